@@ -1,0 +1,3 @@
+from metricdb.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""One ncu's view of one chip: which counters exist, and with which suffixes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from metricdb.model import is_replayed
+
+# The suffix under which a base metric's own pass count is taken.
+PLAIN_SUFFIX = {"Counter": "sum", "Ratio": "ratio", "Throughput": "avg.pct_of_peak_sustained_elapsed"}
+
+
+class Counter(NamedTuple):
+    """A base metric. None means that the source does not say."""
+
+    name: str
+    type: str | None = None
+    unit: str | None = None
+    passes: int | None = None
+    method: str | None = None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    counters: Mapping[str, Counter]
+    suffixes: Mapping[str, Set[str]]
+    complete: bool = True
+    # Passes of whole counter sets, by `pass_key`.
+    passes: Mapping[str, int | None] = field(default_factory=dict)
+
+    def has_base(self, base: str) -> bool | None:
+        """None when a partial catalogue does not list the name: it may exist all the same."""
+        return True if base in self.counters else False if self.complete else None
+
+    def has(self, counter: str) -> bool | None:
+        base, _, suffix = counter.partition(".")
+        return self.has_base(base) and suffix in self.suffixes_of(base)
+
+    def suffixes_of(self, base: str) -> Set[str]:
+        if not is_replayed(base):
+            return {""}
+        return self.suffixes.get(self.counters[base].type or "") or set().union(*self.suffixes.values())
+
+    def plain_name(self, base: str) -> str:
+        """The base metric with its usual suffix."""
+        return f"{base}.{PLAIN_SUFFIX.get(self.counters[base].type or '', 'sum')}" if is_replayed(base) else base

@@ -1,0 +1,1 @@
+"""nvprof command lines: the option table, script rewriting and the stand-in."""

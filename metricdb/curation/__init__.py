@@ -1,0 +1,1 @@
+"""The text under data/: its models, its lint rules and the build."""

@@ -1,0 +1,65 @@
+"""Everything under data/, with each name resolved on each catalogue."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from metricdb import expression
+from metricdb.curation import harvested, sources
+from metricdb.curation.sources import Key
+from metricdb.model import pass_key
+from metricdb.resolve import Answer, resolve
+
+
+@dataclass(frozen=True)
+class Corpus:
+    curated: sources.Curated
+    harvested: harvested.Harvested
+    answers: dict[str, dict[Key, Answer]]  # by catalogue
+
+    @classmethod
+    def load(cls, data: Path) -> Corpus:
+        curated, facts = sources.load(data), harvested.load(data)
+        answers = {
+            name: {key: resolve(key[0], recipes, catalog, curated.rules) for key, recipes in curated.recipes.items()}
+            for name, catalog in facts.catalogs.items()
+        }
+        return cls(curated, facts, answers)
+
+    def answers_on(self, chip: str) -> dict[Key, Answer]:
+        return self.answers[self.harvested.origins[chip].catalog]
+
+    def in_all(self, key: Key) -> bool:
+        """Whether `all` takes in this name: for nvprof, what it offered on Volta."""
+        if key[0] not in self.harvested.legacy:
+            return True
+        entry = self.harvested.legacy[key[0]].get(key[1])
+        return bool(entry and entry.volta)
+
+    def pass_keys(self, chip: str) -> set[str]:
+        """The counter sets whose passes are stored for a chip."""
+        return {pass_key(answer.counters) for answer in self.answers_on(chip).values()} - {""}
+
+    def differs_from_guide(self, key: Key) -> bool:
+        """Whether our first recipe is another formula than NVIDIA's. Its "n/a" rows that we fill count too."""
+        ours, theirs = self.curated.recipes[key][0].expression, self.curated.guide[key]
+        if ours is None or theirs is None:
+            return ours != theirs
+        return _terms(expression.parse(ours)) != _terms(expression.parse(theirs))
+
+
+def _terms(node: expression.Node) -> object:
+    """A form in which the order of sums and products, and terms that only some chips have, make no difference."""
+    if not isinstance(node, tuple):
+        return node
+    if node[0] not in "+*":
+        return node[0], [_terms(operand) for operand in node[1]]
+    flat, pending = [], list(node[1])
+    while pending:
+        operand = pending.pop()
+        if isinstance(operand, tuple) and operand[0] == node[0]:
+            pending += operand[1]
+        elif not (isinstance(operand, tuple) and operand[0] == "optional"):
+            flat.append(_terms(operand))
+    return flat[0] if len(flat) == 1 else (node[0], sorted(flat, key=repr))

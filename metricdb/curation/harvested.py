@@ -1,0 +1,99 @@
+"""The files under data/catalog and data/legacy: sorted tab-separated text that the harvest writes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from metricdb.catalog import Catalog, Counter
+from metricdb.support.outputs import write_text
+
+UNKNOWN = "?"
+_NOT_REPLAYED = "-"
+
+CHIPS = "catalog/chips.tsv"
+SUFFIXES = "catalog/suffixes.tsv"
+PASSES = "catalog/passes.tsv"
+METRICS = "legacy/metrics.tsv"
+EVENTS = "legacy/events.tsv"
+TOOLS = "legacy/tools.tsv"
+
+
+class Origin(NamedTuple):
+    chip: str
+    catalog: str
+    ncu: str
+    scheduler: str
+
+
+class LegacyName(NamedTuple):
+    name: str
+    kind: str
+    volta: bool
+    ids: list[int]
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class Harvested:
+    origins: dict[str, Origin]
+    catalogs: dict[str, Catalog]
+    passes: dict[str, dict[str, int | None]]  # by chip, then by pass_key
+    legacy: dict[str, dict[str, LegacyName]]  # by vocabulary
+
+    def catalog_of(self, chip: str) -> Catalog:
+        return self.catalogs[self.origins[chip].catalog]
+
+
+def read_table(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]] if path.exists() else []
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = sorted("\t".join(map(str, row)) for row in rows)
+    write_text(path, "".join(f"{line}\n" for line in ["\t".join(header), *lines]))
+
+
+def catalog_path(data: Path, name: str) -> Path:
+    return data / "catalog" / "counters" / f"{name}.tsv"
+
+
+def write_catalog(path: Path, counters: Iterable[Counter]) -> None:
+    rows = (
+        (c.name, c.type, c.unit, c.passes or (UNKNOWN if c.method else _NOT_REPLAYED), c.method or _NOT_REPLAYED)
+        for c in counters
+    )
+    write_table(path, Counter._fields, rows)
+
+
+def _count(text: str) -> int | None:
+    return int(text) if text.isdigit() else None
+
+
+def load(data: Path) -> Harvested:
+    origins = {row[0]: Origin(*row) for row in read_table(data / CHIPS)}
+    suffixes: dict[str, set[str]] = defaultdict(set)
+    for kind, suffix in read_table(data / SUFFIXES):
+        suffixes[kind].add(suffix)
+    catalogs = {}
+    for name in sorted({origin.catalog for origin in origins.values()}):
+        counters = {
+            base: Counter(base, kind, unit, _count(passes), None if method == _NOT_REPLAYED else method)
+            for base, kind, unit, passes, method in read_table(catalog_path(data, name))
+        }
+        catalogs[name] = Catalog(counters, dict(suffixes))
+    passes: dict[str, dict[str, int | None]] = {chip: {} for chip in origins}
+    for key, count, chips in read_table(data / PASSES):
+        for chip in chips.split():
+            passes[chip][key] = _count(count)
+    legacy = {
+        vocabulary: {
+            name: LegacyName(name, kind, volta == "yes", [int(i) for i in ids.split()], labels)
+            for name, kind, volta, ids, *labels in read_table(data / file)
+        }
+        for vocabulary, file in (("nvprof", METRICS), ("event", EVENTS))
+    }
+    return Harvested(origins, catalogs, passes, legacy)

@@ -1,0 +1,1 @@
+"""The bundled database and the user's store."""

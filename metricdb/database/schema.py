@@ -1,0 +1,30 @@
+"""The tables of the bundled database. They are internal; `metricdb export` writes the stable ones."""
+
+BUNDLED = """
+CREATE TABLE settings (key TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE chips (
+    rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, sm INTEGER NOT NULL, family TEXT NOT NULL,
+    products TEXT NOT NULL, catalog TEXT NOT NULL, ncu TEXT NOT NULL, scheduler TEXT NOT NULL
+);
+CREATE TABLE suffixes (type TEXT, suffix TEXT, PRIMARY KEY (type, suffix)) WITHOUT ROWID;
+CREATE TABLE metrics (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE counters (
+    catalog TEXT, metric INTEGER REFERENCES metrics, type TEXT, unit TEXT, passes INTEGER,
+    PRIMARY KEY (catalog, metric)
+) WITHOUT ROWID;
+CREATE TABLE mappings (
+    id INTEGER PRIMARY KEY, vocabulary TEXT NOT NULL, name TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
+    topic TEXT NOT NULL, label TEXT NOT NULL, in_all INTEGER NOT NULL, recipes TEXT NOT NULL
+);
+CREATE TABLE spellings (key TEXT, mapping INTEGER REFERENCES mappings, PRIMARY KEY (key, mapping)) WITHOUT ROWID;
+CREATE TABLE answers (
+    id INTEGER PRIMARY KEY, fidelity TEXT NOT NULL, expression TEXT, counters TEXT NOT NULL, note TEXT,
+    evidence TEXT NOT NULL
+);
+CREATE TABLE translations (
+    mapping INTEGER REFERENCES mappings, chip TEXT REFERENCES chips (name), answer INTEGER NOT NULL REFERENCES answers,
+    passes INTEGER, PRIMARY KEY (mapping, chip)
+) WITHOUT ROWID;
+CREATE TABLE guide (mapping INTEGER PRIMARY KEY REFERENCES mappings, formula TEXT, reason TEXT);
+CREATE TABLE legacy_ids (id INTEGER, mapping INTEGER REFERENCES mappings, kind TEXT, PRIMARY KEY (id, mapping)) WITHOUT ROWID;
+"""

@@ -1,0 +1,1 @@
+"""Readers of metric catalogues as NVIDIA's tools print them."""

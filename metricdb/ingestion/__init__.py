@@ -1,0 +1,1 @@
+"""Adding a user's dumps to their store, and saying what changes."""

@@ -1,0 +1,1 @@
+"""The only code that loads NVIDIA's libraries or starts its programs."""

@@ -1,0 +1,59 @@
+"""Finding and asking the installed ncu."""
+
+from __future__ import annotations
+
+import glob
+import io
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from metricdb.errors import MetricDBError
+from metricdb.support.inputs import Input
+
+_USUAL_PLACES = ("/usr/local/cuda/bin/ncu", "/opt/nvidia/nsight-compute/*/ncu")
+
+
+@dataclass(frozen=True)
+class Ncu:
+    path: str
+
+    def ask(self, *arguments: str) -> Input:
+        """What ncu prints, with numbers in the C locale."""
+        try:
+            done = subprocess.run(
+                [self.path, *arguments],
+                capture_output=True,
+                stdin=subprocess.DEVNULL,
+                env=os.environ | {"LC_ALL": "C"},
+            )
+        except OSError as error:
+            raise MetricDBError(f"cannot run {self.path}: {error.strerror}") from None
+        if done.returncode:
+            said = (done.stdout + done.stderr).decode(errors="replace")
+            cause = " ".join(re.findall(r"==ERROR== (.*)", said)) or said.strip()[-300:]
+            raise MetricDBError(f"ncu {arguments[0]} failed: {cause or f'exit status {done.returncode}'}")
+        return Input(f"ncu {arguments[0]}", io.BytesIO(done.stdout))
+
+    def version(self) -> str:
+        found = re.search(r"Version (\S+)", "\n".join(self.ask("--version").lines()))
+        return found[1] if found else "unknown"
+
+    def chips(self) -> list[str]:
+        return re.findall(r"\b[a-z]{2}\d\d\w\b", " ".join(self.ask("--list-chips").lines()))
+
+    def query(self, chip: str | None, *options: str) -> Input:
+        return self.ask("--query-metrics", *(["--chips", chip] if chip else []), *options)
+
+
+def find() -> Ncu:
+    if chosen := os.environ.get("METRICDB_NCU"):
+        if path := shutil.which(chosen):
+            return Ncu(path)
+        raise MetricDBError(f"METRICDB_NCU is {chosen}, which is not a program; set it to the path of ncu")
+    usual = (path for pattern in _USUAL_PLACES for path in sorted(glob.glob(pattern), reverse=True))
+    if path := shutil.which("ncu") or shutil.which("nv-nsight-cu-cli") or next(usual, None):
+        return Ncu(path)
+    raise MetricDBError("ncu was not found: install Nsight Compute and put ncu on PATH, or set METRICDB_NCU")

@@ -1,0 +1,1 @@
+"""Profiler results: readers, conversion, comparison and nvprof's layouts."""

@@ -1,0 +1,43 @@
+"""Writing files so that a reader sees the old content or the new, never a part."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from metricdb.errors import MetricDBError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[Path]:
+    """Yield a scratch path that takes `path`'s place, and mode, if the block succeeds.
+
+    Writers that hold a lock pass a fixed `tag`, so the next one clears what a killed one left.
+    """
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise MetricDBError(f"cannot write {path}: it is not a regular file")
+    scratch = target.with_name(f".{target.name}.{tag or os.urandom(4).hex()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.unlink(missing_ok=True)
+        yield scratch
+        with open(scratch, "rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        os.replace(scratch, target)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise MetricDBError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from None
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())

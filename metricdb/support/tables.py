@@ -1,0 +1,61 @@
+"""Rows as CSV, Markdown or aligned text. Whatever a cell holds, it stays text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+Row = Sequence[object]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# An underscore inside a word is not emphasis, and counter names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]|~!#$]|(?<![^\W_])(?<!_)_+|_+(?!\w)")
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def to_csv(header: Row, rows: Iterable[Row]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    for row in (header, *rows):
+        writer.writerow(cell_text(cell) if isinstance(cell, int | float) else inert(cell_text(cell)) for cell in row)
+    return buffer.getvalue()
+
+
+def escape_markdown(value: object) -> str:
+    text = " ".join(cell_text(value).split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(lambda found: "".join(f"\\{mark}" for mark in found[0]), text)
+
+
+def to_markdown(header: Row, rows: Iterable[Row]) -> str:
+    lines = [f"| {' | '.join(map(escape_markdown, row))} |\n" for row in (header, *rows)]
+    return "".join([lines[0], "|---" * len(header) + "|\n", *lines[1:]])
+
+
+def to_text(rows: Iterable[Row], right: Sequence[int] = (), indent: str = "") -> str:
+    """Aligned columns; those in `right` are flush right."""
+    cells = [list(map(cell_text, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = (
+        "  ".join(cell.rjust(widths[i]) if i in right else cell.ljust(widths[i]) for i, cell in enumerate(row))
+        for row in cells
+    )
+    return "".join(f"{indent}{line.rstrip()}\n" for line in lines)

@@ -1,0 +1,1 @@
+"""From names and architectures to translations and collection plans."""

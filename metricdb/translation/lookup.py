@@ -1,0 +1,30 @@
+"""One name on one architecture."""
+
+from __future__ import annotations
+
+from metricdb.errors import UnknownArchError
+from metricdb.model import Chip, Translation
+from metricdb.translation import architectures, names
+from metricdb.translation.view import current
+
+_MOST_REMEMBERED = 50_000
+
+
+def translate(name: str, arch: str | None = None) -> Translation:
+    """The ncu expression for a legacy name. Without `arch`, on the local GPU."""
+    view = current()
+    if arch is None and (arch := architectures.local_arch(view)) is None:
+        raise UnknownArchError(architectures.NO_GPU)
+    found = view.lookups.get((name, arch))
+    if found is None:
+        chip, *others = architectures.select(view, arch)
+        found = view.translation(names.require(view, name), chip, tuple(others))
+        if len(view.lookups) < _MOST_REMEMBERED:
+            view.lookups[name, arch] = found
+    return found
+
+
+def chips(arch: str | None = None) -> list[Chip]:
+    """Every known chip, ingested ones included, or those that `arch` stands for with the default first."""
+    view = current()
+    return list(view.chips.values() if arch is None else architectures.select(view, arch))

@@ -1,0 +1,173 @@
+#!/usr/bin/env python3
+"""Regenerate data/catalog and data/legacy from NVIDIA's tools. Needs the `passes` extra, and no GPU.
+
+    harvest.py            everything; needs both ncu versions, from install_tools.py or --ncu
+    harvest.py passes     only the passes of the recipes' counters: run this after editing a mapping
+    harvest.py --check    write nothing, and exit 1 if the stored files are stale
+"""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import install_tools
+
+from metricdb.catalog import Catalog, Counter
+from metricdb.curation import harvested
+from metricdb.curation.corpus import Corpus
+from metricdb.dumps import ncu_query
+from metricdb.errors import MetricDBError
+from metricdb.nvidia import engine, libraries, scheduler
+from metricdb.nvidia.ncu import Ncu
+
+DATA = Path(__file__).resolve().parent.parent / "data"
+LONGEST_LABEL = 7  # words; beyond that nvprof's display name is a sentence of its description
+
+T = TypeVar("T")
+
+
+def in_parallel(step: str, work: Callable[..., T], chips: Sequence[str], inputs: Sequence[Any]) -> Iterator[T]:
+    with ProcessPoolExecutor() as pool:
+        for done, (chip, result) in enumerate(zip(chips, pool.map(work, chips, inputs), strict=True), 1):
+            print(f"{step} {done}/{len(chips)} {chip}", file=sys.stderr)
+            yield result
+
+
+def scheduler_for(chip: str) -> scheduler.Scheduler:
+    if found := scheduler.for_chip(chip):
+        return found
+    raise MetricDBError(f"no scheduler knows {chip}; install the `passes` extra")
+
+
+def query(ncu: Ncu, chip: str, collection: str) -> dict[str, Counter]:
+    (dump,) = ncu_query.read(ncu.query(chip, "--query-metrics-collection", collection).lines())
+    return dump.counters
+
+
+def query_chip(chip: str, tools: tuple[Ncu, Ncu]) -> list[Counter]:
+    ncu, newest = tools
+    counters = query(ncu, chip, "profiling") | query(ncu, chip, "launch") | query(ncu, chip, "device")
+    if ncu == newest:
+        counters |= query(ncu, chip, "occupancy")
+    else:
+        # An older ncu cannot be asked for its occupancy metrics, but its sections name those that it has.
+        used = set(ncu.ask("--list-metrics", "--set", "full").lines())
+        counters |= {name: c for name, c in query(newest, newest.chips()[0], "occupancy").items() if name in used}
+    catalog, planner = Catalog(counters, {}), scheduler_for(chip)
+    return [counters[name]._replace(passes=planner.passes([catalog.plain_name(name)])) for name in sorted(counters)]
+
+
+def harvest_catalogs(data: Path, tools: Sequence[Ncu]) -> None:
+    tool_of: dict[str, Ncu] = {}
+    for ncu in tools:
+        tool_of = dict.fromkeys(ncu.chips(), ncu) | tool_of
+    chips, versions = sorted(tool_of), {ncu: ncu.version() for ncu in tools}
+    names: dict[tuple[Counter, ...], str] = {}
+    origins = []
+    found = in_parallel("catalogue", query_chip, chips, [(tool_of[chip], tools[0]) for chip in chips])
+    for chip, counters in zip(chips, found, strict=True):
+        package = scheduler_for(chip).package
+        name = names.setdefault(tuple(counters), chip)
+        origins.append((chip, name, versions[tool_of[chip]], f"{package} {libraries.version(package)}"))
+    shutil.rmtree(harvested.catalog_path(data, "any").parent, ignore_errors=True)
+    for catalog, name in names.items():
+        harvested.write_catalog(harvested.catalog_path(data, name), catalog)
+    harvested.write_table(data / harvested.CHIPS, harvested.Origin._fields, origins)
+
+    # The suffixes depend on a metric's type alone, so one metric of each type shows them.
+    catalog, chip = next(iter(names.items()))
+    examples = {counter.type: counter.name for counter in catalog if counter.method}
+    listing = tool_of[chip].query(chip, "--query-metrics-mode", "suffix", "--metrics", ",".join(examples.values()))
+    (dump,) = ncu_query.read(listing.lines())
+    rows = [(kind, suffix) for kind, name in examples.items() for suffix in dump.suffixes[name]]
+    harvested.write_table(data / harvested.SUFFIXES, ("type", "suffix"), rows)
+
+
+def harvest_legacy(data: Path) -> None:
+    nvprof = engine.Engine()
+    metrics, events = defaultdict(set), defaultdict(set)
+    for identifier in nvprof.metric_ids():
+        metrics[nvprof.metric_text(identifier)].add(identifier)
+    for identifier in nvprof.event_ids():
+        events[nvprof.event_name(identifier)].add(identifier)
+    events.pop(engine.ANONYMOUS, None)
+
+    rows = []
+    for name, ids in metrics.items():
+        ordered = sorted(ids, key=lambda i: (not engine.is_volta_metric(i), -i))  # Volta's label comes first
+        (kind,) = {nvprof.value_kind(i) for i in ids}
+        descriptions = " ".join(nvprof.metric_text(i, engine.Attribute.DESCRIPTION) for i in ids)
+        labels = dict.fromkeys(nvprof.metric_text(i, engine.Attribute.LABEL) for i in ordered)
+        kept = [text for text in labels if len(text.split()) <= LONGEST_LABEL and text not in descriptions]
+        rows.append((name, kind, *_identity(ids, engine.is_volta_metric), *kept))
+    harvested.write_table(data / harvested.METRICS, harvested.LegacyName._fields, rows)
+    event_rows = [(name, "uint64", *_identity(ids, engine.is_volta_event)) for name, ids in events.items()]
+    harvested.write_table(data / harvested.EVENTS, harvested.LegacyName._fields[:-1], event_rows)
+    tools = [(libraries.CUPTI_12, libraries.version(libraries.CUPTI_12))]
+    harvested.write_table(data / harvested.TOOLS, ("tool", "version"), tools)
+    print(f"legacy {len(metrics)} metrics, {len(events)} events", file=sys.stderr)
+
+
+def _identity(ids: set[int], is_volta: Callable[[int], bool]) -> tuple[str, str]:
+    return "yes" if any(map(is_volta, ids)) else "no", " ".join(map(str, sorted(ids)))
+
+
+def schedule_chip(chip: str, keys: set[str]) -> dict[str, int | None]:
+    return {key: scheduler_for(chip).passes(key.split(",")) for key in keys}
+
+
+def harvest_passes(data: Path) -> None:
+    corpus = Corpus.load(data)
+    chips = sorted(corpus.harvested.origins)
+    chips_of = defaultdict(list)
+    found = in_parallel("passes", schedule_chip, chips, [corpus.pass_keys(chip) for chip in chips])
+    for chip, passes in zip(chips, found, strict=True):
+        for key, count in passes.items():
+            chips_of[key, count or harvested.UNKNOWN].append(chip)
+    rows = [(*entry, " ".join(members)) for entry, members in chips_of.items()]
+    harvested.write_table(data / harvested.PASSES, ("counters", "passes", "chips"), rows)
+
+
+def harvest(data: Path, step: str, tools: Sequence[Ncu]) -> None:
+    if step in ("all", "catalog"):
+        harvest_catalogs(data, tools)
+    if step in ("all", "legacy"):
+        harvest_legacy(data)
+    if step in ("all", "passes"):
+        harvest_passes(data)
+
+
+def stale_files(step: str, tools: Sequence[Ncu]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = shutil.copytree(DATA, Path(folder) / "data")
+        harvest(fresh, step, tools)
+        before, after = ({p.relative_to(top): p.read_bytes() for p in top.rglob("*.tsv")} for top in (DATA, fresh))
+    return sorted(str(path) for path in before | after if before.get(path) != after.get(path))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", nargs="?", default="all", choices=["all", "catalog", "legacy", "passes"])
+    parser.add_argument("--ncu", action="append", help="an ncu to ask, newest first; each chip comes from the first that has it")
+    parser.add_argument("--check", action="store_true")
+    options = parser.parse_args()
+    tools = [Ncu(str(path)) for path in options.ncu or map(install_tools.program, ("ncu", "ncu-volta"))]
+    try:
+        if not options.check:
+            harvest(DATA, options.step, tools)
+        elif stale := stale_files(options.step, tools):
+            sys.exit(f"stale: {', '.join(stale)}; run scripts/harvest.py {options.step}")
+    except MetricDBError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
