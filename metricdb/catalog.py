@@ -44,5 +44,9 @@ class Catalog:
         return self.suffixes.get(self.counters[base].type or "") or set().union(*self.suffixes.values())
 
     def plain_name(self, base: str) -> str:
-        """The base metric with its usual suffix."""
-        return f"{base}.{PLAIN_SUFFIX.get(self.counters[base].type or '', 'sum')}" if is_replayed(base) else base
+        return plain_name(base, self.counters[base].type)
+
+
+def plain_name(base: str, kind: str | None) -> str:
+    """A base metric with the usual suffix of its type."""
+    return f"{base}.{PLAIN_SUFFIX.get(kind or '', 'sum')}" if is_replayed(base) else base

@@ -40,6 +40,9 @@ class Caveat(NamedTuple):
     has: str | None = None
     lacks: str | None = None
 
+    def covers(self, counters: Sequence[str]) -> bool:
+        return _any_match(counters, self.counters)
+
 
 class Absence(NamedTuple):
     """Why a chip may lack certain counters, and what to use there."""
@@ -110,7 +113,7 @@ def _answer(
     applied = [
         caveat
         for caveat in caveats
-        if _any_match(counters, caveat.counters)
+        if caveat.covers(counters)
         # A chip that a partial catalogue cannot rule out keeps the warning.
         and (not caveat.has or catalog.has_base(caveat.has) is not False)
         and (not caveat.lacks or catalog.has_base(caveat.lacks) is False)
@@ -135,8 +138,11 @@ def _why_not(lacking: Sequence[str], absences: Sequence[Absence], certain: bool)
     names = ", ".join(list(dict.fromkeys(map(base_name, lacking)))[:3]) or "its counters"
     if not certain:
         return f"Unknown: the dump is partial and does not list {names}."
-    reasons = [absence.note for absence in absences if _any_match(lacking, absence.counters)]
-    return reasons[0] if reasons else f"This chip has no {names}."
+    return why_absent(lacking, absences) or f"This chip has no {names}."
+
+
+def why_absent(counters: Sequence[str], absences: Sequence[Absence]) -> str | None:
+    return next((absence.note for absence in absences if _any_match(counters, absence.counters)), None)
 
 
 def _any_match(counters: Sequence[str], patterns: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from metricdb.database.bundled import Mapping
 from metricdb.errors import MetricDBError
-from metricdb.model import Chip, Translation, is_replayed, pass_key
+from metricdb.model import Chip, Translation, pass_key
 from metricdb.translation import architectures, names
 from metricdb.translation.view import View, current
 
@@ -95,8 +95,10 @@ def _total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
     from metricdb.nvidia import scheduler
 
     planner = scheduler.for_chip(chip.name)
-    if planner and (total := planner.passes(filter(is_replayed, counters_of(rows)))):
+    if planner and (total := planner.passes(counters_of(rows))):
         return Passes(total, total, True)
-    # Passes do not add: together the rows need as many as the costliest one, and at most their sum.
+    # Passes do not add: together the rows need at least what the costliest one does, and at most their sum.
+    # The scheduler is greedy, though, and now and then spends one more around a row of several passes.
     least = max(filter(None, known.values()), default=None)
-    return Passes(least, sum(filter(None, widest)) if all(widest) else None, False)
+    most = sum(filter(None, widest)) + ((least or 0) > 1)
+    return Passes(least, most if all(widest) else None, False)

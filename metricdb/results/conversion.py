@@ -1,0 +1,108 @@
+"""Any profiler result to legacy names and units."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from metricdb.errors import MetricDBError
+from metricdb.results.formulas import Formulas
+from metricdb.results.legacy_values import LegacyValues
+from metricdb.results.ncu_values import NcuValues
+from metricdb.results.numbers import Numbers
+from metricdb.results.readers import detect
+from metricdb.results.readers.base import NCU, Reading, Row
+from metricdb.results.records import Result
+from metricdb.results.tally import Tally
+from metricdb.support.inputs import PathLike, open_input
+from metricdb.translation import architectures, names
+from metricdb.translation.view import View, current
+
+# Rows wait until they hold this many cells. It bounds memory, and makes the cost of each batch small.
+_BATCH_CELLS = 100_000
+_ROW_WEIGHT = 4
+_BATCHES_UNDECIDED = 5
+
+
+def convert(
+    path: PathLike,
+    *,
+    arch: str | None = None,
+    metrics: Iterable[str] | str | None = None,
+    per_launch: bool = False,
+    decimal: str | None = None,
+) -> Result:
+    """Read a result file (`-` is standard input). Without `metrics`: all that it holds, or nvprof's set for ncu."""
+    view = current()
+    if arch and not architectures.retired_family(view, arch):
+        architectures.select(view, arch)  # a typo is reported whether or not the file needs a chip
+    conversion = _Conversion(view, arch, metrics, per_launch, decimal)
+    with open_input(path) as source:
+        try:
+            detect.read(source, view.bundled, conversion.reading)
+            return conversion.finish()
+        except MetricDBError as error:
+            raise (error if str(error).startswith(source.name) else source.error(str(error))) from None
+
+
+class _Conversion:
+    def __init__(self, view: View, arch: str | None, metrics: Iterable[str] | str | None, per_launch: bool, decimal: str | None) -> None:
+        self.view, self.arch, self.per_launch, self.narrowed = view, arch, per_launch, metrics is not None
+        self.wanted = {names.qualified(view, m): m for m in names.expand(view, "all" if metrics is None else metrics)}
+        self.reading, self.numbers = Reading(self.add), Numbers(decimal)
+        self.legacy = LegacyValues(view, self.numbers, self.wanted if self.narrowed else None)
+        self.tallies: dict[object, Tally] = {}
+        self.batches: dict[tuple[object, ...], list[tuple[Tally, Row]]] = defaultdict(list)
+        self.waiting = 0
+        self.limit = _BATCH_CELLS
+
+    @cached_property
+    def ncu(self) -> NcuValues:
+        return NcuValues(Formulas(self.view, self.wanted, self.arch, self.reading.warn), self.numbers)
+
+    def add(self, row: Row) -> None:
+        kernel = row.kernel
+        if self.per_launch and row.spread:
+            self.reading.warn("the file is a summary, so it has no single launches")
+        single = self.per_launch and not row.spread
+        key = len(self.tallies) if single else kernel
+        tally = self.tallies.get(key)
+        if tally is None:
+            tally = self.tallies[key] = Tally(kernel, row.where) if single else Tally(kernel)
+        tally.count(row)
+        layout = (kernel.device, kernel.cc, row.names, row.units) if kernel.tool == NCU else ()
+        batch = self.batches[layout]
+        batch.append((tally, row))
+        self.waiting += len(row.cells) + _ROW_WEIGHT
+        if self.waiting > self.limit:
+            self._flush()
+
+    def _flush(self, last: bool = False) -> None:
+        for layout, entries in self.batches.items():
+            if not self.numbers.decimal:
+                (self.ncu if layout else self.legacy).observe([row for _, row in entries])
+        if self.numbers.undecided and not last and self.limit < _BATCHES_UNDECIDED * _BATCH_CELLS:
+            self.limit += _BATCH_CELLS  # later rows may tell
+            return
+        if last or self.numbers.undecided:
+            self.numbers.settle(self.reading.dot_is_usual)
+        for layout, entries in self.batches.items():
+            if layout:
+                self.ncu.convert(sorted(entries, key=lambda entry: id(entry[0])))
+            else:
+                self.legacy.convert(entries)
+        self.batches.clear()
+        self.waiting, self.limit = 0, _BATCH_CELLS
+
+    def finish(self) -> Result:
+        reading = self.reading
+        if not self.tallies:
+            cut = next((warning for warning in reading.warnings if "truncated" in warning), None)
+            raise MetricDBError(cut or (reading.causes[max(reading.causes)] if reading.causes else detect.UNRECOGNISED))
+        self._flush(last=True)
+        tools = dict.fromkeys(tally.kernel.tool for tally in self.tallies.values())
+        order = list(self.wanted)
+        kernels = [t.result(order if self.narrowed or t.kernel.tool == NCU else None) for t in self.tallies.values()]
+        to_collect = list(self.ncu.formulas.to_collect) if NCU in tools else []
+        return Result("+".join(tools), kernels, list(reading.warnings), reading.truncated, to_collect)

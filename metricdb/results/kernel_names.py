@@ -1,0 +1,105 @@
+"""Kernel names as the different tools spell them."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+_LONGEST_MANGLED = 20_000
+_TRACE_WIDTH = 20  # nvprof's text trace cuts names here
+_RESPELLINGS = [
+    (r" \[\d+\]$", ""),  # a correlation id
+    (r"\(anonymous namespace\)::|<unnamed>::|_GLOBAL__N_\w*::", ""),
+    (r"(?<=[<,])\s*[\w: ]{1,60}=(?=[-\w])", ""),  # nvprof: <int=2>
+    (r"(?<=[<,])\s*\([\w: ]{1,60}\)(?=[-\w])", ""),  # ncu: <(int)2>
+    (r"\b(\d+)[uUlL]+\b", r"\1"),
+    (r"\btrue\b", "1"),
+    (r"\bfalse\b", "0"),
+    (r"\b(?:const|volatile|__restrict__|restrict)\b", ""),  # these stand on either side of a type
+    (r"\bunsigned (?=char|int|short|long)", "u"),
+    (r"\b__int64\b", "long long"),
+    (r"^void ", ""),
+    (r"\(void\)$", "()"),
+    (r"\s+", ""),
+]
+
+
+@cache
+def _demangler() -> Callable[[bytes], bytes | None] | None:
+    for name in ("libstdc++.so.6", "libc++abi.dylib"):
+        try:
+            function, free = ctypes.CDLL(name)["__cxa_demangle"], ctypes.CDLL(None).free
+        except (OSError, AttributeError, TypeError):
+            continue
+        function.restype = ctypes.c_void_p
+
+        def call(symbol: bytes, function: Callable[..., int] = function, free: Callable[..., None] = free) -> bytes | None:
+            address = function(symbol, None, None, ctypes.byref(ctypes.c_int()))
+            text = ctypes.string_at(address) if address else None
+            free(ctypes.c_void_p(address))
+            return text
+
+        return call
+    return None
+
+
+@lru_cache(maxsize=4096)
+def demangle(name: str) -> str:
+    """The C++ name, where the system has a C++ runtime to ask; otherwise the name as it is."""
+    start = name.find("_Z")
+    wrapped = start == 0 or (start > 0 and name.startswith("__nv_static_"))
+    call = _demangler() if wrapped and name.isascii() and len(name) < _LONGEST_MANGLED else None
+    text = call(name[start:].encode()) if call else None
+    return text.decode(errors="replace") if text else name
+
+
+class Spelling(NamedTuple):
+    """The parts that a name shows. Tools leave out some; None is a part that is not shown."""
+
+    text: str
+    scope: tuple[str, ...]
+    template: str | None
+    parameters: str | None
+    cut: bool
+
+
+@lru_cache(maxsize=4096)
+def spelling(name: str) -> Spelling:
+    text = demangle(name.strip())
+    for pattern, replacement in _RESPELLINGS:
+        text = re.sub(pattern, replacement, text)
+    cut = text.endswith("...") or (len(name) == _TRACE_WIDTH and not name.endswith(")"))
+    text = text.removesuffix("...")
+    depth, outside, groups = 0, "", {"<": "", "(": ""}
+    opener = "<"
+    for letter in text:
+        if letter in "<(" and not depth:
+            opener, groups[letter] = letter, ""
+        depth += letter in "<("
+        if depth:
+            groups[opener] += letter
+        else:
+            outside += letter
+        depth -= letter in ">)" and depth > 0
+    return Spelling(text, tuple(outside.split("::")), groups["<"] or None, groups["("] or None, cut)
+
+
+def _same_function(a: Spelling, b: Spelling) -> bool:
+    shorter = min(len(a.scope), len(b.scope))  # ncu drops namespaces
+    return a.scope[-shorter:] == b.scope[-shorter:] and (a.template == b.template or not (a.template and b.template))
+
+
+def _same_start(a: Spelling, b: Spelling) -> bool:
+    return (a.cut and b.text.startswith(a.text)) or (b.cut and a.text.startswith(b.text))
+
+
+# From the surest to the loosest. Other template arguments always mean another kernel.
+MATCHERS: tuple[Callable[[Spelling, Spelling], bool], ...] = (
+    lambda a, b: a.text == b.text,
+    lambda a, b: _same_function(a, b) and a.parameters == b.parameters,
+    _same_function,
+    _same_start,
+)

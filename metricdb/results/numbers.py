@@ -1,0 +1,94 @@
+"""Printed numbers. Which mark is the decimal one is settled once for a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from metricdb.errors import MetricDBError
+
+_SPACES = " '\u2019\xa0\u202f\u2009"
+_NUMERIC = re.compile(rf"[-+]?(\d[\d.,{_SPACES}]*)(?:[eE][-+]?\d+)?\s*(%|[KMGT]?B/s)?", re.A)
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+class AmbiguousNumberError(MetricDBError):
+    pass
+
+
+@cache
+def _number(decimal: str) -> str:
+    group = f"[{',' if decimal == '.' else '.'}{_SPACES}]"
+    # Groups of two are Indian: 12,34,567.
+    return rf"[-+]?(?:\d+|\d{{1,3}}(?:{group}\d\d)*(?:{group}\d{{3}})+)(?:[{decimal}]\d+)?(?:[eE][-+]?\d{{1,3}})?"
+
+
+class Numbers:
+    def __init__(self, decimal: str | None = None) -> None:
+        if decimal not in (None, ".", ","):
+            raise MetricDBError(f"--decimal takes . or , and not {decimal!r}")
+        self.decimal = decimal
+        self.ambiguous: str | None = None  # the first cell that could be read either way
+
+    def observe(self, cells: Iterable[object], whole: bool = False) -> None:
+        """Learn from cells; `whole` says that they are counts, in which any mark groups thousands."""
+        for cell in cells:
+            if self.decimal:
+                return
+            if isinstance(cell, list):
+                self.observe(cell, whole)
+            elif isinstance(cell, str) and not cell.isdigit() and (found := _NUMERIC.fullmatch(cell.strip())):
+                marks = re.findall("[.,]", found[1])
+                other = "." if marks[-1:] == [","] else ","
+                if len(marks) > 1 and len(set(marks)) == 1:
+                    self.decimal = other
+                elif _AMBIGUOUS.fullmatch(found[1]) and not found[2] and "e" not in cell.lower():
+                    self.decimal, self.ambiguous = other if whole else None, self.ambiguous or cell
+                elif marks:
+                    self.decimal = marks[-1]
+
+    @property
+    def undecided(self) -> bool:
+        return self.decimal is None and self.ambiguous is not None
+
+    def settle(self, dot_is_usual: bool) -> None:
+        """Call at the end of the file."""
+        if self.undecided and not (dot_is_usual and "." in str(self.ambiguous)):
+            raise AmbiguousNumberError(
+                f"cannot tell whether {self.ambiguous} has a decimal mark or a thousands separator;"
+                " set the decimal mark with --decimal . or --decimal ,"
+            )
+        self.decimal = self.decimal or "."
+
+    def parse(self, cell: str) -> float | None:
+        """None for what is no number at all. A number in the other convention is an error, never a guess."""
+        decimal, text = self.decimal or ".", cell.strip()
+        if re.fullmatch(_number(decimal), text, re.A):
+            value = float(text.translate(_cleaner(decimal)))
+            return value if abs(value) < 1e100 else None
+        if re.fullmatch(_number("," if decimal == "." else "."), text, re.A):
+            raise AmbiguousNumberError(
+                f"{text} does not fit the decimal mark {decimal!r} of the file's other numbers; if that mark is"
+                " wrong set --decimal, and if the file joins runs from two locales split it"
+            )
+        return None
+
+    def parse_all(self, cells: Sequence[str]) -> Sequence[float | None]:
+        decimal, joined = self.decimal or ".", "\n".join(cells)
+        if "e" not in joined.lower() and max(map(len, cells)) < 100 and re.fullmatch(rf"(?:(?>{_number(decimal)}\n))*+", joined + "\n", re.A):
+            return list(map(float, joined.translate(_cleaner(decimal)).split("\n")))
+        return list(map(self.parse, cells))
+
+    def last_digit(self, cell: str, fewest: int = 0) -> float:
+        """The value of the last printed digit; 0 for a whole number, which is printed in full."""
+        mantissa, _, exponent = cell.strip().lower().partition("e")
+        _, mark, fraction = mantissa.partition(self.decimal or ".")
+        if not mark and not exponent:
+            return 0.0
+        return float(10.0 ** (min(int(exponent or 0), 100) - max(len(fraction), 0 if exponent else fewest)))
+
+
+@cache
+def _cleaner(decimal: str) -> dict[int, str | None]:
+    return str.maketrans(dict.fromkeys(_SPACES + ",.") | {decimal: "."})

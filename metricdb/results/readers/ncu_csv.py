@@ -1,0 +1,192 @@
+"""ncu's `--csv`: a row for each metric (long), a row for each launch (raw), and `--print-summary`."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Sequence
+from operator import itemgetter
+
+from metricdb.results.readers.base import (
+    NCU, UNKNOWN_DEVICE, Header, Kernel, Reading, Row, Section, split_csv, whole_number,
+)
+
+_IDENTITY = ("process id", "kernel name", "device", "cc")
+
+
+def start(header: Header, reading: Reading) -> Section | None:
+    if not header.has("kernel name"):
+        return None
+    if header.has("metric name", "metric value") or header.has("metric name", "minimum", "maximum", "average"):
+        if not header.has("metric unit"):
+            reading.warn("the Metric Unit column is missing, so values are taken to be in base units")
+        return _Long(header, reading)
+    return _Raw(header, reading) if any("__" in cell for cell in header.cells) else None
+
+
+def device_name(product: str | None, index: str | None, cc: str | None) -> str:
+    """`NVIDIA A100 (0)`, as nvprof has it. Most layouts give only the compute capability."""
+    name = product or (f"sm_{cc.replace('.', '')}" if cc else UNKNOWN_DEVICE)
+    return f"{name} ({index})" if index else name
+
+
+class Launches:
+    """Numbers the processes as runs, and notices a last launch that stops short of the one before."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.runs: dict[str | None, int] = {}
+        self.previous: tuple[str, ...] = ()
+        self.latest: tuple[str, ...] = ()
+
+    def kernel(self, process: str | None, name: str, device: str, cc: str | None) -> Kernel:
+        if process not in self.runs:
+            self.reading.run += bool(self.runs)
+            self.runs[process] = self.reading.run
+        return Kernel(NCU, self.runs[process], device, name, cc)
+
+    def emit(self, row: Row) -> None:
+        self.previous, self.latest = self.latest, row.names
+        self.reading.emit(row)
+
+    def close(self) -> None:
+        if len(self.latest) < len(self.previous) and self.previous[: len(self.latest)] == self.latest:
+            self.reading.cut("the last launch has only the first few metrics of the one before")
+        self.reading.run += bool(self.runs)
+
+
+class _Table(Section):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(reading)
+        self.header, self.launches = header, Launches(reading)
+        self.where = [header.columns.get(name) for name in ("id", "context", "stream")]
+
+    def kernel(self, row: Sequence[str], product: str | None = None, cc: str | None = None) -> Kernel:
+        process, name, index, printed = (self.header.get(row, column) for column in _IDENTITY)
+        cc = printed.replace(",", ".") if printed else cc
+        cc = f"{cc}.0" if cc and cc.isdigit() else cc  # a spreadsheet drops the zero of 8.0
+        return self.launches.kernel(process, name or "", device_name(product, index, cc), cc)
+
+    def place(self, row: Sequence[str]) -> tuple[str | None, str | None, str | None]:
+        launch, context, stream = self.where
+        return (
+            None if launch is None else row[launch],
+            None if context is None else row[context],
+            None if stream is None else row[stream],
+        )
+
+    def foreign(self, line: str) -> None:
+        first = line.lstrip(' "').partition(self.header.delimiter)[0].strip('" ')
+        # A program's own output can start with a number too, but it is not the last thing in ncu's file.
+        if first.isdigit() and (line.startswith('"') or self.reading.last_line or line.count(self.header.delimiter) > 5):
+            self.reading.broken(line)
+
+
+class _Long(_Table):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(header, reading)
+        columns = header.columns
+        self.summary = not header.has("metric value")
+        self.name, self.value = columns["metric name"], columns["average" if self.summary else "metric value"]
+        self.unit = columns.get("metric unit")
+        self.identity = itemgetter(*(columns[name] for name in _IDENTITY if name in columns))
+        keys = [columns[name] for name in ("id", "block size", "grid size", *_IDENTITY) if name in columns]
+        self.key = itemgetter(*keys)
+        self.number = columns.get("id", columns.get("process id"))
+        self.needed = max(self.name, self.value, self.unit or 0, *keys, *filter(None, self.where)) + 1
+        self.rows: list[list[str]] = []
+        self.current: object = None
+        self.kernels: dict[object, Kernel] = {}
+
+    def consume(self, block: list[str], start: int) -> int:
+        # The hot path of a million-row file: one csv.reader for many lines, and little work for each.
+        lines = map(block.__getitem__, range(start, len(block)))
+        reader = csv.reader(lines, delimiter=self.header.delimiter, strict=True, skipinitialspace=True)
+        needed, width, key, done = self.needed, len(self.header.cells), self.key, 0
+        try:
+            for row in reader:
+                size = len(row)
+                if size < needed or (size > width and any(row[width:])) or reader.line_num != done + 1:
+                    break
+                if key(row) != self.current:
+                    if not self._is_data(row):
+                        break
+                    self._flush()
+                    self.current = key(row)
+                self.rows.append(row)
+                done += 1
+        except csv.Error:
+            pass
+        return start + done
+
+    def _is_data(self, row: list[str]) -> bool:
+        if self.number is not None:
+            return row[self.number].isdigit() or whole_number(row[self.number]) is not None
+        return row[self.name].strip().lower() not in ("", "metric name")
+
+    def foreign(self, line: str) -> None:
+        # Blanks around the separators upset the fast reader.
+        cells = split_csv(line.replace(f'" {self.header.delimiter}', f'"{self.header.delimiter}'), self.header.delimiter)
+        if cells and self.needed <= len(cells) <= len(self.header.cells) and self._is_data(cells):
+            if self.key(cells) != self.current:
+                self._flush()
+                self.current = self.key(cells)
+            self.rows.append(cells)
+        else:
+            super().foreign(line)
+
+    def _flush(self) -> None:
+        rows, self.rows = self.rows, []
+        if len(self.header.cells) > self.needed:
+            rows = [row for row in rows if row[self.name]]  # the others hold the advice of ncu's rules
+        if not rows:
+            return
+        first, columns = rows[0], list(zip(*rows, strict=False))
+        names = columns[self.name]
+        if not self.header.has("id") and not self.summary and names[0] in names[1:]:
+            # Without ids, a launch ends where its first metric comes again.
+            starts = [i for i, name in enumerate(names) if name == names[0]]
+            for begin, end in zip(starts, [*starts[1:], len(rows)], strict=True):
+                self.rows = rows[begin:end]
+                self._flush()
+            return
+        kernel = self.kernels.get(self.identity(first))
+        if kernel is None:
+            kernel = self.kernels[self.identity(first)] = self.kernel(first)
+        spread = None
+        if self.summary:
+            count = whole_number(self.header.get(first, "invocations")) or 1
+            spread = count, columns[self.header.columns["minimum"]], columns[self.header.columns["maximum"]]
+        units = ("",) * len(rows) if self.unit is None else columns[self.unit]
+        self.launches.emit(Row(kernel, names, units, columns[self.value], self.place(first), spread))
+
+    def close(self) -> None:
+        self._flush()
+        self.launches.close()
+
+
+class _Raw(_Table):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(header, reading)
+        self.names = tuple(header.cells)
+        self.units: tuple[str, ...] | None = None
+
+    def take(self, line: str) -> bool:
+        row, get = split_csv(line, self.header.delimiter), self.header.get
+        if row is None or not self.header.fits(row) or (get(row, "kernel name") or "").lower() == "kernel name":
+            return False
+        if not get(row, "kernel name"):
+            if self.units is None and any(row):
+                self.units = tuple(row[: len(self.names)])
+            return True
+        if self.units is None:
+            self.units = ("",) * len(self.names)
+        major, minor = (get(row, f"device attribute compute capability {part}") for part in ("major", "minor"))
+        cc = f"{major.replace(',', '.').partition('.')[0]}.{minor[0]}" if major and minor else None
+        kernel = self.kernel(row, get(row, "device attribute display name"), cc)
+        self.launches.emit(Row(kernel, self.names, self.units, row[: len(self.names)], self.place(row)))
+        return True
+
+    def close(self) -> None:
+        if self.units and not any(self.units) and any("bytes" in name or "time" in name for name in self.names):
+            self.reading.warn("the row of units is missing, so values are taken to be in base units")
+        self.launches.close()

@@ -1,0 +1,58 @@
+"""ncu's .ncu-rep files, through the `report` extra or else the installed ncu."""
+
+from __future__ import annotations
+
+import os
+from sys import intern
+
+from metricdb.errors import MetricDBError
+from metricdb.nvidia import ncu, report
+from metricdb.results.readers import text
+from metricdb.results.readers.base import NCU, Kernel, Reading, Row
+from metricdb.results.readers.ncu_csv import device_name
+from metricdb.support import progress
+
+MAGIC = b"NVR\0"
+SUFFIXES = (".ncu-rep", ".ncu-repz", ".nsight-cuprof-report")
+
+
+def read(path: str, reading: Reading) -> None:
+    reading.causes[3] = "the report holds no launches, or is truncated"
+    path = os.path.abspath(path)
+    failure = None
+    if report.available():
+        rows = []
+        try:
+            for row in map(_row, enumerate(report.launches(path))):
+                progress.show(f"{len(rows)} launches")
+                rows.append(row)
+        except MetricDBError as error:
+            failure = error  # the installed ncu may be newer than the package
+        else:
+            for row in rows:
+                reading.emit(row)
+            return
+    try:
+        tool = ncu.find()
+    except MetricDBError:
+        raise failure or MetricDBError(
+            "reading a report needs the `report` extra (pip install ncu-report) or ncu on PATH"
+        ) from None
+    reading.dot_is_usual = True
+    text.read(tool.ask("--import", path, "--page", "raw", "--csv", "--print-units", "base"), reading)
+
+
+def _row(numbered: tuple[int, tuple[str, dict[str, tuple[object, str]]]]) -> Row:
+    number, (name, metrics) = numbered
+
+    def plain(metric: str) -> str | None:
+        value = metrics.get(metric, (None,))[0]
+        return None if value is None else str(value).removesuffix(".0")
+
+    major, minor = (plain(f"device__attribute_compute_capability_{part}") for part in ("major", "minor"))
+    cc = f"{major}.{minor}" if major and minor else None
+    device = device_name(plain("device__attribute_display_name"), plain("device__attribute_device_index"), cc)
+    cells = [float(value) if isinstance(value, int | float) else "n/a" for value, _ in metrics.values()]
+    where = str(number), plain("launch__context_id"), plain("launch__stream_id")
+    names, units = (tuple(map(intern, column)) for column in (metrics, (unit for _, unit in metrics.values())))
+    return Row(Kernel(NCU, 1, device, name, cc), names, units, cells, where)

@@ -1,0 +1,237 @@
+"""nvprof's metric and event tables: summary and trace, as text and as CSV."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from metricdb.results.readers.base import (
+    NVPROF, UNKNOWN_DEVICE, Cell, Header, Kernel, Reading, Row, Section, split_csv, whole_number,
+)
+
+_VALUE = r"(?:(?:Idle|Low|Mid|High|Max) \(\d+\)|<\w+>|-|-?(?:nan|inf|\d)\S*)"
+_SUMMARY_HEADER = re.compile(r"\s*Invocations\s+(Metric|Event) Name\b(.*)", re.I)
+_SUMMARY_ROW = re.compile(r"\s*(\d{1,15})\s+([A-Za-z_]\w*)(?: \(\d+ instances\))?\s(.*)")
+_DEVICE = re.compile(r'\s*Device "(.*)"\s*$', re.I)
+_KERNEL = re.compile(r"\s*Kernel: (.+)", re.I)
+_TRACE_HEADER = re.compile(r"\s*Device\s+Context\s+Stream\s+Kernel\s+(\S.*)", re.I)
+_TRACE_ROW = re.compile(r"\s*(\S.{0,60}?)\s+(\d+)\s+(\d+)\s+(\S.*)")
+_INSTANCE = re.compile(r" \(\d+(?: instances)?\)$")
+_NOT_METRICS = {"device", "context", "stream", "kernel", "correlation id"}
+_UNIT = re.compile(r"%|[KMGT]?B/s", re.I)
+
+
+def start_csv(header: Header, reading: Reading) -> Section | None:
+    if header.has("kernel", "invocations", "min", "max", "avg") and (header.has("metric name") or header.has("event name")):
+        return _CsvSummary(header, reading)
+    if header.has("device", "context", "stream", "kernel") and not header.has("duration"):
+        return _CsvTrace(header, reading)
+    return None
+
+
+def start_text(line: str, reading: Reading) -> Section | None:
+    if header := _SUMMARY_HEADER.match(line):
+        return _TextSummary(reading, header[1].lower() == "event", 4 if "total" in header[2].lower() else 3)
+    if _TRACE_HEADER.match(line):
+        return _TextTrace(line, reading)
+    if _DEVICE.match(line) or _KERNEL.match(line):  # a fragment, without its header
+        section = _TextSummary(reading, None, 3)
+        section.take(line)
+        return section
+    return None
+
+
+def _trailing_values(text: str, count: int) -> tuple[str, list[str]] | None:
+    """The last `count` values of a text row, and what stands before them."""
+    values: list[str] = []
+    for _ in range(count):
+        text = text.rstrip()
+        found = re.search(rf"(?:^|(?<=\s)){_VALUE}$", text[-60:])
+        if not found:
+            return None
+        values.insert(0, found[0])
+        text = text[: -len(found[0])]
+    return text.strip(), values
+
+
+class _Summary(Section):
+    """Collects a kernel's rows into one record. A name that comes again starts the next record."""
+
+    def __init__(self, reading: Reading, events: bool | None) -> None:
+        super().__init__(reading)
+        self.events = events
+        self.key: tuple[str, str, int] | None = None
+        self.rows: dict[str, Sequence[Cell]] = {}
+
+    def add(self, device: str, kernel: str, count: int, name: str, values: Sequence[Cell], line: str) -> None:
+        if self.reading.last_line and _is_cut(values):
+            return self.reading.broken(line)
+        name = f"event:{name}" if self.events else name
+        if (device, kernel, count) != self.key or name in self.rows:
+            self.flush()
+        self.key, self.rows[name] = (device, kernel, count), values
+
+    def close(self) -> None:
+        self.flush()
+
+    def flush(self) -> None:
+        if self.key and self.rows:
+            device, name, count = self.key
+            # The nth record of a kernel among the events is the nth among the metrics.
+            tally = (self.reading.run, device, name, self.events)
+            serial = self.reading.serials[tally] = self.reading.serials.get(tally, 0) + 1
+            low, high, mean = zip(*(values[:3] for values in self.rows.values()), strict=True)
+            kernel = Kernel(NVPROF, self.reading.run, device, name, None, serial)
+            self.reading.emit(Row(kernel, tuple(self.rows), ("",) * len(mean), mean, spread=(count, low, high)))
+        self.rows = {}
+
+
+def _is_cut(values: Sequence[Cell]) -> bool:
+    """Whether the average, printed last, has lost its end: its unit, or digits that the others have."""
+    low, high, mean = (str(value) for value in values[:3])
+    if len(values) > 3 or mean.startswith(("[", "<")):
+        return False
+    if low == high:
+        return mean != high
+    return (not high[-1:].isdigit() and mean[-1:] != high[-1:]) or len(mean) < min(len(low), len(high))
+
+
+class _CsvSummary(_Summary):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(reading, header.has("event name"))
+        self.header = header
+        reading.dot_is_usual = header.delimiter == ","
+
+    def take(self, line: str) -> bool:
+        row, get = split_csv(line, self.header.delimiter), self.header.get
+        if row is None or not self.header.fits(row):
+            return False
+        count, name = whole_number(get(row, "invocations")), get(row, "event name" if self.events else "metric name")
+        if not count or not name:
+            return False
+        values: list[Cell] = [get(row, column) or "" for column in ("min", "max", "avg", "total") if self.header.has(column)]
+        if _INSTANCE.search(name):
+            values[2] = re.split(r"[,\s]+", str(values[2]).strip("[] "))
+        self.add(get(row, "device") or UNKNOWN_DEVICE, get(row, "kernel") or "", count, _INSTANCE.sub("", name), values, line)
+        return True
+
+    def foreign(self, line: str) -> None:
+        if self.key and _continues(line, self.key[0], self.reading):
+            self.reading.broken(line)
+
+
+def _continues(line: str, device: str, reading: Reading) -> bool:
+    """Whether a line that is no row starts like one."""
+    text = line.lstrip('" ')
+    return bool(text) and (text.startswith(device) or (reading.last_line and device.startswith(text.rstrip('"'))))
+
+
+class _TextSummary(_Summary):
+    def __init__(self, reading: Reading, events: bool | None, columns: int) -> None:
+        super().__init__(reading, events)
+        self.columns, self.device = columns, UNKNOWN_DEVICE
+        self.kernel: str | None = None
+        self.awaits_rows = False
+        reading.dot_is_usual = True
+
+    def take(self, line: str) -> bool:
+        if device := _DEVICE.match(line):
+            self.device, self.kernel = device[1], None
+        elif kernel := _KERNEL.match(line):
+            self.flush()
+            self.kernel, self.awaits_rows = kernel[1].strip(), self.events is not None
+        elif self.kernel and (row := _SUMMARY_ROW.match(line)) and (values := self._values(row[3])):
+            self.add(self.device, self.kernel, int(row[1]) or 1, row[2], values, line)
+            self.awaits_rows = False
+        else:
+            return False
+        return True
+
+    def _values(self, text: str) -> Sequence[Cell] | None:
+        if instances := re.search(r"\[([^\[\]]*)\]", text):
+            return ["", "", re.findall(_VALUE, instances[1])]
+        found = _trailing_values(text, self.columns)
+        if found and self.events is None and re.fullmatch(_VALUE, found[0]):
+            return _trailing_values(text, 4)[1]  # type: ignore[index]  # an event row: no description, and a total
+        return found[1] if found else None
+
+    def foreign(self, line: str) -> None:
+        if line.startswith("=="):
+            self.kernel = None  # what follows nvprof's next remark is no longer this table
+        elif self.kernel and re.match(r"\s+\d+\s{2,}[a-z_]\w*" + ("|\\s+\\d*$" if self.reading.last_line else ""), line):
+            self.reading.broken(line)
+
+    def close(self) -> None:
+        if self.awaits_rows and not self.rows:
+            self.reading.cut("a kernel's heading has no rows under it")
+        super().close()
+
+
+class _Trace(Section):
+    def __init__(self, reading: Reading, names: Sequence[str]) -> None:
+        super().__init__(reading)
+        self.units: Sequence[str] = [""] * len(names)
+        self.device: str | None = None
+        # With --aggregate-mode off, each instance has a column of its own. An event may share a metric's name.
+        self.groups: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            bare = _INSTANCE.sub("", name)
+            if bare == name and bare in self.groups:
+                if " " in name:
+                    continue  # old versions head columns with display names, and ipc_instance shares ipc's
+                self.groups = {f"event:{key}" if key == bare else key: at for key, at in self.groups.items()}
+            self.groups.setdefault(bare, []).append(index)
+
+    def add(self, device: str, kernel: str, cells: Sequence[str], where: tuple[str | None, str | None, str | None]) -> None:
+        self.device = device
+        values: list[Cell] = [cells[at[0]] if len(at) == 1 else [cells[i] for i in at] for at in self.groups.values()]
+        units = tuple(self.units[at[0]] for at in self.groups.values())
+        self.reading.emit(Row(Kernel(NVPROF, self.reading.run, device, kernel), tuple(self.groups), units, values, where))
+
+    def foreign(self, line: str) -> None:
+        if _continues(line, self.device, self.reading) if self.device else self.reading.last_line and line.startswith('"'):
+            self.reading.broken(line)
+
+
+class _CsvTrace(_Trace):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        fixed = {index for name, index in header.columns.items() if name in _NOT_METRICS}
+        self.header, self.at = header, [i for i, name in enumerate(header.cells) if name and i not in fixed]
+        super().__init__(reading, [header.cells[i] for i in self.at])
+        reading.dot_is_usual = header.delimiter == ","
+
+    def take(self, line: str) -> bool:
+        row, get = split_csv(line, self.header.delimiter), self.header.get
+        if row is None or not self.header.fits(row):
+            return False
+        cells, kernel = [row[i] for i in self.at], get(row, "kernel")
+        if not kernel:
+            if any(map(_UNIT.fullmatch, cells)):
+                self.units = cells
+        elif kernel.lower() == "kernel" and (get(row, "device") or "").lower() == "device":
+            return False
+        else:
+            where = get(row, "correlation id"), get(row, "context"), get(row, "stream")
+            self.add(get(row, "device") or UNKNOWN_DEVICE, kernel, cells, where)
+        return True
+
+
+class _TextTrace(_Trace):
+    def __init__(self, header: str, reading: Reading) -> None:
+        columns = list(re.finditer(r"\S+(?: \(\d+\))?", header))[4:]
+        self.ends = [column.end() for column in columns]
+        super().__init__(reading, [column[0] for column in columns])
+        reading.dot_is_usual = True
+
+    def take(self, line: str) -> bool:
+        words = list(re.finditer(r"\S+", line))
+        if words and self.device is None and all(_UNIT.fullmatch(word[0]) for word in words):
+            under = {word.end(): word[0] for word in words}  # a unit stands flush right under its name
+            self.units = [under.get(end, "") for end in self.ends]
+            return True
+        found = _trailing_values(line, len(self.ends)) if len(words) > len(self.ends) else None
+        row = _TRACE_ROW.match(found[0]) if found else None
+        if not found or not row or (self.reading.last_line and len(line.rstrip()) < self.ends[-1]):
+            return False
+        self.add(row[1], row[4], found[1], (None, row[2], row[3]))
+        return True

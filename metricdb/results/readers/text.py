@@ -1,0 +1,86 @@
+"""Finding the tables in a text file, among whatever else was written to it."""
+
+from __future__ import annotations
+
+import csv
+import re
+
+from metricdb.results.readers import ncu_csv, ncu_text, nvprof_tables, visual
+from metricdb.results.readers.base import Header, Reading, Section
+from metricdb.support.inputs import MAX_LINE, Input
+
+_HEADER_WORD = re.compile(r"kernel|start time", re.I)
+_NEW_RUN = re.compile(r"(?:==\d+==|={8}) Profiling result:")
+# A paste that lost its line breaks: nvprof's remarks, headers and rows follow each other after a blank.
+_LOST_BREAK = re.compile(r' (?===\d+== |"Device","|"[^",]{1,80} \(\d+\)",")')
+_FLATTENED = re.compile(r'"(?:Avg|Total)" "')
+# Why a file has no results. A higher rank is the more telling.
+_CAUSES = [
+    (9, r"ERR_NVGPUCTRPERM", "no metrics were profiled: the profiler had no permission to read the GPU's counters (ERR_NVGPUCTRPERM)"),
+    (8, r"No kernels were profiled", "the profiler says: No kernels were profiled."),
+    (7, r"No events/metrics were profiled", "nvprof says: No events/metrics were profiled."),
+    (6, r"^(?:==ERROR==|==\d+== Error:|={8} Error:) *(.{1,200})", "the profiler failed: {}"),
+    (5, r'^\W*Start\W+Duration\b|Time ?\(%\)\W+Time\W+Calls', "it holds timings only, no metrics or events"),
+    (4, r"^Available (?:Metrics|Events):|^Metric Name\s.*(?:Description|Passes)|^\w+__\w+ +(?:Counter|Ratio) ", "it is a list of metrics, not a result; use `metricdb ingest`"),
+    (2, r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,', "it has nvprof's rows but no header, so their columns have no names; put the header line back"),
+    (2, r'^"\d+","\d+",".*","\d+","\d+",', "it has ncu's rows but no header, so their columns have no names; put the header line back"),
+    (1, r"^==PROF== |NVPROF is profiling", "the profiler started but printed no results: the file is truncated, or they went elsewhere"),
+]
+_CAUSE_PATTERNS = [(rank, re.compile(pattern), cause) for rank, pattern, cause in _CAUSES]
+_FAILURES = (6, 7, 8, 9)
+
+
+def read(source: Input, reading: Reading) -> None:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    section: Section | None = None
+    for block in source.blocks():
+        if block and len(max(block, key=len)) > 150 and _FLATTENED.search("\n".join(block)):
+            block = [piece for line in block for piece in _LOST_BREAK.split(line)]
+        for part in (block[:-1], block[-1:]) if not source.ends_with_newline else (block,):
+            reading.last_line = not source.ends_with_newline and part[-1:] == block[-1:] and len(part) == 1
+            section = _read_block(part, section, reading)
+    if section:
+        section.close()
+
+
+def _read_block(block: list[str], section: Section | None, reading: Reading) -> Section | None:
+    index = 0
+    while index < len(block):
+        if section and (index := section.consume(block, index)) == len(block):
+            if reading.last_line and block[-1][-1:].isdigit():
+                reading.warn("the last line has no line end, so the file may be truncated inside its last value")
+            break
+        line = block[index]
+        index += 1
+        if not line.strip():
+            continue
+        if section and _NEW_RUN.match(line):
+            section.close()
+            section, reading.run = None, reading.run + 1
+        elif started := _start(line, reading):
+            if section:
+                section.close()
+            section = started
+        else:
+            _note_cause(line[:2000], reading)
+            if section:
+                section.foreign(line)
+    return section
+
+
+def _start(line: str, reading: Reading) -> Section | None:
+    header = Header.parse(line) if _HEADER_WORD.search(line) else None
+    for start in (ncu_csv.start, nvprof_tables.start_csv, visual.start_csv):
+        if header and (section := start(header, reading)):
+            reading.causes.setdefault(3, "the table has a header but no rows: the file is truncated")
+            return section
+    return nvprof_tables.start_text(line, reading) or ncu_text.start(line, reading)
+
+
+def _note_cause(line: str, reading: Reading) -> None:
+    for rank, pattern, cause in _CAUSE_PATTERNS:
+        if found := pattern.search(line):
+            reading.causes.setdefault(rank, cause.format(*found.groups()))
+            if rank in _FAILURES:
+                reading.warn(f"for at least one run, {reading.causes[rank]}")
+            return

@@ -1,0 +1,69 @@
+"""The exports of the two graphical tools: Visual Profiler's CSV and Nsight Visual Studio Edition's workbook."""
+
+from __future__ import annotations
+
+import re
+
+from metricdb.model import lookup_key
+from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, VSE, Header, Kernel, Reading, Row, Section, split_csv
+from metricdb.support import spreadsheetml
+
+_LAUNCH_COLUMN = re.compile(
+    r"name|start time.*|duration.*|(grid|block) ?[xyz]|registers/thread|(static|dynamic) shared memory.*|size.*"
+    r"|throughput.*|device|context|stream",
+    re.I,
+)
+_UNITS = {"(%)": "%", "(bytes/sec)": "B/s"}
+
+
+def start_csv(header: Header, reading: Reading) -> Section | None:
+    if header.has("name") and any(name.startswith("start time") for name in header.columns):
+        reading.causes[3] = "this Visual Profiler export holds timings only, no metrics or events"
+        return _VisualProfiler(header, reading)
+    return None
+
+
+class _VisualProfiler(Section):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(reading)
+        self.header = header
+        self.at = [i for i, name in enumerate(header.cells) if name and not _LAUNCH_COLUMN.fullmatch(name)]
+        self.names = tuple(header.cells[i] for i in self.at)
+        self.units = tuple(next((u for end, u in _UNITS.items() if n.lower().endswith(end)), "") for n in self.names)
+        reading.dot_is_usual = header.delimiter == ","
+
+    def take(self, line: str) -> bool:
+        row = split_csv(line, self.header.delimiter)
+        if row is None or not self.header.fits(row) or (self.header.get(row, "name") or "").lower() == "name":
+            return False
+        cells = [row[i] for i in self.at]
+        if any(cells):  # copies have no metrics
+            kernel = Kernel(NVPROF, self.reading.run, UNKNOWN_DEVICE, self.header.get(row, "name") or "")
+            self.reading.emit(Row(kernel, self.names, self.units, cells))
+        return True
+
+    def foreign(self, line: str) -> None:
+        if line.startswith('"') or line.count(self.header.delimiter) > 8:
+            self.reading.broken(line)
+
+
+def read_workbook(text: str, reading: Reading) -> None:
+    keys: list[str] = []
+    names: tuple[str, ...] = ()
+    reading.dot_is_usual = True
+    reading.causes[3] = "this workbook has no Function Name column, so it is not VSE's export of CUDA launches"
+    for number, row in enumerate(spreadsheetml.rows(text)):
+        spelled = list(map(lookup_key, row))
+        if "function_name" in spelled:
+            keys, names = spelled, tuple(f"vse:{' '.join(cell.split())}" for cell in row)
+            reading.causes[3] = "this VSE export has no launches"
+        elif keys:
+            cells = [*row, *[""] * len(keys)][: len(keys)]
+            named = dict(zip(keys, cells, strict=True))
+            kernel = Kernel(VSE, 1, named.get("device_name") or UNKNOWN_DEVICE, named["function_name"])
+            where = str(number), named.get("context_id"), named.get("stream_id")
+            reading.emit(Row(kernel, names, ("",) * len(names), cells, where))
+        elif {"source", "destination"} <= set(spelled):
+            reading.causes[4] = "this is VSE's export of memory copies, which has no kernels; export CUDA Launches"
+    if not spreadsheetml.is_whole(text):
+        reading.cut("the workbook has no end")
