@@ -20,8 +20,29 @@ if TYPE_CHECKING:
     from metricdb.translation.plans import command, plan
 
 __all__ = [
-    "Chip", "MetricDBError", "StoreWarning", "Translation", "UnknownArchError", "UnknownNameError", "check", "chips", "command",
-    "compare", "convert", "docs", "export", "ingest", "nvprof", "plan", "remove_sources", "rewrite", "rewrite_command", "search", "show", "sources", "translate",
+    "Chip",
+    "MetricDBError",
+    "StoreWarning",
+    "Translation",
+    "UnknownArchError",
+    "UnknownNameError",
+    "check",
+    "chips",
+    "command",
+    "compare",
+    "convert",
+    "docs",
+    "export",
+    "ingest",
+    "nvprof",
+    "plan",
+    "remove_sources",
+    "rewrite",
+    "rewrite_command",
+    "search",
+    "show",
+    "sources",
+    "translate",
 ]
 
 # Loaded on first use, so that a lookup imports only what it needs.

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Regenerate data/catalog and data/legacy from NVIDIA's tools. Needs the `passes` extra, and no GPU.
 
-    harvest.py            everything; needs both ncu versions, from install_tools.py or --ncu
-    harvest.py passes     only the passes of the recipes' counters: run this after editing a mapping
-    harvest.py --check    write nothing, and exit 1 if the stored files are stale
+harvest.py            everything; needs both ncu versions, from install_tools.py or --ncu
+harvest.py passes     only the passes of the recipes' counters: run this after editing a mapping
+harvest.py --check    write nothing, and exit 1 if the stored files are stale
 """
 
 from __future__ import annotations
@@ -156,7 +156,9 @@ def stale_files(step: str, tools: Sequence[Ncu]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", nargs="?", default="all", choices=["all", "catalog", "legacy", "passes"])
-    parser.add_argument("--ncu", action="append", help="an ncu to ask, newest first; each chip comes from the first that has it")
+    parser.add_argument(
+        "--ncu", action="append", help="an ncu to ask, newest first; each chip comes from the first that has it"
+    )
     parser.add_argument("--check", action="store_true")
     options = parser.parse_args()
     tools = [Ncu(str(path)) for path in options.ncu or map(install_tools.program, ("ncu", "ncu-volta"))]

@@ -85,7 +85,9 @@ def to_ncu(view: View, invocation: Invocation, chips: Sequence[Chip]) -> Ported:
         else:
             ported.replacements.append(_from_table(use, use.option.ncu, ported.remarks))
     if invocation.all("--export-profile"):
-        ported.remarks.append("ncu writes another type of file and adds .ncu-rep to its name; open it with ncu-ui or `metricdb convert`")
+        ported.remarks.append(
+            "ncu writes another type of file and adds .ncu-rep to its name; open it with ncu-ui or `metricdb convert`"
+        )
     if len({use.value and use.value.text for use in invocation.all("--devices")}) > 1:
         ported.remarks.append("ncu has one --devices for all metrics, so every device is profiled")
         ported.replacements = [[] if words[:1] == ["--devices"] else words for words in ported.replacements]
@@ -100,7 +102,8 @@ def _from_table(use: Use, replacement: Replacement | None, remarks: list[str]) -
             raise NeedsStandInError(f"the value of {use.option.name} is unknown until it runs")
         replacement = replacement.get(value.text.lower(), replacement.get("{}"))
     if replacement is None:
-        remarks.append(f"{use.option.name}{f' {value.text}' if value else ''} is dropped: {use.option.remark or 'it has no counterpart'}")
+        given = f"{use.option.name} {value.text}" if value else use.option.name
+        remarks.append(f"{given} is dropped: {use.option.remark or 'it has no counterpart'}")
         return []
     words: list[str | Word] = []
     for word in replacement:
@@ -118,7 +121,9 @@ def _from_table(use: Use, replacement: Replacement | None, remarks: list[str]) -
 def _without_repeats(ported: Ported) -> Ported:
     """ncu rejects a repeated option; as in nvprof, the last one counts."""
     last = {words[0]: i for i, words in enumerate(ported.replacements) if words}
-    ported.replacements = [words if words and last[words[0]] == i else [] for i, words in enumerate(ported.replacements)]
+    ported.replacements = [
+        words if words and last[words[0]] == i else [] for i, words in enumerate(ported.replacements)
+    ]
     return ported
 
 
@@ -150,7 +155,9 @@ def _kernel_filter(invocation: Invocation, remarks: list[str]) -> list[str]:
     if any(scope and scope.dynamic for scope in found):
         raise NeedsStandInError("the kernel filter is unknown until it runs")
     if len(found) > 1:
-        remarks.append("ncu has one kernel filter, so the metrics of all --kernels scopes are collected for the kernels of all")
+        remarks.append(
+            "ncu has one kernel filter, so the metrics of all --kernels scopes are collected for the kernels of all"
+        )
     elif not texts and invocation.all("--kernels"):
         remarks.append("--kernels is dropped: in nvprof it applies only to the --metrics and --events after it")
     if len(texts) < len(found) or not texts:

@@ -18,7 +18,6 @@ from metricdb.errors import MetricDBError
 from metricdb.translation import architectures
 from metricdb.translation.view import current
 
-MAX_BYTES = 4 * 2**20
 STAND_IN = "metricdb nvprof"
 SHAPE_WARNING = (
     "ncu's output has other names, units and layout than nvprof's: read it with `metricdb convert`,"
@@ -30,14 +29,68 @@ _MENTION = re.compile(r"(?<![\w.-])(?<!metricdb )nvprof(?:\.exe)?(?![\w./-])")
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
 # Programs that run the rest of their command line.
 _LAUNCHERS = set(
-    "apptainer aprun command conda doas docker env exec flux horovodrun ibrun jsrun lrun mpiexec"
-    " mpiexec.hydra mpirun nice nohup nsys numactl nvidia-docker optirun orterun podman prime-run salloc setsid shifter"
-    " singularity srun stdbuf sudo taskset time timeout xargs".split()
+    [
+        "apptainer",
+        "aprun",
+        "command",
+        "conda",
+        "doas",
+        "docker",
+        "env",
+        "exec",
+        "flux",
+        "horovodrun",
+        "ibrun",
+        "jsrun",
+        "lrun",
+        "mpiexec",
+        "mpiexec.hydra",
+        "mpirun",
+        "nice",
+        "nohup",
+        "nsys",
+        "numactl",
+        "nvidia-docker",
+        "optirun",
+        "orterun",
+        "podman",
+        "prime-run",
+        "salloc",
+        "setsid",
+        "shifter",
+        "singularity",
+        "srun",
+        "stdbuf",
+        "sudo",
+        "taskset",
+        "time",
+        "timeout",
+        "xargs",
+    ]
 )
 # Programs that only talk about it.
 _BYSTANDERS = {"cat", "cd", "echo", "grep", "ls", "man", "metricdb", "mkdir", "printf", "rm", "mv", "cp"}
 _OPTION_VARIABLE = re.compile(r"OPT|FLAG|ARG|METRIC|EVENT|PROF", re.I)
-_OTHER_LANGUAGES = {".py", ".ipynb", ".pl", ".rb", ".jl", ".m", ".r", ".c", ".cpp", ".cu", ".js", ".bat", ".cmd", ".ps1", ".cmake", ".yml", ".yaml", ".md"}
+_OTHER_LANGUAGES = {
+    ".py",
+    ".ipynb",
+    ".pl",
+    ".rb",
+    ".jl",
+    ".m",
+    ".r",
+    ".c",
+    ".cpp",
+    ".cu",
+    ".js",
+    ".bat",
+    ".cmd",
+    ".ps1",
+    ".cmake",
+    ".yml",
+    ".yaml",
+    ".md",
+}
 
 
 @dataclass(frozen=True)
@@ -83,7 +136,11 @@ def _language(text: str, filename: str) -> str:
         return "make"
     if first.startswith("#!"):
         return "make" if "make" in first else "shell" if re.search(r"sh\b", first) else "other"
-    if path.suffix in _OTHER_LANGUAGES or path.name == "cmakelists.txt" or re.search(r"^(import \w+|from \w+ import )", text, re.M):
+    if (
+        path.suffix in _OTHER_LANGUAGES
+        or path.name == "cmakelists.txt"
+        or re.search(r"^(import \w+|from \w+ import )", text, re.M)
+    ):
         return "other"
     return "make" if not path.suffix and re.search(r"^[\w.%$()/ -]+:(?!=).*\n\t", text, re.M) else "shell"
 
@@ -148,7 +205,11 @@ class _Rewriter:
         if index is None:
             for word in words:
                 if word.dynamic and word in plain[:1] and re.fullmatch(r"\$+[({]?NVPROF\w*[)}]?", word.text, re.I):
-                    self._remark(word.start, f"{word.text} is a variable, so this call is left as it is; set it to `{STAND_IN}`", True)
+                    self._remark(
+                        word.start,
+                        f"{word.text} is a variable, so this call is left as it is; set it to `{STAND_IN}`",
+                        True,
+                    )
                 elif not re.search(r"\$\(|`", word.text) or self.language == "make":
                     self._report_mentions(word.start, word.end, "inside a string or a variable")
             return
@@ -185,7 +246,9 @@ class _Rewriter:
             self._remark(head.start, remark)
         for first, group in groupby(zip(call.uses, ported.replacements, strict=True), key=lambda pair: pair[0].first):
             pairs = list(group)
-            self._replace(words[first : max(use.last for use, _ in pairs) + 1], [word for _, new in pairs for word in new])
+            self._replace(
+                words[first : max(use.last for use, _ in pairs) + 1], [word for _, new in pairs for word in new]
+            )
 
     def _port(self, call: Invocation, words: Sequence[Word], head: Word) -> Ported | None:
         if self.keep_output:
@@ -196,7 +259,10 @@ class _Rewriter:
         if rest and rest[0].dynamic and _may_be_options(call, rest):
             raise NeedsStandInError(f"{rest[0].text} may hold more of nvprof's options")
         if call.all("--help", "--version"):
-            return Ported(("ncu",), [list(use.option.ncu or ()) if use in call.all("--help", "--version") else [] for use in call.uses])
+            return Ported(
+                ("ncu",),
+                [list(use.option.ncu or ()) if use in call.all("--help", "--version") else [] for use in call.uses],
+            )
         if not rest:
             raise MetricDBError("it names no program, and ncu and nsys profile only what they start")
         return porting.to_ncu(self.view, call, self.chips) if call.reads_counters else porting.to_nsys(call)

@@ -47,11 +47,28 @@ Usage: metricdb nvprof [--arch ARCH] [--dry-run] [NVPROF OPTION]... PROGRAM [ARG
 """
 _OWN_OPTIONS = (Option("--arch", True), Option("--dry-run", False))
 # These shape nvprof's tables, which are printed here and not by ncu.
-_OUTPUT_OPTIONS = ("--csv", "--log-file", "--quiet", "--export-profile", "--force-overwrite", "--print-gpu-trace", "--print-summary", "--print-gpu-summary", "--print-summary-per-gpu", "--demangling")
+_OUTPUT_OPTIONS = (
+    "--csv",
+    "--log-file",
+    "--quiet",
+    "--export-profile",
+    "--force-overwrite",
+    "--print-gpu-trace",
+    "--print-summary",
+    "--print-gpu-summary",
+    "--print-summary-per-gpu",
+    "--demangling",
+)
 _PRINT_OPTIONS = tuple(name for name in _OUTPUT_OPTIONS if name.startswith("--print"))
 _FIXES = {
-    "ERR_NVGPUCTRPERM": "ERR_NVGPUCTRPERM: no permission to read the GPU's counters; run as root, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0",
-    "Driver could not be loaded|failed to connect to the CUDA driver": "ncu cannot reach an NVIDIA driver; run this on a machine with a GPU, or use --dry-run",
+    "ERR_NVGPUCTRPERM": (
+        "ERR_NVGPUCTRPERM: no permission to read the GPU's counters; run as root,"
+        " or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0"
+    ),
+    "Driver could not be loaded|failed to connect to the CUDA driver": (
+        "ncu cannot reach an NVIDIA driver;"
+        " run this on a machine with a GPU, or use --dry-run, which prints the ncu line"
+    ),
 }
 
 
@@ -105,7 +122,9 @@ def _trace(call: Invocation, program: list[str]) -> int:
     ported = porting.to_nsys(_without(call, ()))
     line = [*ported.arguments(), *program]
     if not call.all("--dry-run") and not shutil.which("nsys"):
-        raise MetricDBError(f"no metrics or events are asked for, and timing needs Nsight Systems; install it and run: {shlex.join(line)}")
+        raise MetricDBError(
+            f"without metrics or events this is a job for Nsight Systems; install it, and run: {shlex.join(line)}"
+        )
     for remark in ported.remarks:
         _say(remark)
     if call.all("--dry-run"):
@@ -130,14 +149,18 @@ def _profile(view: View, call: Invocation, program: list[str], output: _Output) 
         print(shlex.join([*ported.arguments(), *program]))
         return 0
     if chip.family == "volta" and chip.name not in tool.chips():
-        raise MetricDBError(f"ncu {tool.version()} is too new for Volta: install Nsight Compute 2025.2, and set METRICDB_NCU to its ncu")
+        raise MetricDBError(
+            f"ncu {tool.version()} is too new for Volta: install Nsight Compute 2025.2, and set METRICDB_NCU to it"
+        )
     if not shutil.which(program[0]):
         raise MetricDBError(f"cannot run {program[0]}: there is no such program")
 
     # ncu writes a report, which keeps every digit and has no locale, so the program's environment stays its own.
     folder = Path(tempfile.mkdtemp(prefix="metricdb-"))
     report, log = folder / "result.ncu-rep", folder / "ncu.log"
-    status = process.run([tool.path, *ported.arguments()[1:], "-f", "-o", str(report), "--log-file", str(log), *program])
+    status = process.run(
+        [tool.path, *ported.arguments()[1:], "-f", "-o", str(report), "--log-file", str(log), *program]
+    )
     said = log.read_text(errors="replace") if log.exists() else ""
     pid = next(iter(re.findall(r"Connected to process (\d+)", said)), None)
     try:
@@ -145,12 +168,16 @@ def _profile(view: View, call: Invocation, program: list[str], output: _Output) 
             return _explain(said, status, output, pid)
         if export:
             shutil.copyfile(report, _expand(export, pid))
-            _say(f"{_expand(export, pid)} is an ncu report, not an nvprof one: read it with -i, `metricdb convert` or ncu-ui")
+            _say(
+                f"{_expand(export, pid)} is an ncu report, not an nvprof one: read it with -i, `metricdb convert` or ncu-ui"
+            )
         wanted = porting.requested(view, call)
         if not export or call.all(*_PRINT_OPTIONS):
             usable = [names.qualified(view, m) for m in wanted if view.translation(m, chip).fidelity != UNAVAILABLE]
             result = convert(report, arch=chip.name, metrics=usable or None, per_launch=output.trace)
-            result = replace(result, warnings=[*ported.remarks, *re.findall(r"==(?:ERROR|WARNING)== (.*)", said), *result.warnings])
+            result = replace(
+                result, warnings=[*ported.remarks, *re.findall(r"==(?:ERROR|WARNING)== (.*)", said), *result.warnings]
+            )
             output.write(output.tables(result, bool(wanted), pid, program), pid)
     except (MetricDBError, OSError) as error:
         if report.exists():
@@ -212,8 +239,11 @@ class _Output:
         for remark in remarks if not self.quiet else ():
             _say(remark)
         command = " ".join(program).replace("\n", " ")
-        head = f"{prefix} NVPROF is profiling process {prefix.strip('=')}, command: {command}\n{prefix} Profiling application: {command}\n"
-        return head * bool(program) + nvprof_layout.render(result.kernels, csv=self.csv, trace=self.trace, prefix=prefix)
+        head = f"{prefix} NVPROF is profiling process {prefix.strip('=')}, command: {command}\n"
+        head += f"{prefix} Profiling application: {command}\n"
+        return head * bool(program) + nvprof_layout.render(
+            result.kernels, csv=self.csv, trace=self.trace, prefix=prefix
+        )
 
     def write(self, text: str, pid: str | None, default: int = 2) -> None:
         target = self.target or f"%{default}"

@@ -62,7 +62,9 @@ def wrong_units(corpus: Corpus) -> Iterator[str]:
 
 def unmapped_names(corpus: Corpus) -> Iterator[str]:
     wanted = [(vocabulary, name) for vocabulary, names in corpus.harvested.legacy.items() for name in names]
-    yield from (f"{key[1]} has no mapping" for key in [*wanted, *corpus.curated.guide] if key not in corpus.curated.mappings)
+    yield from (
+        f"{key[1]} has no mapping" for key in [*wanted, *corpus.curated.guide] if key not in corpus.curated.mappings
+    )
 
 
 def clashing_aliases(corpus: Corpus) -> Iterator[str]:

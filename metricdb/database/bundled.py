@@ -100,7 +100,7 @@ class Bundled:
     def guide(self) -> list[tuple[Mapping, str | None, str | None]]:
         """NVIDIA's formula for each name in its guide, and why ours is another, if it is."""
         by_id = {mapping.id: mapping for mapping in self.mappings}
-        return [(by_id[number], *rest) for number, *rest in self._rows("SELECT * FROM guide ORDER BY mapping")]
+        return [(by_id[row[0]], row[1], row[2]) for row in self._rows("SELECT * FROM guide ORDER BY mapping")]
 
     def by_legacy_id(self, vocabulary: str) -> dict[int, tuple[Mapping, str]]:
         """The mapping and value kind behind each of nvprof's numeric ids."""

@@ -26,5 +26,7 @@ CREATE TABLE translations (
     passes INTEGER, PRIMARY KEY (mapping, chip)
 ) WITHOUT ROWID;
 CREATE TABLE guide (mapping INTEGER PRIMARY KEY REFERENCES mappings, formula TEXT, reason TEXT);
-CREATE TABLE legacy_ids (id INTEGER, mapping INTEGER REFERENCES mappings, kind TEXT, PRIMARY KEY (id, mapping)) WITHOUT ROWID;
+CREATE TABLE legacy_ids (
+    id INTEGER, mapping INTEGER REFERENCES mappings, kind TEXT, PRIMARY KEY (id, mapping)
+) WITHOUT ROWID;
 """

@@ -49,5 +49,7 @@ def translation_changes(before: View, after: View, chip: str) -> list[Translatio
         new = after.translation(mapping, after.chips[chip])
         if essence(old) != essence(new):
             name = names.qualified(after, mapping)
-            changes.append(TranslationChange(name, old.expression if old else None, new.expression, new.fidelity, new.passes))
+            changes.append(
+                TranslationChange(name, old.expression if old else None, new.expression, new.fidelity, new.passes)
+            )
     return changes

@@ -103,7 +103,9 @@ def _read(paths: Iterable[PathLike]) -> list[tuple[str, Dump | NameList]]:
     found = []
     for path in paths:
         with open_input(path) as source:
-            origin = os.fsencode(os.path.abspath(source.path)).decode(errors="replace") if source.path else "standard input"
+            origin = (
+                os.fsencode(os.path.abspath(source.path)).decode(errors="replace") if source.path else "standard input"
+            )
             found += [(origin, dump) for dump in read_dump(source)]
     return found
 

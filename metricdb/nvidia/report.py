@@ -23,7 +23,9 @@ def available() -> bool:
 def launches(path: str) -> Iterator[tuple[str, dict[str, tuple[Any, str]]]]:
     """Each launch's kernel name, and each of its metrics' value and unit."""
     command = [sys.executable, "-P", __file__, path]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as child:
         assert child.stdout
         yield from (tuple(json.loads(line)) for line in child.stdout if line.startswith(b'["') and line.endswith(b"\n"))
     if child.returncode:

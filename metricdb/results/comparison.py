@@ -92,7 +92,9 @@ def compare(
     for old_name, new_name in pairs.items():
         for a, b in _pair_records(olds[old_name], news[new_name], warnings):
             if UNKNOWN_DEVICE not in (a.device, b.device) and _generation(view, a) != _generation(view, b):
-                warnings.append(f"the GPUs differ ({a.device}, {b.device}): rates, hit rates and instruction counts will too")
+                warnings.append(
+                    f"the GPUs differ ({a.device}, {b.device}): rates, hit rates and instruction counts will too"
+                )
             kernels.append(_compare_kernel(view, a, b, (before.tool, after.tool), tolerance, wanted is not None))
     only_old, only_new = [n for n in olds if n not in pairs], [n for n in news if n not in pairs.values()]
 
@@ -118,7 +120,9 @@ def _read_both(
     paths = (old, new)
     # Standard input can be read only once, so it is asked for everything at first.
     firsts = [wanted or (None if os.path.isfile(path) else _EVERYTHING) for path in paths]
-    sides = [convert(path, arch=arch, metrics=first, decimal=decimal) for path, first in zip(paths, firsts, strict=True)]
+    sides = [
+        convert(path, arch=arch, metrics=first, decimal=decimal) for path, first in zip(paths, firsts, strict=True)
+    ]
     for i, path in enumerate(paths):
         others = {name for kernel in sides[1 - i].kernels for name in kernel.metrics if names.find(view, name)}
         asked = {name for kernel in sides[i].kernels[:1] for name in (*kernel.metrics, *kernel.missing)}
@@ -150,7 +154,9 @@ def _pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> d
 def _pick(kernels: Sequence[str], part: str, side: str) -> str:
     found = [part] if part in kernels else [name for name in kernels if part in name]
     if len(found) != 1:
-        raise MetricDBError(f"--match: {len(found)} kernels of the {side} result have {part!r} in their name; it must be one")
+        raise MetricDBError(
+            f"--match: {len(found)} kernels of the {side} result have {part!r} in their name; it must be one"
+        )
     return found[0]
 
 
@@ -163,7 +169,9 @@ def _pair_records(
         yield from zip(olds, news, strict=True)
         return
     if any(repeats):
-        warnings.append(f"{olds[0].kernel[:60]} has {len(olds)} old and {len(news)} new records, so each side's are averaged")
+        warnings.append(
+            f"{olds[0].kernel[:60]} has {len(olds)} old and {len(news)} new records, so each side's are averaged"
+        )
     yield _pool(olds), _pool(news)
 
 
@@ -191,10 +199,12 @@ def _generation(view: View, kernel: KernelResult) -> str | None:
 def _obstacle(name: str, generations: set[str | None], values: Iterable[tuple[str, Value]]) -> str | None:
     """Why two values of a metric do not measure the same thing."""
     early = sorted(g for g in generations if g and not g.startswith("sm_") and g.isalpha())
-    changed = _UNITS_CHANGED.fullmatch(name) or ({"kepler", "fermi"} & generations and _KEPLER_UNITS_CHANGED.fullmatch(name))
+    changed = _UNITS_CHANGED.fullmatch(name) or (
+        {"kepler", "fermi"} & generations and _KEPLER_UNITS_CHANGED.fullmatch(name)
+    )
     uses_ncu = any(tool == NCU for tool, _ in values)
     if early and changed and (len(generations - {None}) > 1 or uses_ncu):
-        return f"the units differ: on {early[0].title()} a transaction or request is not the sector or request of later GPUs"
+        return f"the units differ: on {early[0].title()} transactions and requests had other sizes"
     if name == "branch_efficiency" and sorted(v.avg for _, v in values) == [0, 100] and uses_ncu:
         return "ncu reads 0 for a kernel without branches"
     return None
@@ -215,7 +225,9 @@ def _compare_kernel(
         percent = 100 * (new.avg - old.avg) / abs(old.avg) if old.avg else None if new.avg else 0.0
         rough = next((value for value in (new, old) if value.fidelity != EXACT), None)
         fidelity, note = (APPROXIMATE, rough.note) if rough else (EXACT, new.note or old.note)
-        changes.append(Change(name, old.unit, old.avg, new.avg, percent, rounding, fidelity, not obstacle, within, obstacle, note))
+        changes.append(
+            Change(name, old.unit, old.avg, new.avg, percent, rounding, fidelity, not obstacle, within, obstacle, note)
+        )
     missing = {name: f"new: {b.missing.get(name, 'not in the file')}" for name in a.metrics if name not in b.metrics}
     if narrowed:
         missing |= {name: f"old: {why}" for name, why in a.missing.items()}

@@ -47,7 +47,9 @@ def convert(
 
 
 class _Conversion:
-    def __init__(self, view: View, arch: str | None, metrics: Iterable[str] | str | None, per_launch: bool, decimal: str | None) -> None:
+    def __init__(
+        self, view: View, arch: str | None, metrics: Iterable[str] | str | None, per_launch: bool, decimal: str | None
+    ) -> None:
         self.view, self.arch, self.per_launch, self.narrowed = view, arch, per_launch, metrics is not None
         self.wanted = {names.qualified(view, m): m for m in names.expand(view, "all" if metrics is None else metrics)}
         self.reading, self.numbers = Reading(self.add), Numbers(decimal)
@@ -104,5 +106,5 @@ class _Conversion:
         tools = dict.fromkeys(tally.kernel.tool for tally in self.tallies.values())
         order = list(self.wanted)
         kernels = [t.result(order if self.narrowed or t.kernel.tool == NCU else None) for t in self.tallies.values()]
-        to_collect = list(self.ncu.formulas.to_collect) if NCU in tools else []
-        return Result("+".join(tools), kernels, list(reading.warnings), reading.truncated, to_collect)
+        to_collect, unreadable = (list(self.ncu.formulas.to_collect), self.ncu.unreadable) if NCU in tools else ([], {})
+        return Result("+".join(tools), kernels, list(reading.warnings), reading.truncated, to_collect, unreadable)

@@ -57,7 +57,9 @@ class Deriver:
             renamed = [] if " " in name else [(tree, None) for tree, _ in other_spellings(name, self.renames)]
             for tree, caveat in (*spellings.alternatives(name), *renamed):
                 needs = expression.counters(tree)
-                if all(base_name(need) in self.known_bases or need.endswith(("__instances", "_count")) for need in needs):
+                if all(
+                    base_name(need) in self.known_bases or need.endswith(("__instances", "_count")) for need in needs
+                ):
                     for need in needs:
                         self.steps_using[need].append(_Step(name, tree, needs, caveat))
                     pending += needs

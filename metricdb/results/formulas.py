@@ -43,7 +43,9 @@ class Formulas:
         self._chip = lru_cache(maxsize=64)(self._find_chip)
         self._translations = lru_cache(maxsize=64)(self._translate)
 
-    def sheet(self, kernel: Kernel, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]) -> Sheet:
+    def sheet(
+        self, kernel: Kernel, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]
+    ) -> Sheet:
         return self._sheet(self._chip(kernel.device, kernel.cc), held, coarse, unreadable)
 
     def _find_chip(self, device: str, cc: str | None) -> Chip | None:
@@ -61,7 +63,9 @@ class Formulas:
             return architectures.select(self.view, architectures.identify(self.view, device, cc))[0]
         except UnknownArchError:
             if sm:
-                self.warn(f"sm_{sm} is unknown, so only recipes that agree on every chip are used; see `metricdb ingest`")
+                self.warn(
+                    f"sm_{sm} is unknown, so only recipes that agree on every chip are used; see `metricdb ingest`"
+                )
             return None
 
     def _candidates(self, held: frozenset[str]) -> tuple[Chip, ...]:
@@ -73,10 +77,14 @@ class Formulas:
 
     def _translate(self, chips: tuple[Chip, ...]) -> dict[str, list[Translation]]:
         rows = {name: [self.view.translation(mapping, chip) for chip in chips] for name, mapping in self.wanted.items()}
-        self.deriver.want(expression.parse(text) for text in {r.expression for found in rows.values() for r in found} if text)
+        self.deriver.want(
+            expression.parse(text) for text in {r.expression for found in rows.values() for r in found} if text
+        )
         return rows
 
-    def _make_sheet(self, chip: Chip | None, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]) -> Sheet:
+    def _make_sheet(
+        self, chip: Chip | None, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]
+    ) -> Sheet:
         rows = self._translations((chip,) if chip else self._candidates(held))
         solution = self.deriver.solve({counter: COARSE_COST * (counter in coarse) for counter in sorted(held)})
         outcomes = {name: self._formula(name, found, solution, dict(unreadable)) for name, found in rows.items()}
@@ -85,7 +93,9 @@ class Formulas:
         inputs = tuple(dict.fromkeys(counter for formula in formulas for counter in formula.inputs))
         return Sheet(chip.name if chip else None, formulas, missing, inputs)
 
-    def _formula(self, name: str, rows: Sequence[Translation], solution: Solution, unreadable: dict[str, str]) -> Formula | str:
+    def _formula(
+        self, name: str, rows: Sequence[Translation], solution: Solution, unreadable: dict[str, str]
+    ) -> Formula | str:
         usable = [row for row in rows if row.expression]
         if not usable:
             return f"unavailable: {rows[0].note}"

@@ -36,7 +36,9 @@ def _demangler() -> Callable[[bytes], bytes | None] | None:
             continue
         function.restype = ctypes.c_void_p
 
-        def call(symbol: bytes, function: Callable[..., int] = function, free: Callable[..., None] = free) -> bytes | None:
+        def call(
+            symbol: bytes, function: Callable[..., int] = function, free: Callable[..., None] = free
+        ) -> bytes | None:
             address = function(symbol, None, None, ctypes.byref(ctypes.c_int()))
             text = ctypes.string_at(address) if address else None
             free(ctypes.c_void_p(address))

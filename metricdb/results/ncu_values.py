@@ -21,7 +21,9 @@ Entries = Sequence[tuple[Tally, Row]]
 
 _NANOSECONDS = {p + s: 1000.0**power for power, p in enumerate(["n", "u", "m", ""]) for s in ("s", "second")}
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
-_COUNTED = re.compile(r"([kmgtp]?)(?:byte|hz|cycle|inst|sector|request|warp|thread|block|register|branche|sm|tag|op|%|)s?")
+_COUNTED = re.compile(
+    r"([kmgtp]?)(?:byte|hz|cycle|inst|sector|request|warp|thread|block|register|branche|sm|tag|op|%|)s?"
+)
 _COARSE = re.compile(r"\.(?:pct|ratio|per_cycle)")
 _PRINTED_DECIMALS = 2  # a spreadsheet may have dropped trailing zeros
 
@@ -36,6 +38,10 @@ def scale_of(unit: str) -> float | None:
     return factor / divisor if factor and divisor else None
 
 
+def _blank(text: str) -> str:
+    return text.replace("(!)", "").strip()[:20] or "empty"
+
+
 class _Column(NamedTuple):
     position: int
     scale: float
@@ -46,6 +52,7 @@ class NcuValues:
 
     def __init__(self, formulas: Formulas, numbers: Numbers) -> None:
         self.formulas, self.numbers = formulas, numbers
+        self.unreadable: dict[str, str] = {}
 
     def observe(self, rows: Sequence[Row]) -> None:
         for position, (name, unit) in enumerate(zip(rows[0].names, rows[0].units, strict=True)):
@@ -63,12 +70,19 @@ class NcuValues:
                     columns.setdefault(counter, _Column(position, scale))
                 else:
                     unreadable[counter] = f"in the unknown unit {unit[:20]!r}"
+        self.unreadable |= unreadable
         printed = isinstance(first.cells[0], str) and not any(isinstance(cell, float) for cell in first.cells)
         coarse = frozenset(c for c, column in columns.items() if printed and (column.scale != 1 or _COARSE.search(c)))
         sheet = self.formulas.sheet(first.kernel, frozenset(columns), coarse, frozenset(unreadable.items()))
 
+        if not sheet.inputs:  # so that the caller can say why
+            texts = ((counter, str(first.cells[column.position])) for counter, column in columns.items())
+            self.unreadable |= {counter: _blank(text) for counter, text in texts if not re.search(r"\d", text)}
+
         cells = list(zip(*(row.cells for _, row in entries), strict=True))
-        values = {counter: self._parse(cells[columns[counter].position], columns[counter].scale) for counter in sheet.inputs}
+        values = {
+            counter: self._parse(cells[columns[counter].position], columns[counter].scale) for counter in sheet.inputs
+        }
         holes = [counter for counter, column in values.items() if None in column]
         if not holes:
             return self._evaluate(entries, sheet, values, columns)
@@ -76,7 +90,7 @@ class NcuValues:
         groups: dict[tuple[tuple[str, str], ...], list[tuple[Tally, Row]]] = defaultdict(list)
         for i, entry in enumerate(entries):
             texts = ((c, str(entry[1].cells[columns[c].position])) for c in holes if values[c][i] is None)
-            groups[tuple((c, text.replace("(!)", "").strip()[:20] or "empty") for c, text in texts)].append(entry)
+            groups[tuple((c, _blank(text)) for c, text in texts)].append(entry)
         for gaps, group in groups.items():
             self.convert(group, unreadable | dict(gaps))
 
@@ -103,7 +117,9 @@ class NcuValues:
                 if row.spread and row.spread[0] > 1:
                     self._add_summary(tally, row, formula, part[0], (high - low) / 2, columns)
                 else:
-                    tally.add(formula.name, formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2)
+                    tally.add(
+                        formula.name, formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2
+                    )
 
     def _range(self, values: Sequence[float], rows: Entries, column: _Column) -> tuple[float, float]:
         """Where a counter's mean can lie, given how it was printed."""
@@ -114,7 +130,9 @@ class NcuValues:
         digit = digit or (10.0**-_PRINTED_DECIMALS if column.scale != 1 and mean else 0.0)
         return max(0.0, mean - digit * column.scale / 2) if digit else mean, mean + digit * column.scale / 2
 
-    def _add_summary(self, tally: Tally, row: Row, formula: Formula, mean: float, error: float, columns: dict[str, _Column]) -> None:
+    def _add_summary(
+        self, tally: Tally, row: Row, formula: Formula, mean: float, error: float, columns: dict[str, _Column]
+    ) -> None:
         """A summary gives each counter's extremes, which are the formula's only while one counter varies."""
         assert row.spread
         count, kind = row.spread[0], formula.kind
@@ -122,10 +140,17 @@ class NcuValues:
             {c: self._parse([cells[columns[c].position]], columns[c].scale)[0] for c in formula.inputs}
             for cells in (*row.spread[1:], row.cells)
         )
-        lows, highs = ({c: means[c] if end[c] is None and c.startswith(("launch__", "device__")) else end[c] for c in end} for end in (lows, highs))
+        lows, highs = (
+            {c: means[c] if end[c] is None and c.startswith(("launch__", "device__")) else end[c] for c in end}
+            for end in (lows, highs)
+        )
         known = None not in (*lows.values(), *highs.values())
         varying = [counter for counter in formula.inputs if lows[counter] != highs[counter]]
-        ends = sorted(expression.evaluate(formula.tree, end) for end in (lows, highs)) if known and len(varying) < 2 else None
+        ends = (
+            sorted(expression.evaluate(formula.tree, end) for end in (lows, highs))
+            if known and len(varying) < 2
+            else None
+        )
         if (varying or not known) and not _is_linear(formula.tree, varying or formula.inputs):
             note = f"Worked out from the averages of a summary. {kind.note or ''}".strip()
             kind = kind._replace(fidelity="approximate", note=note)

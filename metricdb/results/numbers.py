@@ -76,7 +76,11 @@ class Numbers:
 
     def parse_all(self, cells: Sequence[str]) -> Sequence[float | None]:
         decimal, joined = self.decimal or ".", "\n".join(cells)
-        if "e" not in joined.lower() and max(map(len, cells)) < 100 and re.fullmatch(rf"(?:(?>{_number(decimal)}\n))*+", joined + "\n", re.A):
+        if (
+            "e" not in joined.lower()
+            and max(map(len, cells)) < 100
+            and re.fullmatch(rf"(?:(?>{_number(decimal)}\n))*+", joined + "\n", re.A)
+        ):
             return list(map(float, joined.translate(_cleaner(decimal)).split("\n")))
         return list(map(self.parse, cells))
 

@@ -85,7 +85,11 @@ def _figures(value: Value, event: bool, form: Callable[[float | None, str], str]
 
 
 def _summary_csv(kernels: Sequence[KernelResult], columns: Sequence[_Column], event: bool) -> Iterator[str]:
-    middle = ["Event Name", "Min", "Max", "Avg", "Total"] if event else ["Metric Name", "Metric Description", "Min", "Max", "Avg"]
+    middle = (
+        ["Event Name", "Min", "Max", "Avg", "Total"]
+        if event
+        else ["Metric Name", "Metric Description", "Min", "Max", "Avg"]
+    )
     yield _quoted("Device", "Kernel", "Invocations", *middle)
     for kernel in kernels:
         for column in columns:
@@ -112,7 +116,12 @@ def _summary_text(kernels: Sequence[KernelResult], columns: Sequence[_Column], e
             if present:
                 yield f"    Kernel: {_one_line(kernel.kernel)}"
             for column in present:
-                yield row(kernel.invocations, column.name, column.label, _figures(kernel.metrics[column.key], event, text_value))
+                yield row(
+                    kernel.invocations,
+                    column.name,
+                    column.label,
+                    _figures(kernel.metrics[column.key], event, text_value),
+                )
 
 
 def _trace_column(kernels: Sequence[KernelResult], column: _Column, csv: bool) -> list[str]:
@@ -126,20 +135,35 @@ def _trace_column(kernels: Sequence[KernelResult], column: _Column, csv: bool) -
         if value and not csv and unit == "percent":
             text = f"{value.avg:.2f}"
         cells.append(_quoted(text) if csv and (value is None or unit == "level") else text)
-    return [_quoted(column.name) if csv else column.name, {"percent": "%", "byte/s": _RATES[power]}.get(unit, ""), *cells]
+    return [
+        _quoted(column.name) if csv else column.name,
+        {"percent": "%", "byte/s": _RATES[power]}.get(unit, ""),
+        *cells,
+    ]
 
 
 def _trace(kernels: Sequence[KernelResult], columns: Sequence[_Column], csv: bool) -> Iterator[str]:
-    fixed = [list(_TRACE_COLUMNS), [""] * 4, *([k.device, k.context or "1", k.stream or "0", k.kernel] for k in kernels)]
+    fixed = [
+        list(_TRACE_COLUMNS),
+        [""] * 4,
+        *([k.device, k.context or "1", k.stream or "0", k.kernel] for k in kernels),
+    ]
     table = [_trace_column(kernels, column, csv) for column in columns]
     if csv:
-        numbers = [_quoted("Correlation_ID"), "", *(k.launch if (k.launch or "").isdigit() else i for i, k in enumerate(kernels))]
+        numbers = [
+            _quoted("Correlation_ID"),
+            "",
+            *(k.launch if (k.launch or "").isdigit() else i for i, k in enumerate(kernels)),
+        ]
         for first, number, *cells in zip(fixed, numbers, *table, strict=True):
             yield ",".join([_quoted(*first) if any(first) else ",,,", str(number), *cells])
         return
     widths = [max(_DIGITS, *map(len, column)) + 2 for column in table]
     for first, *cells in zip(fixed, *table, strict=True):
-        clipped = (_one_line(text)[: width - (width == 22) * 2].rjust(width) for text, width in zip(first, _TRACE_COLUMNS.values(), strict=True))
+        clipped = (
+            _one_line(text)[: width - (width == 22) * 2].rjust(width)
+            for text, width in zip(first, _TRACE_COLUMNS.values(), strict=True)
+        )
         yield "".join([*clipped, *(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))])
 
 

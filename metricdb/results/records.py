@@ -48,3 +48,4 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     truncated: bool = False
     to_collect: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)  # counters without a value, and what stood there

@@ -56,10 +56,16 @@ RULES = [
     Rule(r"smsp__cycles_active\.avg", f"100 * smsp__inst_issued.avg / smsp__issue_active.avg.{_PCT}_active"),
     # Percentages of peak.
     Rule(rf"(\w+)\.avg\.({_PCT}_\w+)", "{1}.sum.{2}"),
-    Rule(rf"sm__(\w+)\.avg\.{_PCT}_active", f"sm__{{1}}.avg.{_PCT}_elapsed * sm__cycles_elapsed.avg / sm__cycles_active.avg"),
+    Rule(
+        rf"sm__(\w+)\.avg\.{_PCT}_active",
+        f"sm__{{1}}.avg.{_PCT}_elapsed * sm__cycles_elapsed.avg / sm__cycles_active.avg",
+    ),
     Rule(rf"sm__cycles_active\.avg\.{_PCT}_elapsed", "100 * sm__cycles_active.avg / sm__cycles_elapsed.avg"),
     Rule(rf"sm__inst_issued\.avg\.{_PCT}_active", "25 * sm__inst_issued.avg.per_cycle_active"),
-    Rule(rf"sm__warps_active\.avg\.{_PCT}_active", "100 * sm__warps_active.avg.per_cycle_active / device__attribute_max_warps_per_multiprocessor"),
+    Rule(
+        rf"sm__warps_active\.avg\.{_PCT}_active",
+        "100 * sm__warps_active.avg.per_cycle_active / device__attribute_max_warps_per_multiprocessor",
+    ),
     Rule(r"dram__throughput\.(.+)", "gpu__dram_throughput.{1}"),
     # Bytes and sectors, and wholes and parts.
     Rule(rf"{_SECTORS}bytes(\w*)(\.sum(?:\.per_second)?)", "32 * {1}sectors{2}{3}"),
@@ -70,25 +76,44 @@ RULES = [
     Rule(r"(\w+_atom)\.sum", "{1}_dot_alu.sum + {1}_dot_cas.sum"),
     # Ratios.
     Rule(r"l1tex__t_sectors_(\w+)\.sum / l1tex__t_requests_\1\.sum", "l1tex__average_t_sectors_per_request_{1}.ratio"),
-    Rule(r"smsp__warps_issue_stalled_(\w+)\.sum", "smsp__average_warps_issue_stalled_{1}_per_issue_active.ratio * smsp__issue_active.sum"),
-    Rule(r"smsp__warps_issue_stalled_(\w+)\.sum", "smsp__warp_issue_stalled_{1}_per_warp_active.pct * smsp__warps_active.sum / 100"),
+    Rule(
+        r"smsp__warps_issue_stalled_(\w+)\.sum",
+        "smsp__average_warps_issue_stalled_{1}_per_issue_active.ratio * smsp__issue_active.sum",
+    ),
+    Rule(
+        r"smsp__warps_issue_stalled_(\w+)\.sum",
+        "smsp__warp_issue_stalled_{1}_per_warp_active.pct * smsp__warps_active.sum / 100",
+    ),
     Rule(r"smsp__(\w*thread_inst_executed\w*_per_inst_executed)\.pct", "100 * smsp__{1}.ratio / 32"),
     Rule(r"smsp__(thread_inst_executed\w*_per_inst_executed)\.(\w+)", "smsp__average_{1}.{2}"),
     Rule(r"smsp__(thread_inst_executed\w*)_per_inst_executed\.ratio", "smsp__{1}.sum / smsp__inst_executed.sum"),
-    Rule(r"smsp__(thread_inst_executed(?:_pred_on)?)\.sum", "smsp__{1}_per_inst_executed.ratio * smsp__inst_executed.sum"),
+    Rule(
+        r"smsp__(thread_inst_executed(?:_pred_on)?)\.sum", "smsp__{1}_per_inst_executed.ratio * smsp__inst_executed.sum"
+    ),
     Rule(r"smsp__average_inst_executed_per_warp\.ratio", "smsp__inst_executed.sum / smsp__warps_launched.sum"),
     Rule(r"smsp__warps_launched\.sum", "launch__grid_size * ceil(launch__block_size / 32)"),
     # Near neighbours, which make the result approximate.
     Rule(r"smsp__(inst_executed_op_(?:global|local|shared)_(?:ld|st))\.sum", "smsp__sass_{1}.sum", _GENERIC),
     Rule(r"smsp__sass_(inst_executed_op_shared_(?:ld|st))\.sum", "smsp__{1}.sum", _GENERIC),
-    Rule(r"sm__inst_executed_pipe_fp64\.(avg\.pct\w+)", "sm__pipe_fp64_cycles_active.{1}", "Taken from the pipe's busy cycles."),
-    Rule(r"smsp__(\w+)\.sum / sm__cycles_active\.sum", "4 * smsp__{1}.avg.per_cycle_active", "Four times the figure per scheduler, which is too high where schedulers idle."),
+    Rule(
+        r"sm__inst_executed_pipe_fp64\.(avg\.pct\w+)",
+        "sm__pipe_fp64_cycles_active.{1}",
+        "Taken from the pipe's busy cycles.",
+    ),
+    Rule(
+        r"smsp__(\w+)\.sum / sm__cycles_active\.sum",
+        "4 * smsp__{1}.avg.per_cycle_active",
+        "Four times the figure per scheduler, which is too high where schedulers idle.",
+    ),
 ]
 _COMPILED = [(re.compile(rule.pattern), rule) for rule in RULES]
 
 # A share of the stalls needs no scale, so any one family of stall ratios can replace the sums throughout.
 STALL_SUM = re.compile(r"smsp__warps_issue_stalled_(\w+)\.sum")
-STALL_FAMILIES = (r"smsp__average_warps_issue_stalled_\1_per_issue_active.ratio", r"smsp__warp_issue_stalled_\1_per_warp_active.pct")
+STALL_FAMILIES = (
+    r"smsp__average_warps_issue_stalled_\1_per_issue_active.ratio",
+    r"smsp__warp_issue_stalled_\1_per_warp_active.pct",
+)
 
 
 def alternatives(name: str) -> Iterator[tuple[Node, str | None]]:

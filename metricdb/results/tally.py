@@ -43,7 +43,9 @@ class Tally:
         # nvprof prints the same launches twice, for events and for metrics.
         self.invocations = max(self.invocations, launches) if self.kernel.serial else self.invocations + launches
 
-    def add(self, name: str, kind: Kind, low: float | None, high: float | None, total: float, count: int, error: float) -> None:
+    def add(
+        self, name: str, kind: Kind, low: float | None, high: float | None, total: float, count: int, error: float
+    ) -> None:
         stats = self.stats.get(name)
         if stats is None:
             self.stats[name] = _Stats(kind, low, high, total, count, error)
@@ -64,7 +66,9 @@ class Tally:
         if order:
             missing = {name: missing.get(name, "not in the file") for name in order if name not in metrics}
         kernel = self.kernel
-        return KernelResult(kernel.device, kernel.name, self.invocations, metrics, missing, self.chip, kernel.run, *self.where)
+        return KernelResult(
+            kernel.device, kernel.name, self.invocations, metrics, missing, self.chip, kernel.run, *self.where
+        )
 
     def _value(self, name: str) -> Value:
         stats = self.stats[name]
@@ -75,7 +79,9 @@ class Tally:
             note = f"Covers {stats.count} of {self.invocations} launches; for the rest, {why}. {note or ''}".strip()
         rounded = stats.error > max(_NOTABLE_SIZE, _NOTABLE_SHARE * abs(mean))
         low, high = (None if end is None else _tidy(end) for end in (stats.low, stats.high))
-        return Value(low, high, _tidy(mean), stats.kind.unit, stats.kind.fidelity, rounded, stats.error, stats.count, note)
+        return Value(
+            low, high, _tidy(mean), stats.kind.unit, stats.kind.fidelity, rounded, stats.error, stats.count, note
+        )
 
 
 def _tidy(number: float) -> float:

@@ -82,7 +82,9 @@ def names(view: View) -> list[str]:
 
 
 def _words(text: str) -> str:
-    return f" {' '.join(re.findall(r'[rg]tx|[a-z]*[0-9]+(?:ti)?[a-z0-9]*|[a-z]+', text.lower()))} ".replace("0ti ", "0 ti ")
+    return f" {' '.join(re.findall(r'[rg]tx|[a-z]*[0-9]+(?:ti)?[a-z0-9]*|[a-z]+', text.lower()))} ".replace(
+        "0ti ", "0 ti "
+    )
 
 
 def _best_product(text: str, owners: Iterable[tuple[str, Iterable[str]]]) -> str | None:
@@ -103,4 +105,6 @@ def _unknown(view: View, arch: str, sm: int | None) -> str:
     known = {name.lower(): name for name in (*names(view), *(p for c in view.chips.values() for p in c.products))}
     close = [] if sm else get_close_matches(arch[:50].lower(), known, n=3, cutoff=0.7)
     hint = f" Did you mean {' or '.join(known[name] for name in close)}?" if close else ""
-    return f"unknown architecture {arch[:80]!r}.{hint} `metricdb chips` lists them, and `metricdb ingest` adds a new chip."
+    return (
+        f"unknown architecture {arch[:80]!r}.{hint} `metricdb chips` lists them, and `metricdb ingest` adds a new chip."
+    )

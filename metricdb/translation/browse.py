@@ -79,7 +79,9 @@ def search(text: str, arch: str | None = None) -> list[Match]:
     hits = [mapping for mapping, haystack in spellings.items() if all(word in haystack for word in words)]
     hits.sort(key=lambda m: (lookup_key(m.name) != "_".join(words), not all(w in m.name.lower() for w in words)))
     matches = [
-        Match(names.qualified(view, m), m.vocabulary, m.summary, view.translation(m, chips[0]).fidelity if chips else None)
+        Match(
+            names.qualified(view, m), m.vocabulary, m.summary, view.translation(m, chips[0]).fidelity if chips else None
+        )
         for m in hits
     ]
     counters = sorted(name for name in _counter_names(view, chips) if all(word in name.lower() for word in words))

@@ -7,7 +7,15 @@ import zlib
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _ROOT = os.path.dirname(_PACKAGE)
-_INPUTS = ("data", "metricdb/curation", "metricdb/database", "metricdb/resolve.py", "metricdb/expression.py", "metricdb/model.py", "metricdb/catalog.py")
+_INPUTS = (
+    "data",
+    "metricdb/curation",
+    "metricdb/database",
+    "metricdb/resolve.py",
+    "metricdb/expression.py",
+    "metricdb/model.py",
+    "metricdb/catalog.py",
+)
 
 
 def database_path() -> str:

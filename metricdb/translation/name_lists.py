@@ -52,7 +52,9 @@ def extract(view: View, text: str, counters: bool = False) -> NameList:
     lines = [line for raw in joined.splitlines() if (line := _COMMENT.sub("", raw).strip()) and not line.isdigit()]
     found, arguments = NameList(), list(_option_arguments(lines))
     for argument in arguments:
-        (found.names if re.fullmatch(r"[\w.:]+", argument) or argument.startswith("regex:") else found.skipped).append(argument)
+        (found.names if re.fullmatch(r"[\w.:]+", argument) or argument.startswith("regex:") else found.skipped).append(
+            argument
+        )
     if not arguments and not any(map(_CODE.search, lines)):
         _plain_list(view, lines, known, found)
     elif found.skipped or not arguments:
@@ -97,5 +99,7 @@ def _mentions(view: View, lines: list[str], known: Callable[[str], bool]) -> Ite
             if " " in (label := quoted[1] or quoted[2]) and "_" not in label and known(label):
                 yield label
         for word in _WORD.findall(line):
-            if known(word) and ("_" in word or not word.islower() or word == "ipc" or f'"{word}"' in line.replace("'", '"')):
+            if known(word) and (
+                "_" in word or not word.islower() or word == "ipc" or f'"{word}"' in line.replace("'", '"')
+            ):
                 yield word

@@ -30,7 +30,9 @@ class View:
     def translation(self, mapping: Mapping, chip: Chip, others: tuple[Chip, ...] = ()) -> Translation:
         """The answer on `chip`, with those of `others` that answer otherwise in `differs`."""
         fidelity, expression, counters, note, evidence, passes, catalog = self._answer(mapping, chip.name)
-        differs = tuple(other.name for other in others if self._answer(mapping, other.name)[:2] != (fidelity, expression))
+        differs = tuple(
+            other.name for other in others if self._answer(mapping, other.name)[:2] != (fidelity, expression)
+        )
         return Translation(
             name=mapping.name,
             source=mapping.vocabulary,

@@ -88,7 +88,10 @@ class Section:
 def split_csv(line: str, delimiter: str) -> list[str] | None:
     """None for a line that ends inside quotes."""
     try:
-        return [cell.strip() for cell in next(csv.reader([line.strip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True))]
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line.strip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True))
+        ]
     except csv.Error:
         return None
 
@@ -109,7 +112,11 @@ class Header:
             cells.pop()
         if not cells:
             return None
-        return cls(cells, delimiter, {" ".join(cell.lower().replace("_", " ").split()): i for i, cell in reversed(list(enumerate(cells)))})
+        return cls(
+            cells,
+            delimiter,
+            {" ".join(cell.lower().replace("_", " ").split()): i for i, cell in reversed(list(enumerate(cells)))},
+        )
 
     def has(self, *names: str) -> bool:
         return all(name in self.columns for name in names)

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from metricdb.results.readers.base import (
-    NCU, UNKNOWN_DEVICE, Header, Kernel, Reading, Row, Section, split_csv, whole_number,
+    NCU,
+    UNKNOWN_DEVICE,
+    Header,
+    Kernel,
+    Reading,
+    Row,
+    Section,
+    split_csv,
+    whole_number,
 )
 
 _IDENTITY = ("process id", "kernel name", "device", "cc")
@@ -77,7 +85,9 @@ class _Table(Section):
     def foreign(self, line: str) -> None:
         first = line.lstrip(' "').partition(self.header.delimiter)[0].strip('" ')
         # A program's own output can start with a number too, but it is not the last thing in ncu's file.
-        if first.isdigit() and (line.startswith('"') or self.reading.last_line or line.count(self.header.delimiter) > 5):
+        if first.isdigit() and (
+            line.startswith('"') or self.reading.last_line or line.count(self.header.delimiter) > 5
+        ):
             self.reading.broken(line)
 
 
@@ -125,7 +135,9 @@ class _Long(_Table):
 
     def foreign(self, line: str) -> None:
         # Blanks around the separators upset the fast reader.
-        cells = split_csv(line.replace(f'" {self.header.delimiter}', f'"{self.header.delimiter}'), self.header.delimiter)
+        cells = split_csv(
+            line.replace(f'" {self.header.delimiter}', f'"{self.header.delimiter}'), self.header.delimiter
+        )
         if cells and self.needed <= len(cells) <= len(self.header.cells) and self._is_data(cells):
             if self.key(cells) != self.current:
                 self._flush()

@@ -21,7 +21,7 @@ def read(path: str, reading: Reading) -> None:
     path = os.path.abspath(path)
     failure = None
     if report.available():
-        rows = []
+        rows: list[Row] = []
         try:
             for row in map(_row, enumerate(report.launches(path))):
                 progress.show(f"{len(rows)} launches")

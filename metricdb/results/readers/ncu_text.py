@@ -32,7 +32,11 @@ def _kernel_line(line: str) -> re.Match[str] | None:
         return None
     line = line.rstrip()
     # Only the end can hold the launch's details; a name may run to many kilobytes.
-    tails = (_KERNEL_END.match(line, found.start()) for found in re.finditer(r" \(|, ", line) if found.start() > len(line) - 200)
+    tails = (
+        _KERNEL_END.match(line, found.start())
+        for found in re.finditer(r" \(|, ", line)
+        if found.start() > len(line) - 200
+    )
     return next((tail for tail in tails if tail and (tail["context"] or tail["count"])), None)
 
 
@@ -98,13 +102,17 @@ class _Text(Section):
             return
         values = {row[0]: row[-1] for row in rows}
         device = device_name(values.get("device__attribute_display_name"), heading["device"], heading["cc"])
-        kernel: Kernel = self.launches.kernel(self.process, heading.string[: heading.start()].strip(), device, heading["cc"])
+        kernel: Kernel = self.launches.kernel(
+            self.process, heading.string[: heading.start()].strip(), device, heading["cc"]
+        )
         names, units, cells = (tuple(row[i] for row in rows) for i in (0, 1, -1))
         spread = None
         if heading["count"]:
             low, high = ([row[i] if len(row) == 5 else "" for row in rows] for i in (2, 3))
             spread = int(heading["count"]) or 1, low, high
-        self.launches.emit(Row(kernel, names, units, cells, (str(self.number), heading["context"], heading["stream"]), spread))
+        self.launches.emit(
+            Row(kernel, names, units, cells, (str(self.number), heading["context"], heading["stream"]), spread)
+        )
         self.number += 1
 
     def close(self) -> None:

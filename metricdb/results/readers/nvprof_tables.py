@@ -6,7 +6,16 @@ import re
 from collections.abc import Sequence
 
 from metricdb.results.readers.base import (
-    NVPROF, UNKNOWN_DEVICE, Cell, Header, Kernel, Reading, Row, Section, split_csv, whole_number,
+    NVPROF,
+    UNKNOWN_DEVICE,
+    Cell,
+    Header,
+    Kernel,
+    Reading,
+    Row,
+    Section,
+    split_csv,
+    whole_number,
 )
 
 _VALUE = r"(?:(?:Idle|Low|Mid|High|Max) \(\d+\)|<\w+>|-|-?(?:nan|inf|\d)\S*)"
@@ -22,7 +31,9 @@ _UNIT = re.compile(r"%|[KMGT]?B/s", re.I)
 
 
 def start_csv(header: Header, reading: Reading) -> Section | None:
-    if header.has("kernel", "invocations", "min", "max", "avg") and (header.has("metric name") or header.has("event name")):
+    if header.has("kernel", "invocations", "min", "max", "avg") and (
+        header.has("metric name") or header.has("event name")
+    ):
         return _CsvSummary(header, reading)
     if header.has("device", "context", "stream", "kernel") and not header.has("duration"):
         return _CsvTrace(header, reading)
@@ -109,10 +120,14 @@ class _CsvSummary(_Summary):
         count, name = whole_number(get(row, "invocations")), get(row, "event name" if self.events else "metric name")
         if not count or not name:
             return False
-        values: list[Cell] = [get(row, column) or "" for column in ("min", "max", "avg", "total") if self.header.has(column)]
+        values: list[Cell] = [
+            get(row, column) or "" for column in ("min", "max", "avg", "total") if self.header.has(column)
+        ]
         if _INSTANCE.search(name):
             values[2] = re.split(r"[,\s]+", str(values[2]).strip("[] "))
-        self.add(get(row, "device") or UNKNOWN_DEVICE, get(row, "kernel") or "", count, _INSTANCE.sub("", name), values, line)
+        self.add(
+            get(row, "device") or UNKNOWN_DEVICE, get(row, "kernel") or "", count, _INSTANCE.sub("", name), values, line
+        )
         return True
 
     def foreign(self, line: str) -> None:
@@ -158,7 +173,9 @@ class _TextSummary(_Summary):
     def foreign(self, line: str) -> None:
         if line.startswith("=="):
             self.kernel = None  # what follows nvprof's next remark is no longer this table
-        elif self.kernel and re.match(r"\s+\d+\s{2,}[a-z_]\w*" + ("|\\s+\\d*$" if self.reading.last_line else ""), line):
+        elif self.kernel and re.match(
+            r"\s+\d+\s{2,}[a-z_]\w*" + ("|\\s+\\d*$" if self.reading.last_line else ""), line
+        ):
             self.reading.broken(line)
 
     def close(self) -> None:
@@ -182,14 +199,22 @@ class _Trace(Section):
                 self.groups = {f"event:{key}" if key == bare else key: at for key, at in self.groups.items()}
             self.groups.setdefault(bare, []).append(index)
 
-    def add(self, device: str, kernel: str, cells: Sequence[str], where: tuple[str | None, str | None, str | None]) -> None:
+    def add(
+        self, device: str, kernel: str, cells: Sequence[str], where: tuple[str | None, str | None, str | None]
+    ) -> None:
         self.device = device
         values: list[Cell] = [cells[at[0]] if len(at) == 1 else [cells[i] for i in at] for at in self.groups.values()]
         units = tuple(self.units[at[0]] for at in self.groups.values())
-        self.reading.emit(Row(Kernel(NVPROF, self.reading.run, device, kernel), tuple(self.groups), units, values, where))
+        self.reading.emit(
+            Row(Kernel(NVPROF, self.reading.run, device, kernel), tuple(self.groups), units, values, where)
+        )
 
     def foreign(self, line: str) -> None:
-        if _continues(line, self.device, self.reading) if self.device else self.reading.last_line and line.startswith('"'):
+        if (
+            _continues(line, self.device, self.reading)
+            if self.device
+            else self.reading.last_line and line.startswith('"')
+        ):
             self.reading.broken(line)
 
 

@@ -16,15 +16,35 @@ _LOST_BREAK = re.compile(r' (?===\d+== |"Device","|"[^",]{1,80} \(\d+\)",")')
 _FLATTENED = re.compile(r'"(?:Avg|Total)" "')
 # Why a file has no results. A higher rank is the more telling.
 _CAUSES = [
-    (9, r"ERR_NVGPUCTRPERM", "no metrics were profiled: the profiler had no permission to read the GPU's counters (ERR_NVGPUCTRPERM)"),
+    (
+        9,
+        r"ERR_NVGPUCTRPERM",
+        "no metrics were profiled: the profiler had no permission to read the GPU's counters (ERR_NVGPUCTRPERM)",
+    ),
     (8, r"No kernels were profiled", "the profiler says: No kernels were profiled."),
     (7, r"No events/metrics were profiled", "nvprof says: No events/metrics were profiled."),
     (6, r"^(?:==ERROR==|==\d+== Error:|={8} Error:) *(.{1,200})", "the profiler failed: {}"),
-    (5, r'^\W*Start\W+Duration\b|Time ?\(%\)\W+Time\W+Calls', "it holds timings only, no metrics or events"),
-    (4, r"^Available (?:Metrics|Events):|^Metric Name\s.*(?:Description|Passes)|^\w+__\w+ +(?:Counter|Ratio) ", "it is a list of metrics, not a result; use `metricdb ingest`"),
-    (2, r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,', "it has nvprof's rows but no header, so their columns have no names; put the header line back"),
-    (2, r'^"\d+","\d+",".*","\d+","\d+",', "it has ncu's rows but no header, so their columns have no names; put the header line back"),
-    (1, r"^==PROF== |NVPROF is profiling", "the profiler started but printed no results: the file is truncated, or they went elsewhere"),
+    (5, r"^\W*Start\W+Duration\b|Time ?\(%\)\W+Time\W+Calls", "it holds timings only, no metrics or events"),
+    (
+        4,
+        r"^Available (?:Metrics|Events):|^Metric Name\s.*(?:Description|Passes)|^\w+__\w+ +(?:Counter|Ratio) ",
+        "it is a list of metrics, not a result; use `metricdb ingest`",
+    ),
+    (
+        2,
+        r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,',
+        "it has nvprof's rows but no header, so their columns have no names; put the header line back",
+    ),
+    (
+        2,
+        r'^"\d+","\d+",".*","\d+","\d+",',
+        "it has ncu's rows but no header, so their columns have no names; put the header line back",
+    ),
+    (
+        1,
+        r"^==PROF== |NVPROF is profiling",
+        "the profiler started but printed no results: the file is truncated, or they went elsewhere",
+    ),
 ]
 _CAUSE_PATTERNS = [(rank, re.compile(pattern), cause) for rank, pattern, cause in _CAUSES]
 _FAILURES = (6, 7, 8, 9)

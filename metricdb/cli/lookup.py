@@ -1,0 +1,177 @@
+"""translate, command, search, show and chips."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import metricdb
+from metricdb.cli import lookup_text, output
+from metricdb.cli.parsing import Arch, Format, FormatOption, From, Names, Strict, complete_name, gather_names
+from metricdb.errors import MetricDBError
+from metricdb.model import UNAVAILABLE, Translation
+from metricdb.support import tables
+from metricdb.translation import architectures
+from metricdb.translation import names as name_lookup
+from metricdb.translation.view import current
+
+_ROW = (
+    "name",
+    "source",
+    "arch",
+    "chip",
+    "fidelity",
+    "unit",
+    "expression",
+    "counters",
+    "passes",
+    "method",
+    "note",
+    "evidence",
+    "differs",
+    "catalog",
+)
+_GROUP_ROW = ("name", "source", "chips", *_ROW[4:-2], "catalog")
+
+
+def _exit_for(rows: Sequence[Translation], strict: bool) -> typer.Exit:
+    lost = [row.fidelity == UNAVAILABLE for row in rows]
+    return typer.Exit(int(all(lost) or (strict and any(lost))))
+
+
+def translate(
+    names: Names = None,
+    files: From = None,
+    arch: Arch = None,
+    format: FormatOption = Format.text,
+    strict: Strict = False,
+) -> None:
+    """Give the ncu expression for legacy metric names.
+
+    Without --arch it uses the local GPU, and with no GPU it shows every architecture.
+    """
+    wanted, view = gather_names(names, files), current()
+    arch = architectures.local_arch(view) if arch is None else arch
+    if arch is None:
+        mappings = name_lookup.expand(view, wanted)
+        if format == Format.json:
+            raise MetricDBError(
+                f"JSON needs an architecture, and {architectures.NO_GPU}; `metricdb export` has them all"
+            )
+        overviews = [metricdb.show(f"{mapping.vocabulary}:{mapping.name}") for mapping in mappings]
+        groups = [group for overview in overviews for group in overview.answers]
+        rows = ([(vars(g.translation) | vars(g))[column] for column in _GROUP_ROW] for g in groups)
+        output.report(format, None, _GROUP_ROW, rows, lambda: "\n".join(map(lookup_text.overview, overviews)))
+        output.remark("note: no GPU was found, so this is every architecture; give --arch for an ncu line")
+        raise _exit_for([group.translation for group in groups], strict)
+    plan = metricdb.plan(wanted, arch)
+    output.report(format, plan, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
+    for text in plan.remarks:
+        output.remark(f"warning: {text}")
+    raise _exit_for(plan.translations, strict)
+
+
+def command(
+    context: typer.Context, names: Names = None, files: From = None, arch: Arch = None, strict: Strict = False
+) -> None:
+    """Print only the ncu command line, quoted for a shell.
+
+    What follows -- is added to it: your own ncu options, then the program.
+    """
+    plan = metricdb.plan(gather_names(names, files), arch, app=context.meta["tail"])
+    for text in (*plan.remarks, *(f"{r.name} is left out: {r.note}" for r in plan.translations if not r.counters)):
+        output.remark(f"warning: {text}")
+    if plan.command:
+        print(shlex.join(plan.command))
+    raise _exit_for(plan.translations, strict)
+
+
+def search(
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words of a name or of its summary.")],
+    arch: Arch = None,
+    format: FormatOption = Format.text,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="The most ncu counters to list as text; 0 is all.")
+    ] = 25,
+) -> None:
+    """Find legacy names and ncu counters."""
+    matches, header = metricdb.search(" ".join(text), arch), ("name", "source", "fidelity", "summary")
+    output.report(
+        format,
+        {"matches": matches},
+        header,
+        output.fields(matches, header),
+        lambda: lookup_text.matches(matches, limit),
+    )
+    if not matches:
+        from metricdb.translation.suggestions import similar
+
+        close = similar(current(), "_".join(text)[:300])
+        output.remark("nothing matches." + (f" Did you mean {' or '.join(close)}?" if close else ""))
+        raise typer.Exit(1)
+
+
+def show(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", autocompletion=complete_name, help="A legacy name or an ncu counter.")
+    ],
+    arch: Arch = None,
+    format: FormatOption = Format.text,
+) -> None:
+    """Show one legacy name or ncu counter on every chip.
+
+    For a counter it also lists the legacy names that use it.
+    """
+    overview = metricdb.show(name, arch)
+    header = (
+        _GROUP_ROW
+        if overview.answers
+        else ("name", "chips", "exists", "type", "unit", "passes", "method", "catalog", "used_by")
+    )
+    groups = [
+        *(vars(g.translation) | vars(g) for g in overview.answers),
+        *(vars(overview) | vars(g) for g in overview.availability),
+    ]
+    output.report(
+        format,
+        overview,
+        header,
+        ([g[column] for column in header] for g in groups),
+        lambda: lookup_text.overview(overview),
+    )
+
+
+def chips(arch: Arch = None, format: FormatOption = Format.text) -> None:
+    """List the chips, their architectures and their products."""
+    origins, seen, records = current().bundled.origins, set(), []
+    for chip in metricdb.chips(arch):
+        catalog, ncu, scheduler = origins.get(chip.name, (None, None, None))
+        default = chip.arch not in seen and metricdb.chips(chip.arch)[0] == chip
+        seen.add(chip.arch)
+        records.append(
+            {
+                **vars(chip),
+                "arch": chip.arch,
+                "default": default,
+                "catalog": catalog,
+                "ncu": ncu,
+                "scheduler": scheduler,
+            }
+        )
+
+    def text() -> str:
+        rows = [[r["arch"], f"{r['name']}{'*' * bool(r['default'])}", r["family"] or "ingested", "."] for r in records]
+        lines = tables.to_text([["Arch", "Chip", "Family", "."], *rows]).splitlines()
+        products = [
+            "Products",
+            *(", ".join(p.replace(" ", "\xa0") for p in chip.products) for chip in metricdb.chips(arch)),
+        ]
+        return (
+            "".join(map(output.wrap, products, (line[:-1] for line in lines)))
+            + "\n* the default chip of its architecture\n"
+        )
+
+    output.report(format, {"chips": records}, list(records[0]), (list(record.values()) for record in records), text)

@@ -1,0 +1,133 @@
+"""Translations as text for an 80-column terminal."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from metricdb.cli.output import WIDTH, count, on_screen, wrap
+from metricdb.model import EVIDENCE, FIDELITIES, Translation
+from metricdb.translation.lookup import chips
+
+if TYPE_CHECKING:
+    from metricdb.translation.browse import CounterGroup, Match, Overview
+    from metricdb.translation.plans import Passes, Plan
+
+_LONG_SUM = 400
+
+
+def _cost(passes: int | None, method: str | None) -> str:
+    return f"{count(passes, 'pass', 'es') if passes else 'passes unknown'}, {method}" if method else "no replay"
+
+
+def _facts(row: Translation) -> str:
+    return f"{row.fidelity}, {row.unit}, {_cost(row.passes, row.method)}" if row.expression else row.fidelity
+
+
+def _details(row: Translation, indent: str, said: dict[str, str]) -> str:
+    """`said` has the long sums printed so far, and under which name."""
+    text = ""
+    if formula := row.expression:
+        for total in re.findall(rf"\([^()]{{{_LONG_SUM},}}\)", formula):
+            if total in said:
+                formula = formula.replace(total, f"(the same total as in {said[total]})")
+            said.setdefault(total, row.name)
+        text = wrap(formula, f"{indent}= ")
+    differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
+    evidence = ", ".join(EVIDENCE[name] for name in row.evidence)
+    remarks = {
+        "Note": row.note,
+        "Evidence": evidence,
+        "Catalogue": row.catalog and f"ingested, {row.catalog}",
+        "Differs on": differs,
+    }
+    return text + "".join(wrap(value, f"{indent}{label}: ", indent + "  ") for label, value in remarks.items() if value)
+
+
+def _name(row: Translation) -> str:
+    return row.name if row.source == "nvprof" else f"{row.source}:{row.name}"
+
+
+def _total(passes: Passes) -> str:
+    if passes.exact:
+        return count(passes.min, "pass", "es") if passes.min else "no replay"
+    if passes.max:
+        return f"{passes.min} to {passes.max} passes (exact with the `passes` extra)"
+    return f"at least {count(passes.min, 'pass', 'es')}" if passes.min else "passes unknown"
+
+
+def _shell(command: Sequence[str]) -> str:
+    """On a screen the line is continued between counters, so that none is cut. Piped, it stays one line."""
+    line = shlex.join(command)
+    if len(line) <= WIDTH or not on_screen():
+        return f"{line}\n"
+    lines = [f"{shlex.join(command[:-1])} "]
+    for counter in re.findall("[^,]+,?", command[-1]):
+        lines += [lines.pop() + counter] if len(lines) > 1 and len(lines[-1] + counter) < WIDTH else [counter]
+    return "\\\n".join(lines) + "\n"
+
+
+def plan(plan: Plan, asked: str) -> str:
+    where = plan.chip if plan.arch == plan.chip else f"{plan.chip} ({plan.arch})"
+    known = asked.lower() in (plan.chip, plan.arch)
+    blocks, said = [wrap(f"On {where}{'' if known else f', for {asked}'}:")], dict[str, str]()
+    for row in plan.translations:
+        heading = wrap(f"[{_facts(row)}]".replace(" ", "\xa0"), f"{_name(row)}  ", "  ")
+        blocks.append(heading + wrap(row.summary, "  ") + _details(row, "  ", said))
+    if len(plan.translations) > 1:
+        grades = Counter(row.fidelity for row in plan.translations)
+        summary = ", ".join(f"{grades[grade]} {grade}" for grade in FIDELITIES if grades[grade])
+        together = f" Together: {count(len(plan.counters), 'counter')}, {_total(plan.passes)}." if plan.command else ""
+        blocks.append(wrap(f"{len(plan.translations)} names: {summary}.{together}"))
+    return "\n".join([*blocks, *([_shell(plan.command)] if plan.command else [])])
+
+
+def _places(names: Sequence[str]) -> str:
+    """Architectures where all their chips are meant, and chips otherwise."""
+    every = chips()
+    whole = {c.arch for c in every} - {c.arch for c in every if c.name not in names}
+    return ", ".join(dict.fromkeys(c.arch if c.arch in whole else c.name for c in every if c.name in names))
+
+
+def _counter_facts(group: CounterGroup) -> str:
+    if not group.exists:
+        return "absent" if group.exists is False else "unknown: the dump is partial"
+    facts = [
+        group.type,
+        group.unit,
+        _cost(group.passes, group.method),
+        group.catalog and f"from the ingested {group.catalog}",
+    ]
+    return ", ".join(filter(None, facts))
+
+
+def overview(found: Overview) -> str:
+    if not found.answers:
+        places = "".join(
+            wrap(f"{_places(g.chips)}:", "  ") + wrap(_counter_facts(g), "    ") for g in found.availability
+        )
+        return f"{found.name}  [ncu]\n{places}" + wrap(
+            ", ".join(found.used_by) or "no legacy name", "  Used by: ", "    "
+        )
+    first, said = found.answers[0].translation, dict[str, str]()
+    blocks = [f"{_name(first)}\n" + wrap(first.summary, "  ")]
+    for group in found.answers:
+        facts = f"[{_facts(group.translation)}]".replace(" ", "\xa0")
+        blocks.append(wrap(f"{_places(group.chips)} {facts}", "  ") + _details(group.translation, "    ", said))
+    return "\n".join(blocks)
+
+
+def matches(found: Sequence[Match], limit: int) -> str:
+    counters = [match.name for match in found if match.source == "ncu"]
+    legacy = "".join(
+        f"{m.name}  [{', '.join(filter(None, [m.source, m.fidelity]))}]\n" + wrap(m.summary, "  ")
+        for m in found
+        if m.summary
+    )
+    shown = counters[:limit] if limit else counters
+    more = f"  ... and {len(counters) - len(shown)} more; add a word, or --limit 0\n" * (len(shown) < len(counters))
+    listing = "ncu counters:\n" + "".join(wrap(name, "  ") for name in shown) + more if counters else ""
+    return "\n".join(filter(None, [legacy, listing]))

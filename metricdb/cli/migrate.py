@@ -1,0 +1,107 @@
+"""rewrite, nvprof and check."""
+
+from __future__ import annotations
+
+import sys
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import metricdb
+from metricdb.cli import output
+from metricdb.cli.output import count, wrap
+from metricdb.cli.parsing import Arch, Archs, Format, FormatOption, From, gather_names
+from metricdb.errors import MetricDBError
+
+if TYPE_CHECKING:
+    from metricdb.commands.checking import Finding
+    from metricdb.commands.rewriting import Rewrite
+
+
+def rewrite(
+    context: typer.Context,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE", help="Shell scripts, Slurm jobs or Makefiles; - is standard input."),
+    ] = None,
+    arch: Arch = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Print the changes as a unified diff.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
+    keep_output: Annotated[
+        bool, typer.Option("--keep-output", help="Call `metricdb nvprof`, which prints nvprof's tables.")
+    ] = False,
+) -> None:
+    """Turn nvprof calls into ncu calls.
+
+    Give files, or one command after --. It exits 1 if it had to leave a call as it was.
+    """
+    from metricdb.commands import rewriting
+    from metricdb.commands.scripts import Script
+
+    tail = context.meta["tail"]
+    if bool(files) == bool(tail):
+        raise MetricDBError("give either files, or a command after --")
+    if write and (tail or "-" in (files or ())):
+        raise MetricDBError("--write needs files")
+    done: list[tuple[str, Rewrite]] = []
+    if tail:
+        done.append(("", metricdb.rewrite_command(tail, arch=arch, keep_output=keep_output)))
+        print(done[0][1].text)
+    # Every file is read and rewritten before the first is written, so that one bad file changes nothing.
+    scripts = [Script.read(path) for path in dict.fromkeys(files or ())]
+    done += [(script.path, script.rewrite(arch, keep_output)) for script in scripts]
+    for script, (_, result) in zip(scripts, done, strict=False):
+        if write and result.changed:
+            script.write(result.text)
+            output.remark(f"rewrote {script.path}")
+        if diff or not write:
+            sys.stdout.buffer.write(script.diff(result.text) if diff else script.encode(result.text))
+    sys.stdout.flush()
+    for path, result in done:
+        for remark in result.remarks:
+            place = f"{path}:{remark.line}: " if path else ""
+            output.remark(f"{place}{'unresolved' if remark.unresolved else 'note'}: {remark.text}")
+    if any(result.reshaped for _, result in done):
+        output.remark(f"warning: {rewriting.SHAPE_WARNING}")
+    raise typer.Exit(int(not all(result.complete for _, result in done)))
+
+
+def nvprof(context: typer.Context) -> None:
+    """Stand in for nvprof, with ncu underneath."""
+    raise typer.Exit(metricdb.nvprof(context.meta["tail"]))
+
+
+def check(
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="ncu metric names.")] = None,
+    files: From = None,
+    arch: Archs = None,
+    format: FormatOption = Format.text,
+) -> None:
+    """Check that ncu metric names exist on some GPUs.
+
+    It gives the replacement of each that does not, and exits 1.
+    """
+    findings = metricdb.check(gather_names(names, files, counters=True), arch)
+    header, passed = ("name", "arch", "chip", "status", "replacement", "note"), not any(f.failed for f in findings)
+    output.report(
+        format,
+        {"passed": passed, "findings": findings},
+        header,
+        output.fields(findings, header),
+        lambda: _findings(findings),
+    )
+    raise typer.Exit(int(not passed))
+
+
+def _findings(findings: list[Finding]) -> str:
+    blocks = []
+    for (chip, arch), group in groupby(findings, key=lambda finding: (finding.chip, finding.arch)):
+        checked = list(group)
+        text = f"{chip} ({arch}): {sum(f.status == 'ok' for f in checked)} of {count(len(checked), 'name')} ok\n"
+        for finding in (f for f in checked if f.status != "ok" or f.note):
+            text += wrap(f"{finding.name} [{finding.status}]", "  ")
+            text += wrap(finding.replacement, "    Use: ") if finding.replacement else ""
+            text += wrap(finding.note, "    ") if finding.note else ""
+        blocks.append(text)
+    return "\n".join(blocks)

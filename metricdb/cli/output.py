@@ -1,0 +1,60 @@
+"""Results go to standard output, and remarks to standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from metricdb.support import progress, tables
+
+WIDTH = 80
+
+
+def remark(text: str) -> None:
+    progress.clear()
+    print(tables.printable(text), file=sys.stderr)
+
+
+def write(text: str) -> None:
+    progress.clear()
+    sys.stdout.write(tables.printable(text))
+
+
+def wrap(text: str, first: str = "", rest: str | None = None) -> str:
+    """Filled lines. A word is never cut: one that is too long gives up the indent instead."""
+    lines, rest = [first], " " * len(first) if rest is None else rest
+    fresh = True
+    for word in text.split(" "):
+        if fresh and (len(lines[-1]) + len(word) <= WIDTH or not lines[-1].strip()):
+            lines[-1] = lines[-1][: max(0, WIDTH - len(word))] + word
+        elif not fresh and len(lines[-1]) + 1 + len(word) <= WIDTH:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(rest[: max(0, WIDTH - len(word))] + word)
+        fresh = False
+    return "".join(line.rstrip().replace("\xa0", " ") + "\n" for line in lines)
+
+
+def on_screen() -> bool:
+    return sys.stdout.isatty() or "COLUMNS" in os.environ
+
+
+def count(number: int, word: str, ending: str = "s") -> str:
+    return f"{number} {word}{'' if number == 1 else ending}"
+
+
+def report(
+    format: str, document: object, header: Sequence[str], rows: Iterable[Sequence[Any]], text: Callable[[], str]
+) -> None:
+    if format == "json":
+        import json
+
+        write(json.dumps(document, indent=2, default=vars) + "\n")
+    else:
+        write(text() if format == "text" else (tables.to_csv if format == "csv" else tables.to_markdown)(header, rows))
+
+
+def fields(records: Iterable[object], header: Sequence[str]) -> Iterable[list[Any]]:
+    return ([getattr(record, name) for name in header] for record in records)

@@ -1,0 +1,88 @@
+"""The options and argument handling that commands share."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from metricdb.cli import output
+from metricdb.errors import MetricDBError
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+
+
+class WithTail(TyperCommand):
+    """Keeps what follows `--` apart, in `ctx.meta["tail"]`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["tail"] = args[split + 1 :]
+        return super().parse_args(ctx, args[:split])
+
+
+class Passthrough(TyperCommand):
+    """Parses nothing: every argument is in `ctx.meta["tail"]`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["tail"] = list(args)
+        return super().parse_args(ctx, [])
+
+
+def complete_name(incomplete: str) -> list[str]:
+    from metricdb.translation.view import current
+
+    head, comma, last = incomplete.rpartition(",")
+    mappings = current().bundled.mappings
+    spelled = [f"{m.vocabulary}:{m.name}" for m in mappings] if ":" in last else ["all", *(m.name for m in mappings)]
+    return [head + comma + name for name in dict.fromkeys(spelled) if name.startswith(last)]
+
+
+def complete_arch(incomplete: str) -> list[str]:
+    from metricdb.translation import architectures
+    from metricdb.translation.view import current
+
+    return [name for name in architectures.names(current()) if name.startswith(incomplete.lower())]
+
+
+def gather_names(given: list[str] | None, files: list[str] | None, counters: bool = False) -> list[str]:
+    # `translate --metrics ipc` is a pasted nvprof option.
+    found = [name for name in given or () if name not in ("--metrics", "-m")]
+    for path in files or ():
+        from metricdb.translation import name_lists
+
+        listed = name_lists.read(path, counters=counters)
+        if listed.skipped:
+            output.remark(f"note: {path}: not read as names: {'; '.join(text[:40] for text in listed.skipped[:8])}")
+        found += listed.names
+    if not found:
+        raise MetricDBError("no metric names were given: name some, or use --from FILE")
+    return found
+
+
+_ARCH_HELP = "The GPU: sm_86, 8.6, ga102, ampere or 'RTX 3090'."
+Arch = Annotated[
+    str | None, typer.Option("--arch", "-a", metavar="ARCH", autocompletion=complete_arch, help=_ARCH_HELP)
+]
+Archs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--arch", "-a", metavar="ARCH", autocompletion=complete_arch, help=f"{_ARCH_HELP} Repeat it for several."
+    ),
+]
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="NAME", autocompletion=complete_name, help="Legacy names, or all.")
+]
+From = Annotated[
+    list[str] | None,
+    typer.Option("--from", metavar="FILE", help="Take the names from a list or a script; - is standard input."),
+]
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the answer.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 if any name has no translation or value.")]

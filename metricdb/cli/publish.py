@@ -1,0 +1,65 @@
+"""export and docs."""
+
+from __future__ import annotations
+
+import sys
+from enum import StrEnum
+from pathlib import PurePath
+from typing import Annotated
+
+import typer
+
+import metricdb
+from metricdb.cli import output
+from metricdb.cli.parsing import Archs, From, Names, gather_names
+
+
+class ExportFormat(StrEnum):
+    json = "json"
+    csv = "csv"
+    sqlite = "sqlite"
+    schema = "schema"
+
+
+_BY_SUFFIX = {".csv": ExportFormat.csv, **dict.fromkeys((".sqlite", ".sqlite3", ".db"), ExportFormat.sqlite)}
+
+
+def export(
+    format: Annotated[
+        ExportFormat | None,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="By default it follows the ending of --out. schema is the JSON Schema of json.",
+        ),
+    ] = None,
+    out: Annotated[
+        str, typer.Option("--out", "-o", metavar="PATH", help="The file to write; - is standard output.")
+    ] = "-",
+    arch: Archs = None,
+) -> None:
+    """Write the mapping as JSON, CSV or SQLite, for other tools."""
+    from metricdb.publish import exports
+
+    format = format or _BY_SUFFIX.get(PurePath(out).suffix.lower(), ExportFormat.json)
+    if out == "-":
+        sys.stdout.buffer.write(exports.as_text(format, arch).encode())
+    else:
+        metricdb.export(out, format, arch=arch)
+        output.remark(f"wrote {out}")
+
+
+def docs(
+    out: Annotated[str, typer.Option("--out", "-o", metavar="DIR", help="The folder to write into.")],
+    names: Names = None,
+    files: From = None,
+    arch: Archs = None,
+    template: Annotated[str | None, typer.Option(metavar="FILE", help="Render this jinja2 template instead.")] = None,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Only the three tables that span all architectures.")
+    ] = False,
+) -> None:
+    """Write Markdown tables and a searchable HTML page."""
+    wanted = gather_names(names, files) if names or files else None
+    written = metricdb.docs(out, arch=arch, metrics=wanted, template=template, compact=compact)
+    output.remark(f"wrote {output.count(len(written), 'file')} to {out}")

@@ -1,0 +1,126 @@
+"""convert and compare."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+import metricdb
+from metricdb.cli import output, results_text
+from metricdb.cli.parsing import Arch, Format, FormatOption, Strict, complete_name
+from metricdb.errors import MetricDBError
+from metricdb.results import nvprof_layout
+from metricdb.results.records import Result
+
+
+class ResultFormat(StrEnum):
+    text = "text"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    nvprof = "nvprof"
+    nvprof_csv = "nvprof-csv"
+
+
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--metrics", "-m", metavar="NAMES", autocompletion=complete_name, help="Only these names, separated by commas."
+    ),
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The file's decimal mark, . or , where it cannot be told.")
+]
+
+_KERNEL = ("device", "kernel", "run", "launch", "invocations")
+_VALUE = ("min", "max", "avg", "unit", "fidelity", "rounded")
+_CHANGE = ("metric", "unit", "old", "new", "change", "fidelity", "comparable", "within", "warning")
+
+
+def convert(
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A result of ncu, nvprof, Visual Profiler or VSE; - is standard input."),
+    ],
+    metrics: Metrics = None,
+    arch: Arch = None,
+    per_launch: Annotated[
+        bool, typer.Option("--per-launch", help="A record for each launch, not each kernel.")
+    ] = False,
+    format: Annotated[
+        ResultFormat, typer.Option("--format", case_sensitive=False, help="How to print the answer.")
+    ] = ResultFormat.text,
+    decimal: Decimal = None,
+    strict: Strict = False,
+) -> None:
+    """Read a profiler's result as legacy names and units."""
+    result = metricdb.convert(file, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
+    explained = metrics is not None or result.tool != "ncu"
+    if format.startswith("nvprof"):
+        trace = per_launch and all(kernel.invocations == 1 for kernel in result.kernels)
+        output.write(nvprof_layout.render(result.kernels, csv=format == ResultFormat.nvprof_csv, trace=trace))
+        if missing := results_text.missing(result, explained):
+            output.remark(missing.rstrip())
+    else:
+        output.report(
+            format,
+            result,
+            (*_KERNEL, "metric", *_VALUE, "missing"),
+            _rows(result),
+            lambda: results_text.result(result, explained),
+        )
+    for text in result.warnings:
+        output.remark(f"warning: {text}")
+    empty = not any(kernel.metrics for kernel in result.kernels)
+    if empty:
+        blanks = [f"{counter} is {text}" for counter, text in result.unreadable.items()]
+        cause = (
+            f"{blanks[0]}, and {len(blanks) - 1} more counters have no value" if blanks else "it lacks their counters"
+        )
+        output.remark(
+            f"{file}: no legacy metric can be computed: {cause.removesuffix(', and 0 more counters have no value')}"
+        )
+    raise typer.Exit(int(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels))))
+
+
+def _rows(result: Result) -> Iterator[Sequence[object]]:
+    for kernel, head in zip(result.kernels, output.fields(result.kernels, _KERNEL), strict=True):
+        for name, values in zip(kernel.metrics, output.fields(kernel.metrics.values(), _VALUE), strict=True):
+            yield [*head, name, *values, None]
+        yield from ([*head, name, *[None] * len(_VALUE), why] for name, why in kernel.missing.items())
+
+
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The baseline: any result that convert reads.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The result to hold against it.")],
+    metrics: Metrics = None,
+    arch: Arch = None,
+    tolerance: Annotated[
+        str | None, typer.Option(metavar="PERCENT", help="Exit 1 if a value changes by more than this.")
+    ] = None,
+    match: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Pair two kernels by parts of their names.")
+    ] = None,
+    format: FormatOption = Format.text,
+    decimal: Decimal = None,
+) -> None:
+    """Show two results side by side."""
+    try:
+        percent = None if tolerance is None else float(tolerance.removesuffix("%"))
+    except ValueError:
+        raise MetricDBError(f"--tolerance takes a percentage, such as 5 or 2.5%, not {tolerance!r}") from None
+    if wrong := [pair for pair in match or () if "=" not in pair]:
+        raise MetricDBError(f"--match takes OLD=NEW, not {wrong[0]!r}")
+    pairs = {before: after for before, _, after in (pair.rpartition("=") for pair in match or ())}
+    found = metricdb.compare(old, new, arch=arch, metrics=metrics, tolerance=percent, match=pairs, decimal=decimal)
+    rows = ([k.old_kernel, k.new_kernel, *row] for k in found.kernels for row in output.fields(k.metrics, _CHANGE))
+    document = vars(found) | {"passed": found.passed}
+    output.report(
+        format, document, ("old_kernel", "new_kernel", *_CHANGE), rows, lambda: results_text.comparison(found)
+    )
+    for text in (*(f"warning: {text}" for text in found.warnings), *(f"failed: {text}" for text in found.failures)):
+        output.remark(text)
+    raise typer.Exit(int(not found.passed))

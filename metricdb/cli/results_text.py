@@ -1,0 +1,116 @@
+"""Results and comparisons as text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from metricdb.cli.output import count, wrap
+from metricdb.model import APPROXIMATE
+from metricdb.support import tables
+
+if TYPE_CHECKING:
+    from metricdb.results.comparison import Comparison
+    from metricdb.results.records import KernelResult, Result
+
+_LEGEND = {
+    "~": "approximate: --format json or `metricdb translate` says how",
+    "r": "worked out from rounded figures",
+    "p": "covers only some of the launches",
+    "!": "not comparable",
+    "FAIL": "beyond the tolerance",
+}
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "?"
+    return str(value) if isinstance(value, int) and abs(value) < 1e11 else f"{value:.6g}"
+
+
+def _legend(marks: set[str]) -> str:
+    return "".join(f"{mark}  {meaning}\n" for mark, meaning in _LEGEND.items() if mark in marks)
+
+
+def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
+    which = f"launch {kernel.launch}" if kernel.launch else count(kernel.invocations, "invocation")
+    facts = [kernel.device, kernel.chip, f"run {kernel.run}" * several_runs, which]
+    columns = ("min", "max", "avg") if kernel.invocations > 1 else ("avg",)
+    rows = [["Metric", *(name.title() if len(columns) > 1 else "Value" for name in columns), "Unit", ""]]
+    for name, value in kernel.metrics.items():
+        flags = {"~": value.fidelity == APPROXIMATE, "r": value.rounded, "p": value.invocations < kernel.invocations}
+        marks = [mark for mark, applies in flags.items() if applies]
+        used.update(marks)
+        rows.append([name, *(_number(getattr(value, column)) for column in columns), value.unit, "".join(marks)])
+    table = tables.to_text(rows, right=range(1, len(columns) + 1), indent="  ") if kernel.metrics else ""
+    # Zero is the one value that people take for the opposite of what it means.
+    branches = kernel.metrics.get("branch_efficiency")
+    aside = (
+        wrap(branches.note, "  branch_efficiency: ", "    ") if branches and branches.note and not branches.min else ""
+    )
+    return f"{kernel.kernel}\n  {', '.join(filter(None, facts))}\n{table}{aside}"
+
+
+def missing(found: Result, explained: bool) -> str:
+    """Each reason where names were asked for; otherwise the names, and the counters that would give them."""
+    reasons = {name: why for kernel in found.kernels for name, why in kernel.missing.items()}
+    if explained:
+        lines = (
+            wrap(why.replace(",", ", ") if "add " in why else why, f"  {name}: ", "    ")
+            for name, why in reasons.items()
+        )
+        return "Missing:\n" + "".join(lines) if reasons else ""
+    kinds = {
+        "Not collected": "not collected",
+        "Unavailable on this chip": "unavailable",
+        "Depend on the chip; give --arch": "its formula",
+    }
+    groups: dict[str, list[str]] = {}
+    for name, why in reasons.items():
+        groups.setdefault(
+            next((title for title, start in kinds.items() if why.startswith(start)), "Their counters have no value"), []
+        ).append(name)
+    lists = {f"{title} ({len(names)})": names for title, names in groups.items()} | {
+        "Counters to add": found.to_collect
+    }
+    return "".join(f"{title}:\n" + wrap(" ".join(items), "  ") for title, items in lists.items() if items)
+
+
+def result(found: Result, explained: bool) -> str:
+    used: set[str] = set()
+    several = len({kernel.run for kernel in found.kernels}) > 1
+    blocks = [_kernel(kernel, several, used) for kernel in found.kernels]
+    return "\n".join(filter(None, [*blocks, _legend(used), missing(found, explained)]))
+
+
+def comparison(found: Comparison) -> str:
+    blocks: list[str] = []
+    used: set[str] = set()
+    for kernel in found.kernels:
+        rows = [["Metric", "Old", "New", "Change", "Fidelity", ""]]
+        for change in kernel.metrics:
+            rounded = change.rounding > max(1e-6, 1e-5 * abs(change.old))
+            marks = [
+                mark
+                for mark, on in (("r", rounded), ("!", not change.comparable), ("FAIL", change.within is False))
+                if on
+            ]
+            used.update(marks)
+            percent = "from 0" if change.change is None else f"{change.change:+.1f}%"
+            rows.append(
+                [change.metric, _number(change.old), _number(change.new), percent, change.fidelity, " ".join(marks)]
+            )
+        warnings: dict[str, list[str]] = {}
+        for change in kernel.metrics:
+            if change.warning:
+                warnings.setdefault(change.warning, []).append(change.metric)
+        text = kernel.old_kernel + f"\n= {kernel.new_kernel}" * (kernel.new_kernel != kernel.old_kernel) + "\n"
+        text += tables.to_text(rows, right=(1, 2, 3), indent="  ") if kernel.metrics else ""
+        text += "".join(wrap(f"{', '.join(names)}: {why}", "  Warning: ", "    ") for why, names in warnings.items())
+        blocks.append(text + (wrap(" ".join(kernel.missing), "  On one side only: ", "    ") if kernel.missing else ""))
+    for side, names in (("old", found.only_old), ("new", found.only_new)):
+        blocks += (
+            [f"Only in the {side} result (pair kernels with --match):\n" + "".join(f"  {n}\n" for n in names)]
+            if names
+            else []
+        )
+    return "\n".join(filter(None, [*blocks, _legend(used)]))

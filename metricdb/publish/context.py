@@ -1,0 +1,119 @@
+"""What the templates are given."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import metricdb
+from metricdb import expression
+from metricdb.model import EVIDENCE, FIDELITIES, Translation
+from metricdb.publish.dataset import Dataset
+from metricdb.translation.plans import ncu_line
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A row where our formula is not the guide's, or where the guide's counters are missing on some chips."""
+
+    name: str
+    source: str
+    guide: str | None
+    ours: str | None
+    reason: str
+    broken_on: list[str]
+
+
+def _differences(data: Dataset) -> list[Difference]:
+    found = []
+    for mapping, formula, reason in data.view.bundled.guide():
+        if mapping in data.rows:
+            counters = expression.counters(expression.parse(formula or "0"))
+            lacking = [
+                c for c in data.leading if any(data.view.catalogs(c.name)[0][1].has(n) is False for n in counters)
+            ]
+            rows = data.rows[mapping]
+            repaired = [rows[chip.name].expression for chip in lacking if rows[chip.name].expression]
+            if reason or repaired:
+                ours = next(filter(None, (row.expression for row in rows.values())), None) if reason else repaired[0]
+                why = reason or "The guide's counter has another name on some chips."
+                found.append(
+                    Difference(mapping.name, mapping.vocabulary, formula, ours, why, list(map(data.title, lacking)))
+                )
+    return found
+
+
+def _coverage(data: Dataset) -> dict[tuple[str, str], list[Counter[str]]]:
+    """The grades on each leading chip, by vocabulary and topic; the topic `all` is the whole vocabulary."""
+    table: dict[tuple[str, str], list[Counter[str]]] = {}
+    for mapping in data.mappings:
+        topics = [
+            "all",
+            *(["--metrics all"] if mapping.vocabulary == "nvprof" and mapping.in_all else []),
+            mapping.topic,
+        ]
+        for topic in topics:
+            cells = table.setdefault((mapping.vocabulary, topic), [Counter() for _ in data.leading])
+            for cell, chip in zip(cells, data.leading, strict=True):
+                cell[data.rows[mapping][chip.name].fidelity] += 1
+    sources = list(dict.fromkeys(source for source, _ in table))
+    return dict(sorted(table.items(), key=lambda item: (sources.index(item[0][0]), item[0][1] != "all", item[0][1])))
+
+
+def variants(data: Dataset, rows: dict[str, Translation]) -> list[tuple[Translation, str]]:
+    """A name's distinct formulas, each with the architectures and grades that it has."""
+    groups: dict[str | None, dict[str, list[str]]] = {}
+    first: dict[str | None, Translation] = {}
+    for chip in data.leading:
+        row = rows[chip.name]
+        first.setdefault(row.expression, row)
+        groups.setdefault(row.expression, {}).setdefault(row.fidelity, []).append(data.title(chip))
+    return [
+        (
+            first[text],
+            "; ".join(g if len(on) == len(data.leading) > 1 else f"{g} on {', '.join(on)}" for g, on in grades.items()),
+        )
+        for text, grades in groups.items()
+    ]
+
+
+def for_templates(data: Dataset) -> dict[str, Any]:
+    return {
+        "version": metricdb.__version__,
+        "chips": data.leading,
+        "titles": {chip.name: data.title(chip) for chip in data.leading},
+        "rows": [by_chip[chip.name] for chip in data.leading for by_chip in data.rows.values()],
+        "coverage": _coverage(data),
+        "differences": _differences(data),
+    }
+
+
+def for_page(data: Dataset) -> dict[str, Any]:
+    """The HTML page's data. Answers and notes are shared by number, which keeps it small."""
+    answers: dict[tuple[object, ...], int] = {}
+
+    def number(row: Translation) -> int:
+        evidence = ", ".join(EVIDENCE[name] for name in row.evidence)
+        key = (
+            FIDELITIES.index(row.fidelity),
+            row.expression,
+            row.counters,
+            row.passes,
+            row.method,
+            row.note,
+            evidence,
+            row.catalog,
+        )
+        return answers.setdefault(key, len(answers))
+
+    return {
+        "chips": [[chip.name, chip.arch, chip.family, chip.products] for chip in data.chips],
+        "leading": [[data.chips.index(chip), data.title(chip)] for chip in data.leading],
+        "metrics": [
+            [m.vocabulary, m.name, m.unit, m.summary, m.topic, m.label, [number(row) for row in data.rows[m].values()]]
+            for m in data.mappings
+        ],
+        "answers": list(answers),
+        "command": " ".join(ncu_line([])).strip(),
+    }

@@ -1,0 +1,109 @@
+"""The mapping as files for other tools. The same inputs give the same bytes."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import closing
+from importlib.resources import files
+from typing import Any
+
+import sqlite_utils
+from pydantic import BaseModel
+
+from metricdb.database.location import store_path
+from metricdb.errors import MetricDBError
+from metricdb.publish import document
+from metricdb.publish.dataset import Dataset, Names
+from metricdb.support import tables
+from metricdb.support.inputs import PathLike
+from metricdb.support.outputs import replacing, write_text
+from metricdb.translation.view import current
+
+CSV_COLUMNS = (
+    "name",
+    "source",
+    "arch",
+    "chip",
+    "fidelity",
+    "unit",
+    "expression",
+    "counters",
+    "passes",
+    "method",
+    "note",
+    "summary",
+    "evidence",
+    "catalog",
+)
+
+
+def export(out: PathLike, format: str = "json", *, arch: Names = None) -> None:
+    """Write `json`, `csv`, `sqlite`, or `schema` (the JSON Schema of `json`) to a file, atomically."""
+    if os.path.realpath(out) == os.path.realpath(store_path()):
+        raise MetricDBError(f"{os.fspath(out)} is your store of ingested dumps; choose another path")
+    if format == "sqlite":
+        _write_sqlite(Dataset.gather(current(), arch), out)
+    else:
+        write_text(out, as_text(format, arch))
+
+
+def as_text(format: str, arch: Names = None) -> str:
+    if format == "schema":
+        dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+        return json.dumps(dialect | document.Export.model_json_schema(), indent=2) + "\n"
+    if format not in ("json", "csv"):
+        raise MetricDBError(
+            "a SQLite export needs a file: give --out"
+            if format == "sqlite"
+            else f"the formats are json, csv, sqlite and schema, not {format!r}"
+        )
+    data = Dataset.gather(current(), arch)
+    if format == "json":
+        return document.build(data).model_dump_json(indent=1) + "\n"
+    rows = (
+        [getattr(row, column) for column in CSV_COLUMNS] for by_chip in data.rows.values() for row in by_chip.values()
+    )
+    return tables.to_csv(CSV_COLUMNS, rows)
+
+
+def _flat(model: BaseModel, without: str = "") -> dict[str, Any]:
+    return {
+        key: json.dumps(value) if isinstance(value, list) else value
+        for key, value in model.model_dump(exclude={without}).items()
+    }
+
+
+def _write_sqlite(data: Dataset, out: PathLike) -> None:
+    exported = document.build(data)
+    answers = [(number, answer) for number, metric in enumerate(exported.metrics, 1) for answer in metric.translations]
+    meta = {"schema_version": str(exported.schema_version), "metricdb_version": exported.metricdb_version}
+    with replacing(out) as scratch, closing(sqlite_utils.Database(scratch)) as db:
+        db.executescript(files("metricdb.publish").joinpath("templates/export.sql").read_text("utf-8"))
+        db.execute(f"PRAGMA user_version = {exported.schema_version}")
+        db.execute("PRAGMA foreign_keys = ON")
+        with db.atomic():
+            db.table("meta").insert_all({"key": key, "value": value} for key, value in meta.items())
+            db.table("chip").insert_all(map(_flat, exported.chips))
+            db.table("metric").insert_all(
+                {"id": i, **_flat(m, "translations")} for i, m in enumerate(exported.metrics, 1)
+            )
+            db.table("answer").insert_all(
+                {"id": i, "metric": m, **_flat(a, "chips")} for i, (m, a) in enumerate(answers, 1)
+            )
+            for table, field in (("answer_chip", "chips"), ("answer_counter", "counters")):
+                links = ((i, item) for i, (_, answer) in enumerate(answers, 1) for item in getattr(answer, field))
+                db.conn.executemany(f"INSERT INTO {table} VALUES (?, ?)", links)
+            _insert_catalogs(db, data)
+
+
+def _insert_catalogs(db: sqlite_utils.Database, data: Dataset) -> None:
+    numbers: dict[int, int] = {}
+    for chip in data.chips:
+        for label, catalog in data.view.catalogs(chip.name):
+            if id(catalog) not in numbers:
+                number = numbers[id(catalog)] = len(numbers) + 1
+                db.execute("INSERT INTO catalog VALUES (?, ?, ?)", [number, label, catalog.complete])
+                counters = ((number, *counter) for counter in catalog.counters.values())
+                db.conn.executemany("INSERT INTO catalog_counter VALUES (?, ?, ?, ?, ?, ?)", counters)
+            db.execute("INSERT INTO catalog_chip VALUES (?, ?)", [numbers[id(catalog)], chip.name])

@@ -1,0 +1,66 @@
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE chip (
+    name TEXT PRIMARY KEY, arch TEXT NOT NULL, family TEXT, products TEXT NOT NULL, curated INTEGER NOT NULL,
+    ncu TEXT, scheduler TEXT
+);
+CREATE TABLE metric (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, source TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
+    topic TEXT NOT NULL, UNIQUE (name, source)
+);
+CREATE TABLE answer (
+    id INTEGER PRIMARY KEY, metric INTEGER NOT NULL REFERENCES metric (id), fidelity TEXT NOT NULL, expression TEXT,
+    counters TEXT NOT NULL, passes INTEGER, method TEXT, note TEXT, evidence TEXT NOT NULL, catalog TEXT
+);
+CREATE TABLE answer_chip (
+    answer INTEGER NOT NULL REFERENCES answer (id), chip TEXT NOT NULL REFERENCES chip (name),
+    PRIMARY KEY (answer, chip)
+);
+CREATE TABLE answer_counter (
+    answer INTEGER NOT NULL REFERENCES answer (id), counter TEXT NOT NULL, PRIMARY KEY (answer, counter)
+);
+CREATE TABLE catalog (id INTEGER PRIMARY KEY, name TEXT, complete INTEGER NOT NULL);
+CREATE TABLE catalog_chip (
+    catalog INTEGER NOT NULL REFERENCES catalog (id), chip TEXT NOT NULL REFERENCES chip (name),
+    PRIMARY KEY (chip, catalog)
+);
+CREATE TABLE catalog_counter (
+    catalog INTEGER NOT NULL REFERENCES catalog (id), name TEXT NOT NULL, type TEXT, unit TEXT, passes INTEGER,
+    method TEXT, PRIMARY KEY (catalog, name)
+) WITHOUT ROWID;
+CREATE INDEX answer_by_metric ON answer (metric);
+CREATE INDEX answer_by_counter ON answer_counter (counter);
+
+CREATE VIEW chips AS
+    -- One row for each chip. products is a JSON array.
+    SELECT name AS chip, arch, family, products, curated, ncu, scheduler FROM chip;
+
+CREATE VIEW translations AS
+    -- One row for each legacy name on each chip. counters and evidence are JSON arrays.
+    SELECT metric.name, source, arch, chip.name AS chip, fidelity, unit, expression, counters, passes, method, note,
+        summary, topic, evidence, catalog
+    FROM metric
+    JOIN answer ON answer.metric = metric.id
+    JOIN answer_chip ON answer_chip.answer = answer.id
+    JOIN chip ON chip.name = answer_chip.chip;
+
+CREATE VIEW translation_counters AS
+    -- One row for each counter that a name needs on a chip.
+    SELECT metric.name, source, answer_chip.chip, counter
+    FROM metric
+    JOIN answer ON answer.metric = metric.id
+    JOIN answer_chip ON answer_chip.answer = answer.id
+    JOIN answer_counter ON answer_counter.answer = answer.id;
+
+CREATE VIEW counters AS
+    -- One row for each base metric of ncu in each catalogue of a chip. catalog is null for the bundled one.
+    SELECT chip, catalog_counter.name AS counter, type, unit, passes, method, catalog.name AS catalog
+    FROM catalog_chip
+    JOIN catalog ON catalog.id = catalog_chip.catalog
+    JOIN catalog_counter ON catalog_counter.catalog = catalog.id;
+
+CREATE VIEW coverage AS
+    -- How many names of each vocabulary have each grade on a chip.
+    SELECT chip, arch, source, sum(fidelity = 'exact') AS exact, sum(fidelity = 'approximate') AS approximate,
+        sum(fidelity = 'unavailable') AS unavailable
+    FROM translations GROUP BY chip, source;

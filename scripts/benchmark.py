@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Measure speed and memory, each against a baseline from the same run. Exits 1 if a target is missed. Linux only.
+
+    benchmark.py [lookup] [convert] [ingest]
+
+ncu, from install_tools.py or PATH, is needed for `ingest` and for one line of `lookup`.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import install_tools
+
+import metricdb
+
+PYTHON = sys.executable
+CLI = [PYTHON, "-c", "from metricdb.cli import main; main()"]
+EMPTY_APP = "import typer\napp = typer.Typer()\n@app.command()\ndef main(name: str): pass\napp()"
+BARE_READER = "import csv, sys\nfor row in csv.reader(open(sys.argv[1], newline='')): pass"
+NCU = str(install_tools.program("ncu")) if install_tools.program("ncu").exists() else shutil.which("ncu")
+HEADER = "ID,Process ID,Process Name,Host Name,Kernel Name,Context,Stream,Block Size,Grid Size,Device,CC,Section Name,"
+HEADER += "Metric Name,Metric Unit,Metric Value"
+
+
+class Figure(NamedTuple):
+    what: str
+    value: float
+    unit: str
+    target: float | None = None
+
+
+def race(commands: Sequence[Sequence[str]], rounds: int) -> list[tuple[float, float]]:
+    """Each command's median seconds and peak megabytes. They take turns, so that a busy machine slows all alike."""
+    runs: list[list[tuple[float, float]]] = [[] for _ in commands]
+    for _ in range(rounds):
+        for command, figures in zip(commands, runs, strict=True):
+            start = time.perf_counter()
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+            figures.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+            child.returncode = os.waitstatus_to_exitcode(status)
+            if child.returncode:
+                sys.exit(f"error: exit status {child.returncode} from {' '.join(command)}")
+    return [(statistics.median(s for s, _ in figures), max(mb for _, mb in figures)) for figures in runs]
+
+
+def lookup(_: Path) -> Iterator[Figure]:
+    pairs = [(row.name, arch) for row in metricdb.plan("all", "sm_70").translations for arch in ("sm_86", "sm_90")]
+    commands = [
+        [*CLI, "translate", "branch_efficiency", "--arch", "sm_86"],
+        [PYTHON, "-c", EMPTY_APP, "name"],
+        [PYTHON, "-c", "import metricdb; metricdb.translate('ipc', arch='sm_86')"],
+        [PYTHON, "-c", "import sqlite3"],
+    ]
+    if NCU:
+        commands.append([NCU, "--query-metrics-mode", "suffix", "--chips", "ga102", "--metrics", "sm__inst_executed"])
+    cli, empty, library, bare, *own = (seconds for seconds, _ in race(commands, 31))
+    yield Figure("translate / an empty typer app", cli / empty, "x", 1.25)
+    yield from (Figure("translate / ncu's own lookup of one metric", cli / seconds, "x") for seconds in own)
+    yield Figure("import and translate / import sqlite3", library / bare, "x", 2.5)
+    for what in ("a first lookup of a name, database open", "a warm lookup"):
+        start = time.perf_counter()
+        for name, arch in pairs:
+            metricdb.translate(name, arch)
+        yield Figure(what, (time.perf_counter() - start) / len(pairs) * 1e6, "us", 200 if "warm" in what else None)
+
+
+def write_ncu_csv(path: Path, rows: int, names: str) -> None:
+    """Twenty kernels, launched in turn, with made-up counts for the counters of these names."""
+    counters = metricdb.plan(names, "sm_86").counters
+    with path.open("w") as file:
+        print(",".join(f'"{name}"' for name in HEADER.split(",")), file=file)
+        for launch in range(rows // len(counters)):
+            start = f'"{launch}","4242","app","127.0.0.1","kernel_{launch % 20}(float *, int)","1","7","(256, 1, 1)",'
+            start += '"(4096, 1, 1)","0","8.6","Command line profiler metrics"'
+            file.writelines(f'{start},"{c}","","{1_000_003 * i + 37 * launch:,}"\n' for i, c in enumerate(counters, 1))
+
+
+def convert(folder: Path) -> Iterator[Figure]:
+    usual = "ipc,gld_transactions_per_request,flop_count_sp,flop_count_dp,dram_read_bytes,l2_read_transactions"
+    small, large = folder / "small.csv", folder / "large.csv"
+    for label, names in (("", usual), (", 2 counters a launch", "ipc"), (", all metrics", "all")):
+        write_ncu_csv(small, 100_000, names)
+        write_ncu_csv(large, 1_000_000, names)
+        commands = [[*CLI, "convert", str(path)] for path in (small, large)] + [[PYTHON, "-c", BARE_READER, str(large)]]
+        (tenth, _), (whole, memory), (bare, _) = race(commands, 3)
+        yield Figure(f"convert a million rows / csv.reader{label}", whole / bare, "x", 5)
+        yield Figure(f"convert a million rows / a tenth of them{label}", whole / tenth, "x", 12)
+        yield Figure(f"convert a million rows, peak memory{label}", memory, "MB", 200)
+
+
+def ingest(folder: Path) -> Iterator[Figure]:
+    if not NCU:
+        return
+    dump = folder / "all.txt"
+    with dump.open("wb") as file:
+        subprocess.run([NCU, "--query-metrics-mode", "all", "--chips", "ga102"], stdout=file, check=True)
+    ((_, memory),) = race([[*CLI, "ingest", str(dump)]], 1)
+    yield Figure(f"ingest ga102's all-mode dump of {dump.stat().st_size / 1e6:.0f} MB, peak memory", memory, "MB", 300)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (lookup, convert, ingest)}
+    if set(sys.argv[1:]) - set(parts):
+        sys.exit(__doc__)
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["METRICDB_HOME"] = folder
+        for name in sys.argv[1:] or parts:
+            for what, value, unit, target in parts[name](Path(folder)):
+                over = target is not None and value > target
+                missed |= over
+                print(
+                    f"{what:66}{value:8.2f} {unit:3}" + (f"(target {target:g})" if target else "") + " MISSED" * over,
+                    flush=True,
+                )
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
