@@ -8,6 +8,7 @@ ncu, from install_tools.py or PATH, is needed for `ingest` and for one line of `
 
 from __future__ import annotations
 
+import compileall
 import os
 import shutil
 import statistics
@@ -40,7 +41,10 @@ class Figure(NamedTuple):
 
 
 def race(commands: Sequence[Sequence[str]], rounds: int) -> list[tuple[float, float]]:
-    """Each command's median seconds and peak megabytes. They take turns, so that a busy machine slows all alike."""
+    """Each command's median seconds and peak megabytes. They take turns, so that a busy machine slows all alike.
+
+    A child's peak is never below this process's own, so nothing large may be loaded here.
+    """
     runs: list[list[tuple[float, float]]] = [[] for _ in commands]
     for _ in range(rounds):
         for command, figures in zip(commands, runs, strict=True):
@@ -55,7 +59,8 @@ def race(commands: Sequence[Sequence[str]], rounds: int) -> list[tuple[float, fl
 
 
 def lookup(_: Path) -> Iterator[Figure]:
-    pairs = [(row.name, arch) for row in metricdb.plan("all", "sm_70").translations for arch in ("sm_86", "sm_90")]
+    compileall.compile_dir(Path(metricdb.__file__).parent, quiet=1)  # as an install does
+    pairs = [(row.name, arch) for row in metricdb.search("e") if row.summary for arch in ("sm_86", "sm_90")]
     commands = [
         [*CLI, "translate", "branch_efficiency", "--arch", "sm_86"],
         [PYTHON, "-c", EMPTY_APP, "name"],
@@ -77,7 +82,7 @@ def lookup(_: Path) -> Iterator[Figure]:
 
 def write_ncu_csv(path: Path, rows: int, names: str) -> None:
     """Twenty kernels, launched in turn, with made-up counts for the counters of these names."""
-    counters = metricdb.plan(names, "sm_86").counters
+    counters = (metricdb.command(names, "sm_86") or [""])[-1].split(",")
     with path.open("w") as file:
         print(",".join(f'"{name}"' for name in HEADER.split(",")), file=file)
         for launch in range(rows // len(counters)):
@@ -89,7 +94,7 @@ def write_ncu_csv(path: Path, rows: int, names: str) -> None:
 def convert(folder: Path) -> Iterator[Figure]:
     usual = "ipc,gld_transactions_per_request,flop_count_sp,flop_count_dp,dram_read_bytes,l2_read_transactions"
     small, large = folder / "small.csv", folder / "large.csv"
-    for label, names in (("", usual), (", 2 counters a launch", "ipc"), (", all metrics", "all")):
+    for label, names in (("", usual), (", 1 counter a launch", "gld_transactions"), (", all metrics", "all")):
         write_ncu_csv(small, 100_000, names)
         write_ncu_csv(large, 1_000_000, names)
         commands = [[*CLI, "convert", str(path)] for path in (small, large)] + [[PYTHON, "-c", BARE_READER, str(large)]]

@@ -117,9 +117,8 @@ def judge(result: Path, arch: str) -> Iterator[Outcome]:
         for name, answer in answers.items():
             if metricdb.translate(name, arch).expression and (kernel != "async_copy" or (chip.sm or 80) >= 80):
                 value = found.get(kernel, {}).get(name)
-                yield Outcome(
-                    kernel, name, value and value.avg, answer if isinstance(answer, tuple) else (answer, answer)
-                )
+                expected = answer if isinstance(answer, tuple) else (answer, answer)
+                yield Outcome(kernel, name, value.avg if value else None, expected)
 
 
 def check(arch: str | None, save: bool) -> bool:
@@ -138,9 +137,8 @@ def check(arch: str | None, save: bool) -> bool:
     for outcome in outcomes:
         low, high = outcome.expected
         wanted = f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}"
-        print(
-            f"{'ok' if outcome.right else 'WRONG':6}{outcome.kernel:12}{outcome.name:40}{outcome.value} (expected {wanted})"
-        )
+        verdict = "ok" if outcome.right else "WRONG"
+        print(f"{verdict:6}{outcome.kernel:12}{outcome.name:40}{outcome.value} (expected {wanted})")
     return all(outcome.right for outcome in outcomes)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Annotated
@@ -57,6 +58,7 @@ def convert(
     strict: Strict = False,
 ) -> None:
     """Read a profiler's result as legacy names and units."""
+    gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
     result = metricdb.convert(file, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
     explained = metrics is not None or result.tool != "ncu"
     if format.startswith("nvprof"):

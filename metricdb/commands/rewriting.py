@@ -28,69 +28,19 @@ _NVPROF = re.compile(r"(?:.*[/\\)}])?nvprof(?:\.exe)?", re.S)
 _MENTION = re.compile(r"(?<![\w.-])(?<!metricdb )nvprof(?:\.exe)?(?![\w./-])")
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
 # Programs that run the rest of their command line.
-_LAUNCHERS = set(
-    [
-        "apptainer",
-        "aprun",
-        "command",
-        "conda",
-        "doas",
-        "docker",
-        "env",
-        "exec",
-        "flux",
-        "horovodrun",
-        "ibrun",
-        "jsrun",
-        "lrun",
-        "mpiexec",
-        "mpiexec.hydra",
-        "mpirun",
-        "nice",
-        "nohup",
-        "nsys",
-        "numactl",
-        "nvidia-docker",
-        "optirun",
-        "orterun",
-        "podman",
-        "prime-run",
-        "salloc",
-        "setsid",
-        "shifter",
-        "singularity",
-        "srun",
-        "stdbuf",
-        "sudo",
-        "taskset",
-        "time",
-        "timeout",
-        "xargs",
-    ]
-)
+_LAUNCHERS = {
+    "apptainer", "aprun", "command", "conda", "doas", "docker", "env", "exec", "flux", "horovodrun", "ibrun", "jsrun",
+    "lrun", "mpiexec", "mpiexec.hydra", "mpirun", "nice", "nohup", "nsys", "numactl", "nvidia-docker", "optirun",
+    "orterun", "podman", "prime-run", "salloc", "setsid", "shifter", "singularity", "srun", "stdbuf", "sudo",
+    "taskset", "time", "timeout", "xargs",
+}  # fmt: skip
 # Programs that only talk about it.
 _BYSTANDERS = {"cat", "cd", "echo", "grep", "ls", "man", "metricdb", "mkdir", "printf", "rm", "mv", "cp"}
 _OPTION_VARIABLE = re.compile(r"OPT|FLAG|ARG|METRIC|EVENT|PROF", re.I)
 _OTHER_LANGUAGES = {
-    ".py",
-    ".ipynb",
-    ".pl",
-    ".rb",
-    ".jl",
-    ".m",
-    ".r",
-    ".c",
-    ".cpp",
-    ".cu",
-    ".js",
-    ".bat",
-    ".cmd",
-    ".ps1",
-    ".cmake",
-    ".yml",
-    ".yaml",
-    ".md",
-}
+    ".bat", ".c", ".cmake", ".cmd", ".cpp", ".cu", ".ipynb", ".jl", ".js", ".m", ".md", ".pl", ".ps1", ".py", ".r",
+    ".rb", ".yaml", ".yml",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)

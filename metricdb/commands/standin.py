@@ -168,9 +168,7 @@ def _profile(view: View, call: Invocation, program: list[str], output: _Output) 
             return _explain(said, status, output, pid)
         if export:
             shutil.copyfile(report, _expand(export, pid))
-            _say(
-                f"{_expand(export, pid)} is an ncu report, not an nvprof one: read it with -i, `metricdb convert` or ncu-ui"
-            )
+            _say(f"{_expand(export, pid)} is an ncu report: read it with -i, `metricdb convert` or ncu-ui")
         wanted = porting.requested(view, call)
         if not export or call.all(*_PRINT_OPTIONS):
             usable = [names.qualified(view, m) for m in wanted if view.translation(m, chip).fidelity != UNAVAILABLE]

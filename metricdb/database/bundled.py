@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from dataclasses import dataclass
 from functools import cached_property
 
 from metricdb.errors import MetricDBError
@@ -19,8 +18,9 @@ if TYPE_CHECKING:
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
 
 
-@dataclass(frozen=True, eq=False)
 class Mapping:
+    """A legacy name. There is one object for each, so they compare by identity."""
+
     id: int
     vocabulary: str
     name: str
@@ -29,6 +29,9 @@ class Mapping:
     topic: str
     label: str
     in_all: bool
+
+    def __init__(self, *row: Any) -> None:
+        self.id, self.vocabulary, self.name, self.unit, self.summary, self.topic, self.label, self.in_all = row
 
 
 def connect_read_only(path: str) -> sqlite3.Connection:

@@ -20,7 +20,7 @@ from metricdb.ingestion import from_ncu as installed
 from metricdb.ingestion.changes import PassChange, TranslationChange
 from metricdb.model import Chip
 from metricdb.support.inputs import PathLike, open_input
-from metricdb.translation import architectures, names
+from metricdb.translation import architectures, devices, names
 from metricdb.translation.overlay import Overlay
 from metricdb.translation.view import View, bundled
 
@@ -141,7 +141,7 @@ def _assign_chips(view: View, dumps: list[tuple[str, Dump]], chip: str | None) -
         dumps = [(origin, dump) for origin, dump in dumps if dump.chip == chip]
     for origin, dump in dumps:
         dump.chip = dump.chip or chip
-        family = architectures.retired_family(view, dump.chip or "")
+        family = devices.retired_family(view, dump.chip or "")
         if family or any(name.endswith(("__sol_pct", "__busy_cycles_avg")) for name in dump.counters):
             raise MetricDBError(
                 f"{origin}: this is a dump of a {family.title() if family else 'pre-Volta'} chip, whose counters have"

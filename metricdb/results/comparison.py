@@ -15,7 +15,7 @@ from metricdb.results.kernel_names import MATCHERS, spelling
 from metricdb.results.readers.base import NCU, UNKNOWN_DEVICE
 from metricdb.results.records import KernelResult, Result, Value
 from metricdb.support.inputs import PathLike
-from metricdb.translation import architectures, names
+from metricdb.translation import devices, names
 from metricdb.translation.view import View, current
 
 # Metrics whose unit changed with Volta, or between the generations before it.
@@ -192,8 +192,8 @@ def _pool(records: list[KernelResult]) -> KernelResult:
 def _generation(view: View, kernel: KernelResult) -> str | None:
     if kernel.chip:
         return view.chips[kernel.chip].arch
-    chip = view.chips.get(architectures.identify(view, kernel.device, None))
-    return architectures.retired_family(view, kernel.device) or (chip.arch if chip else None)
+    chip = view.chips.get(devices.identify(view, kernel.device, None))
+    return devices.retired_family(view, kernel.device) or (chip.arch if chip else None)
 
 
 def _obstacle(name: str, generations: set[str | None], values: Iterable[tuple[str, Value]]) -> str | None:

@@ -14,9 +14,9 @@ from metricdb.results.numbers import Numbers
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import NCU, Reading, Row
 from metricdb.results.records import Result
-from metricdb.results.tally import Tally
+from metricdb.results.tally import Batch, Tally
 from metricdb.support.inputs import PathLike, open_input
-from metricdb.translation import architectures, names
+from metricdb.translation import architectures, devices, names
 from metricdb.translation.view import View, current
 
 # Rows wait until they hold this many cells. It bounds memory, and makes the cost of each batch small.
@@ -35,7 +35,7 @@ def convert(
 ) -> Result:
     """Read a result file (`-` is standard input). Without `metrics`: all that it holds, or nvprof's set for ncu."""
     view = current()
-    if arch and not architectures.retired_family(view, arch):
+    if arch and not devices.retired_family(view, arch):
         architectures.select(view, arch)  # a typo is reported whether or not the file needs a chip
     conversion = _Conversion(view, arch, metrics, per_launch, decimal)
     with open_input(path) as source:
@@ -55,7 +55,7 @@ class _Conversion:
         self.reading, self.numbers = Reading(self.add), Numbers(decimal)
         self.legacy = LegacyValues(view, self.numbers, self.wanted if self.narrowed else None)
         self.tallies: dict[object, Tally] = {}
-        self.batches: dict[tuple[object, ...], list[tuple[Tally, Row]]] = defaultdict(list)
+        self.batches: dict[tuple[object, ...], Batch] = defaultdict(lambda: defaultdict(list))
         self.waiting = 0
         self.limit = _BATCH_CELLS
 
@@ -64,36 +64,34 @@ class _Conversion:
         return NcuValues(Formulas(self.view, self.wanted, self.arch, self.reading.warn), self.numbers)
 
     def add(self, row: Row) -> None:
-        kernel = row.kernel
-        if self.per_launch and row.spread:
-            self.reading.warn("the file is a summary, so it has no single launches")
-        single = self.per_launch and not row.spread
-        key = len(self.tallies) if single else kernel
-        tally = self.tallies.get(key)
-        if tally is None:
-            tally = self.tallies[key] = Tally(kernel, row.where) if single else Tally(kernel)
-        tally.count(row)
-        layout = (kernel.device, kernel.cc, row.names, row.units) if kernel.tool == NCU else ()
-        batch = self.batches[layout]
-        batch.append((tally, row))
-        self.waiting += len(row.cells) + _ROW_WEIGHT
+        kernel, columns, units, cells, where, spread = row
+        if self.per_launch and not spread:
+            tally = self.tallies[len(self.tallies)] = Tally(kernel, where)
+        elif kernel in self.tallies:
+            tally = self.tallies[kernel]
+        else:
+            tally = self.tallies[kernel] = Tally(kernel)
+            if self.per_launch:
+                self.reading.warn("the file is a summary, so it has no single launches")
+        layout = (kernel.device, kernel.cc, columns, units, not spread) if kernel.tool == NCU else ()
+        self.batches[layout][tally].append(row)
+        self.waiting += len(cells) + _ROW_WEIGHT
         if self.waiting > self.limit:
             self._flush()
 
     def _flush(self, last: bool = False) -> None:
-        for layout, entries in self.batches.items():
+        for layout, batch in self.batches.items():
             if not self.numbers.decimal:
-                (self.ncu if layout else self.legacy).observe([row for _, row in entries])
+                (self.ncu if layout else self.legacy).observe([row for rows in batch.values() for row in rows])
         if self.numbers.undecided and not last and self.limit < _BATCHES_UNDECIDED * _BATCH_CELLS:
             self.limit += _BATCH_CELLS  # later rows may tell
             return
         if last or self.numbers.undecided:
             self.numbers.settle(self.reading.dot_is_usual)
-        for layout, entries in self.batches.items():
-            if layout:
-                self.ncu.convert(sorted(entries, key=lambda entry: id(entry[0])))
-            else:
-                self.legacy.convert(entries)
+        for layout, batch in self.batches.items():
+            for tally, rows in batch.items():
+                tally.count(rows)
+            (self.ncu if layout else self.legacy).convert(batch)
         self.batches.clear()
         self.waiting, self.limit = 0, _BATCH_CELLS
 

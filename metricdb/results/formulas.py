@@ -15,7 +15,7 @@ from metricdb.resolve import Rules
 from metricdb.results.derivation import COARSE_COST, Deriver, Solution
 from metricdb.results.readers.base import Kernel
 from metricdb.results.tally import Kind
-from metricdb.translation import architectures
+from metricdb.translation import architectures, devices
 from metricdb.translation.view import View
 
 
@@ -60,7 +60,7 @@ class Formulas:
                 self.warn(f"--arch says {self.given.arch}, but the file says sm_{sm}")
             return self.given
         try:
-            return architectures.select(self.view, architectures.identify(self.view, device, cc))[0]
+            return architectures.select(self.view, devices.identify(self.view, device, cc))[0]
         except UnknownArchError:
             if sm:
                 self.warn(

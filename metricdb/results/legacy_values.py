@@ -11,7 +11,7 @@ from typing import NamedTuple
 from metricdb.model import APPROXIMATE
 from metricdb.results.numbers import Numbers
 from metricdb.results.readers.base import VSE, Cell, Row
-from metricdb.results.tally import Kind, Tally
+from metricdb.results.tally import Batch, Kind, Tally
 from metricdb.translation import names
 from metricdb.translation.view import View
 
@@ -51,8 +51,8 @@ class LegacyValues:
         for row in rows:
             self.numbers.observe(row.cells)
 
-    def convert(self, entries: Sequence[tuple[Tally, Row]]) -> None:
-        for tally, row in entries:
+    def convert(self, batch: Batch) -> None:
+        for tally, row in ((tally, row) for tally, rows in batch.items() for row in rows):
             count, lows, highs = row.spread or (1, row.cells, row.cells)
             for name, unit, mean, low, high in zip(row.names, row.units, row.cells, lows, highs, strict=True):
                 for target in self.targets(name, row.kernel.tool):

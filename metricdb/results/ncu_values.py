@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from metricdb import expression
@@ -15,9 +15,7 @@ from metricdb.results.formulas import Formula, Formulas, Sheet
 from metricdb.results.numbers import Numbers
 from metricdb.results.readers.base import Row
 from metricdb.results.readers.ncu_labels import counter_for
-from metricdb.results.tally import Tally
-
-Entries = Sequence[tuple[Tally, Row]]
+from metricdb.results.tally import Batch, Tally
 
 _NANOSECONDS = {p + s: 1000.0**power for power, p in enumerate(["n", "u", "m", ""]) for s in ("s", "second")}
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
@@ -61,8 +59,9 @@ class NcuValues:
                 whole = counter.endswith(".sum") and scale_of(unit) == 1 and not rows[0].spread
                 self.numbers.observe((row.cells[position] for row in rows), whole)
 
-    def convert(self, entries: Entries, unreadable: dict[str, str] | None = None) -> None:
-        first, unreadable = entries[0][1], dict(unreadable or {})
+    def convert(self, batch: Batch, unreadable: dict[str, str] | None = None) -> None:
+        rows = [row for group in batch.values() for row in group]
+        first, unreadable = rows[0], dict(unreadable or {})
         columns: dict[str, _Column] = {}
         for position, (name, unit) in enumerate(zip(first.names, first.units, strict=True)):
             if (counter := counter_for(name)) and counter not in unreadable:
@@ -79,20 +78,20 @@ class NcuValues:
             texts = ((counter, str(first.cells[column.position])) for counter, column in columns.items())
             self.unreadable |= {counter: _blank(text) for counter, text in texts if not re.search(r"\d", text)}
 
-        cells = list(zip(*(row.cells for _, row in entries), strict=True))
+        table = [row.cells for row in rows]
         values = {
-            counter: self._parse(cells[columns[counter].position], columns[counter].scale) for counter in sheet.inputs
+            c: self._parse(list(map(itemgetter(columns[c].position), table)), columns[c].scale) for c in sheet.inputs
         }
         holes = [counter for counter, column in values.items() if None in column]
         if not holes:
-            return self._evaluate(entries, sheet, values, columns)
+            return self._evaluate(batch, sheet, values, columns)
         # Launches with other gaps need other formulas, since a missing counter may have a substitute.
-        groups: dict[tuple[tuple[str, str], ...], list[tuple[Tally, Row]]] = defaultdict(list)
-        for i, entry in enumerate(entries):
-            texts = ((c, str(entry[1].cells[columns[c].position])) for c in holes if values[c][i] is None)
-            groups[tuple((c, _blank(text)) for c, text in texts)].append(entry)
-        for gaps, group in groups.items():
-            self.convert(group, unreadable | dict(gaps))
+        groups: dict[tuple[tuple[str, str], ...], Batch] = defaultdict(lambda: defaultdict(list))
+        for i, (tally, row) in enumerate((tally, row) for tally, group in batch.items() for row in group):
+            gaps = tuple((c, _blank(str(row.cells[columns[c].position]))) for c in holes if values[c][i] is None)
+            groups[gaps][tally].append(row)
+        for gaps, part in groups.items():
+            self.convert(part, unreadable | dict(gaps))
 
     def _parse(self, cells: Sequence[Any], scale: float) -> Sequence[Any]:
         if set(map(type, cells)) == {str}:
@@ -101,12 +100,13 @@ class NcuValues:
             values = [cell if isinstance(cell, float) and math.isfinite(cell) else None for cell in cells]
         return values if scale == 1 else [None if value is None else value * scale for value in values]
 
-    def _evaluate(self, entries: Entries, sheet: Sheet, values: dict[str, Any], columns: dict[str, _Column]) -> None:
-        results = [expression.evaluate_columns(formula.tree, values, len(entries)) for formula in sheet.formulas]
-        end = 0
-        for _, group in groupby(entries, key=lambda entry: id(entry[0]) if not entry[1].spread else id(entry[1])):
-            rows = list(group)
-            (tally, row), begin, end = rows[0], end, end + len(rows)
+    def _evaluate(self, batch: Batch, sheet: Sheet, values: dict[str, Any], columns: dict[str, _Column]) -> None:
+        size, end = sum(map(len, batch.values())), 0
+        results = [expression.evaluate_columns(formula.tree, values, size) for formula in sheet.formulas]
+        # A kernel's launches are taken together, and its summaries one by one.
+        parts = ((t, part) for t, rows in batch.items() for part in ([[r] for r in rows] if rows[0].spread else [rows]))
+        for tally, rows in parts:
+            row, begin, end = rows[0], end, end + len(rows)
             tally.chip = sheet.chip
             tally.miss(sheet.missing)
             ranges = {c: self._range(values[c][begin:end], rows, columns[c]) for c in values}
@@ -121,10 +121,10 @@ class NcuValues:
                         formula.name, formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2
                     )
 
-    def _range(self, values: Sequence[float], rows: Entries, column: _Column) -> tuple[float, float]:
+    def _range(self, values: Sequence[float], rows: Sequence[Row], column: _Column) -> tuple[float, float]:
         """Where a counter's mean can lie, given how it was printed."""
         mean, digit = math.fsum(values) / len(values), 0.0
-        for _, row in rows[:8]:
+        for row in rows[:8]:
             if isinstance(cell := row.cells[column.position], str):
                 digit = max(digit, self.numbers.last_digit(cell, _PRINTED_DECIMALS))
         digit = digit or (10.0**-_PRINTED_DECIMALS if column.scale != 1 and mean else 0.0)

@@ -29,7 +29,7 @@ class _Stats:
     error: float
 
 
-@dataclass
+@dataclass(eq=False)
 class Tally:
     kernel: Kernel
     where: tuple[str | None, str | None, str | None] = (None, None, None)
@@ -38,10 +38,10 @@ class Tally:
     stats: dict[str, _Stats] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
 
-    def count(self, row: Row) -> None:
-        launches = row.spread[0] if row.spread else 1
+    def count(self, rows: Sequence[Row]) -> None:
+        launches = [row.spread[0] if row.spread else 1 for row in rows]
         # nvprof prints the same launches twice, for events and for metrics.
-        self.invocations = max(self.invocations, launches) if self.kernel.serial else self.invocations + launches
+        self.invocations = max(self.invocations, *launches) if self.kernel.serial else self.invocations + sum(launches)
 
     def add(
         self, name: str, kind: Kind, low: float | None, high: float | None, total: float, count: int, error: float
@@ -82,6 +82,9 @@ class Tally:
         return Value(
             low, high, _tidy(mean), stats.kind.unit, stats.kind.fidelity, rounded, stats.error, stats.count, note
         )
+
+
+Batch = dict[Tally, list[Row]]
 
 
 def _tidy(number: float) -> float:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from operator import itemgetter
+from typing import Any
 
 from metricdb.results.readers.base import (
     NCU,
@@ -67,6 +69,9 @@ class _Table(Section):
         super().__init__(reading)
         self.header, self.launches = header, Launches(reading)
         self.where = [header.columns.get(name) for name in ("id", "context", "stream")]
+        self.place: Callable[[Sequence[str]], Any] = (
+            self._some_places if None in self.where else itemgetter(*self.where)
+        )
 
     def kernel(self, row: Sequence[str], product: str | None = None, cc: str | None = None) -> Kernel:
         process, name, index, printed = (self.header.get(row, column) for column in _IDENTITY)
@@ -74,13 +79,8 @@ class _Table(Section):
         cc = f"{cc}.0" if cc and cc.isdigit() else cc  # a spreadsheet drops the zero of 8.0
         return self.launches.kernel(process, name or "", device_name(product, index, cc), cc)
 
-    def place(self, row: Sequence[str]) -> tuple[str | None, str | None, str | None]:
-        launch, context, stream = self.where
-        return (
-            None if launch is None else row[launch],
-            None if context is None else row[context],
-            None if stream is None else row[stream],
-        )
+    def _some_places(self, row: Sequence[str]) -> tuple[str | None, ...]:
+        return tuple(None if index is None else row[index] for index in self.where)
 
     def foreign(self, line: str) -> None:
         first = line.lstrip(' "').partition(self.header.delimiter)[0].strip('" ')
@@ -97,12 +97,19 @@ class _Long(_Table):
         columns = header.columns
         self.summary = not header.has("metric value")
         self.name, self.value = columns["metric name"], columns["average" if self.summary else "metric value"]
-        self.unit = columns.get("metric unit")
+        unit = columns.get("metric unit")
+        self.metric: Callable[[list[str]], Any] = (
+            (lambda row: (row[self.name], "", row[self.value]))
+            if unit is None
+            else itemgetter(self.name, unit, self.value)
+        )
         self.identity = itemgetter(*(columns[name] for name in _IDENTITY if name in columns))
         keys = [columns[name] for name in ("id", "block size", "grid size", *_IDENTITY) if name in columns]
         self.key = itemgetter(*keys)
+        extremes = [columns["minimum"], columns["maximum"]] if self.summary else []
         self.number = columns.get("id", columns.get("process id"))
-        self.needed = max(self.name, self.value, self.unit or 0, *keys, *filter(None, self.where)) + 1
+        self.needed = max(self.name, self.value, unit or 0, *keys, *filter(None, self.where), *extremes) + 1
+        self.has_rules, self.numbered = len(header.cells) > self.needed, self.summary or header.has("id")
         self.rows: list[list[str]] = []
         self.current: object = None
         self.kernels: dict[object, Kernel] = {}
@@ -117,11 +124,11 @@ class _Long(_Table):
                 size = len(row)
                 if size < needed or (size > width and any(row[width:])) or reader.line_num != done + 1:
                     break
-                if key(row) != self.current:
+                if (launch := key(row)) != self.current:
                     if not self._is_data(row):
                         break
                     self._flush()
-                    self.current = key(row)
+                    self.current = launch
                 self.rows.append(row)
                 done += 1
         except csv.Error:
@@ -148,28 +155,26 @@ class _Long(_Table):
 
     def _flush(self) -> None:
         rows, self.rows = self.rows, []
-        if len(self.header.cells) > self.needed:
+        if self.has_rules:
             rows = [row for row in rows if row[self.name]]  # the others hold the advice of ncu's rules
-        if not rows:
-            return
-        first, columns = rows[0], list(zip(*rows, strict=False))
-        names = columns[self.name]
-        if not self.header.has("id") and not self.summary and names[0] in names[1:]:
+        if rows and self.numbered:
+            self._emit(rows)
+        elif rows:
             # Without ids, a launch ends where its first metric comes again.
-            starts = [i for i, name in enumerate(names) if name == names[0]]
-            for begin, end in zip(starts, [*starts[1:], len(rows)], strict=True):
-                self.rows = rows[begin:end]
-                self._flush()
-            return
+            starts = [i for i, row in enumerate(rows) if row[self.name] == rows[0][self.name]]
+            for begin, end in pairwise([*starts, len(rows)]):
+                self._emit(rows[begin:end])
+
+    def _emit(self, rows: list[list[str]]) -> None:
+        first, spread = rows[0], None
         kernel = self.kernels.get(self.identity(first))
         if kernel is None:
             kernel = self.kernels[self.identity(first)] = self.kernel(first)
-        spread = None
         if self.summary:
-            count = whole_number(self.header.get(first, "invocations")) or 1
-            spread = count, columns[self.header.columns["minimum"]], columns[self.header.columns["maximum"]]
-        units = ("",) * len(rows) if self.unit is None else columns[self.unit]
-        self.launches.emit(Row(kernel, names, units, columns[self.value], self.place(first), spread))
+            low, high = ([row[self.header.columns[end]] for row in rows] for end in ("minimum", "maximum"))
+            spread = whole_number(self.header.get(first, "invocations")) or 1, low, high
+        names, units, cells = zip(*map(self.metric, rows))  # noqa: B905  (strict costs time, and the rows are alike)
+        self.launches.emit(Row(kernel, names, units, cells, self.place(first), spread))
 
     def close(self) -> None:
         self._flush()
