@@ -79,7 +79,7 @@ ANSWERS: dict[str, dict[str, float | Range]] = {
     "atomics": {
         "global_atomic_requests": WARPS,
         "global_reduction_requests": WARPS,
-        "atomic_transactions_per_request": 4,
+        "atomic_transactions_per_request": 1,
         "inst_executed_global_atomics": WARPS,
         "inst_executed_global_reductions": WARPS,
         "inst_executed_shared_atomics": WARPS,

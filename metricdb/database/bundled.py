@@ -37,7 +37,9 @@ class Mapping:
 def connect_read_only(path: str) -> sqlite3.Connection:
     """Open a file that is only ever replaced whole, without locks or journals."""
     escaped = os.path.abspath(path).replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace(os.sep, "/")
-    return sqlite3.connect(f"file:///{escaped.lstrip('/')}?immutable=1&mode=ro", uri=True, check_same_thread=False)
+    db = sqlite3.connect(f"file:///{escaped.lstrip('/')}?immutable=1&mode=ro", uri=True, check_same_thread=False)
+    db.execute("PRAGMA temp_store = MEMORY")  # so that reading works on a full disk
+    return db
 
 
 def _words(text: str) -> tuple[str, ...]:

@@ -71,6 +71,7 @@ class Store:
             columns = ", ".join(field.name for field in fields(Source))
             rows = self.connection.execute(f"SELECT {columns} FROM sources ORDER BY id")
             self.sources = [Source(*row[:4], bool(row[4]), row[5], bool(row[6]), *row[7:]) for row in rows]  # type: ignore[call-arg]
+        self._verify()
 
     def contents(self, source: Source) -> Contents:
         with self._guarded():
@@ -78,15 +79,16 @@ class Store:
                 "SELECT name, type, unit, passes, method FROM counters WHERE source = ?", [source.id]
             )
             counters = {row[0]: Counter(*row) for row in rows}
-            if len(counters) != source.metrics:
-                raise sqlite3.DatabaseError(f"source {source.id} has lost rows")
             passes = self.connection.execute("SELECT counters, passes FROM passes WHERE source = ?", [source.id])
             return Contents(counters, dict(passes))
 
-    def verify(self) -> None:
+    def _verify(self) -> None:
         with self._guarded():
             if (verdict := self.connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(" ".join(verdict.split()))
+            counts = dict(self.connection.execute("SELECT source, count(*) FROM counters GROUP BY source"))
+            if any(counts.get(source.id) != source.metrics for source in self.sources):
+                raise sqlite3.DatabaseError("a source has lost rows")
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

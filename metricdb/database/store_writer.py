@@ -40,7 +40,6 @@ def _editing(path: str) -> Iterator[tuple[sqlite_utils.Database, list[Source]]]:
         if os.path.exists(path):
             store = Store(path)
             with closing(store.connection):
-                store.verify()
                 store.connection.backup(db.conn)
             sources = store.sources
         migrations.migrate(db.conn)

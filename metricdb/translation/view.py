@@ -92,7 +92,6 @@ def _overlay(path: str) -> Overlay | None:
 
     try:
         store = Store(path)
-        store.verify()
         return Overlay(bundled(), store.sources, store.contents) if store.sources else None
     except MetricDBError as error:
         warnings.warn(f"{error}. Using the bundled catalogues only.", StoreWarning, stacklevel=2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any
@@ -119,13 +119,14 @@ class _Long(_Table):
         lines = map(block.__getitem__, range(start, len(block)))
         reader = csv.reader(lines, delimiter=self.header.delimiter, strict=True, skipinitialspace=True)
         needed, width, key, done = self.needed, len(self.header.cells), self.key, 0
+        number = self.number or 0
         try:
             for row in reader:
                 size = len(row)
                 if size < needed or (size > width and any(row[width:])) or reader.line_num != done + 1:
                     break
                 if (launch := key(row)) != self.current:
-                    if not self._is_data(row):
+                    if not (row[number].isdigit() or self._is_data(row)):
                         break
                     self._flush()
                     self.current = launch
@@ -137,7 +138,7 @@ class _Long(_Table):
 
     def _is_data(self, row: list[str]) -> bool:
         if self.number is not None:
-            return row[self.number].isdigit() or whole_number(row[self.number]) is not None
+            return whole_number(row[self.number]) is not None
         return row[self.name].strip().lower() not in ("", "metric name")
 
     def foreign(self, line: str) -> None:
@@ -167,14 +168,18 @@ class _Long(_Table):
 
     def _emit(self, rows: list[list[str]]) -> None:
         first, spread = rows[0], None
-        kernel = self.kernels.get(self.identity(first))
-        if kernel is None:
-            kernel = self.kernels[self.identity(first)] = self.kernel(first)
+        kernel = self.kernels.get(self.identity(first)) or self.kernels.setdefault(
+            self.identity(first), self.kernel(first)
+        )
         if self.summary:
             low, high = ([row[self.header.columns[end]] for row in rows] for end in ("minimum", "maximum"))
             spread = whole_number(self.header.get(first, "invocations")) or 1, low, high
-        names, units, cells = zip(*map(self.metric, rows))  # noqa: B905  (strict costs time, and the rows are alike)
-        self.launches.emit(Row(kernel, names, units, cells, self.place(first), spread))
+        if len(rows) == 1:  # a shortcut that matters where each launch has one metric
+            name, unit, cell = self.metric(first)
+            columns: Iterable[Any] = (name,), (unit,), (cell,)
+        else:
+            columns = zip(*map(self.metric, rows), strict=True)
+        self.launches.emit(tuple.__new__(Row, (kernel, *columns, self.place(first), spread)))
 
     def close(self) -> None:
         self._flush()

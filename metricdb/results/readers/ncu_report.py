@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from sys import intern
 
@@ -13,12 +14,15 @@ from metricdb.results.readers.ncu_csv import device_name
 from metricdb.support import progress
 
 MAGIC = b"NVR\0"
+_PAYLOAD_TAG = 5 << 3
 SUFFIXES = (".ncu-rep", ".ncu-repz", ".nsight-cuprof-report")
 
 
 def read(path: str, reading: Reading) -> None:
     reading.causes[3] = "the report holds no launches, or is truncated"
     path = os.path.abspath(path)
+    if not is_whole(path):
+        reading.cut("the report ends in the middle of a block")
     failure = None
     if report.available():
         rows: list[Row] = []
@@ -40,6 +44,41 @@ def read(path: str, reading: Reading) -> None:
         ) from None
     reading.dot_is_usual = True
     text.read(tool.ask("--import", path, "--page", "raw", "--csv", "--print-units", "base"), reading)
+
+
+def is_whole(path: str) -> bool:
+    """Walk the blocks of the documented file format. NVIDIA's readers stop at a cut one without a word."""
+    size = os.path.getsize(path)
+    with open(path, "rb") as file:
+        if file.read(4) != MAGIC:
+            return True  # compressed
+        while file.tell() < size:
+            length = int.from_bytes(file.read(4).ljust(4, b"\xff"), "little")
+            if length > size - file.tell():
+                return False
+            file.seek(_payload_size(file.read(length)), os.SEEK_CUR)
+        return file.tell() == size
+
+
+def _payload_size(header: bytes) -> int:
+    """Field 5 of a protocol buffer, whose fields are all numbers or byte strings."""
+    stream = io.BytesIO(header)
+
+    def number() -> int:
+        value = 0
+        for shift in range(0, 35, 7):
+            byte = (stream.read(1) or b"\0")[0]
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                break
+        return value
+
+    while tag := number():
+        if tag == _PAYLOAD_TAG:
+            return number()
+        length = number()
+        stream.seek(length if tag & 7 == 2 else 0, os.SEEK_CUR)
+    return 0
 
 
 def _row(numbered: tuple[int, tuple[str, dict[str, tuple[object, str]]]]) -> Row:

@@ -1,0 +1,187 @@
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import install_tools
+import pytest
+from hypothesis import settings
+
+from metricdb import cli
+from metricdb.nvidia import gpu, report, scheduler
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+FIXTURES = ROOT / "tests" / "fixtures"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="fail a test that would skip for want of a tool")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    outcome = yield
+    if outcome.skipped and item.config.getoption("--all") and not item.get_closest_marker("optional"):
+        outcome.outcome, outcome.longrepr = "failed", f"skipped under --all: {outcome.longrepr}"
+    return outcome
+
+
+def need(condition, what):
+    if not condition:
+        pytest.skip(f"needs {what}")
+    return condition
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has an empty store, and a machine without a GPU."""
+    monkeypatch.setenv("METRICDB_HOME", str(tmp_path / "home"))
+    for name in ("METRICDB_ARCH", "METRICDB_NCU", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert not gpu.visible()
+    return tmp_path / "home"
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """Run the command line in this process. A traceback would fail the test."""
+
+    def call(*arguments, stdin=""):
+        data = stdin if isinstance(stdin, bytes) else stdin.encode()
+        monkeypatch.setattr(sys, "argv", ["metricdb", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return Done(stopped.value.code or 0, *capfd.readouterr())
+
+    return call
+
+
+def spawn(*arguments, **options):
+    return subprocess.Popen([sys.executable, "-m", "metricdb", *map(str, arguments)], text=True, **options)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def save(content, name="input.txt"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+# How editors, shells and spreadsheets save text again.
+RESAVES = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf16be-unmarked": lambda text: text.encode("utf-16-be"),
+    "title": lambda text: f'Results of run 3, the "fast" one\n\n{text}'.encode(),
+    "latin1-title": lambda text: "Größe über alles\n".encode("latin-1") + text.encode(),
+    "blank-lines": lambda text: text.replace("\n", "\n\n").encode(),
+}
+
+
+@pytest.fixture(params=RESAVES.values(), ids=RESAVES)
+def resave(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need((SHARED / "samples").is_dir(), "the folder of third-party samples beside the checkout")
+    return SHARED
+
+
+def seed(shared, number):
+    return next((shared / "seeds").glob(f"{number:03}_*"))
+
+
+def _tool(name):
+    need(install_tools.program(name).exists(), f"{name}: run scripts/install_tools.py")
+    return install_tools.program(name)
+
+
+@pytest.fixture(scope="session")
+def ncu():
+    return _tool("ncu")
+
+
+@pytest.fixture(scope="session")
+def volta_ncu():
+    return _tool("ncu-volta")
+
+
+@pytest.fixture(scope="session")
+def nvprof():
+    environment = os.environ | {"LD_LIBRARY_PATH": str(_tool("nvprof").parent.parent / "lib")}
+
+    def call(*arguments):
+        done = subprocess.run([_tool("nvprof"), *map(str, arguments)], capture_output=True, text=True, env=environment)
+        return done.stdout + done.stderr
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def reports(ncu):
+    """ncu's six sample reports, by name."""
+    need(report.available(), "the report extra")
+    return {path.stem: path for path in ncu.parent.parent.glob("nsight-compute-*/extras/samples/*/*.ncu-rep")}
+
+
+@pytest.fixture(scope="session")
+def passes_extra():
+    need(scheduler.for_chip("ga102") and scheduler.for_chip("gv100"), "the passes extra")
+
+
+@pytest.fixture
+def no_scheduler(monkeypatch):
+    monkeypatch.setattr(scheduler, "for_chip", lambda chip: None)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    from metricdb.curation.corpus import Corpus
+
+    return Corpus.load(ROOT / "data")
+
+
+def claiming(corpus, evidence):
+    """The names with a recipe that claims this evidence."""
+    keys = [key for key, recipes in corpus.curated.recipes.items() if any(evidence in r.evidence for r in recipes)]
+    return {name if vocabulary == "nvprof" else f"{vocabulary}:{name}" for vocabulary, name in keys}
+
+
+def output_of(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True, **options).stdout
+
+
+def program(name):
+    return need(shutil.which(name), name)
+
+
+def executable(path, text):
+    path.write_text(text)
+    path.chmod(0o755)
+    return path

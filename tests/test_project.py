@@ -1,0 +1,165 @@
+"""The shape of the code, the manual and the package."""
+
+import ast
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import pytest
+import typer
+from conftest import ROOT, need, output_of, program
+
+import metricdb
+from metricdb import cli
+
+LAYERS = [
+    {"errors", "support"},
+    {"expression", "model", "catalog"},
+    {"resolve"},
+    {"database", "dumps", "nvidia"},
+    {"curation"},
+    {"translation"},
+    {"results", "publish", "ingestion"},
+    {"commands"},
+    {"cli"},
+]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+
+
+def test_imports_point_one_way():
+    rank = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    for path in (ROOT / "metricdb").rglob("*.py"):
+        own = path.relative_to(ROOT / "metricdb").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if (
+                isinstance(node, ast.ImportFrom)
+                and node.module.split(".")[0] == "metricdb"
+                and not own.startswith("__")
+            ):
+                for other in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    beside = rank[other] == rank[own] and (other == own or rank[own] < 2)
+                    assert rank[other] < rank[own] or beside, f"{path} imports {other}"
+
+
+def test_a_lookup_imports_only_the_standard_library(write):
+    metricdb.ingest(write("Chip gx100\nsm__inst_executed Counter\n"))
+    script = """import sys; before = set(sys.modules)
+import metricdb; metricdb.translate("ipc", "RTX 3090").evaluate; metricdb.translate("inst_executed", "gx100")
+print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"""
+    assert output_of(sys.executable, "-c", script).split() == ["metricdb"]
+
+
+def test_the_public_names_exist_and_are_documented():
+    manual = (ROOT / "docs/integrate.md").read_text()
+    assert [
+        name for name in metricdb.__all__ if not (getattr(metricdb, name) and re.search(rf"`{name}\b", manual))
+    ] == []
+
+
+def test_every_command_and_option_is_documented(run):
+    for name, command in typer.main.get_command(cli.build_app()).commands.items():
+        assert f"metricdb {name}" in MANUAL and f"`{name}`" in PAGES[0].read_text()
+        assert [
+            o for p in command.params for o in p.opts if o.startswith("--") and not re.search(rf"{o}\b", MANUAL)
+        ] == []
+        assert run(name, "--help").status == 0
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+EXAMPLES = [
+    (page.name, *block)
+    for page in PAGES
+    for block in re.findall(r"^```(console|python|sql|js)\n(.*?)^```", page.read_text(), re.M | re.S)
+]
+
+
+@pytest.mark.parametrize(("page", "language", "text"), EXAMPLES, ids=[f"{e[0]}-{e[1]}" for e in EXAMPLES])
+def test_the_manuals_examples(page, language, text, tmp_path):
+    """Sessions show what is printed, with `...` for lines left out. Programs end with a `prints:` comment."""
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    environment = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "COLUMNS": "80"}
+
+    def printed(*command):
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ).stdout
+
+    if language == "console":
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
+            pattern = "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in shown.splitlines(True))
+            actual = printed("sh", "-c", command)
+            assert re.fullmatch(pattern, actual), actual
+        return
+    if language == "sql":
+        metricdb.export(tmp_path / "metrics.sqlite", "sqlite")
+        runner = [
+            sys.executable,
+            "-c",
+            "import sqlite3, sys\nfor row in sqlite3.connect('metrics.sqlite').execute(sys.argv[1]): print(*row, sep='|')",
+        ]
+    elif language == "js":
+        metricdb.export(tmp_path / "metrics.json")
+        runner = [program("node"), "-e"]
+    else:
+        runner = [sys.executable, "-c"]
+    expected = re.findall(r"prints: (.*)", text)
+    assert expected and printed(*runner, text).splitlines() == expected
+
+
+def test_progress_shows_on_a_terminal_only(write):
+    path = write("Chip gx100\n" + "sm__inst_executed.sum Counter inst\n" * 100_000)
+    script = "from metricdb.support import progress; progress._INTERVAL = 0; from metricdb.cli import main; main()"
+    command = [sys.executable, "-c", script, "ingest", path, "--dry-run"]
+    ours, theirs = pty.openpty()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+    assert b"100%" in os.read(ours, 9999)
+    assert subprocess.run(command, capture_output=True).stderr == b"dry run: nothing was stored\n"
+
+
+def test_a_closed_pipe_is_no_error():
+    line = f"{sys.executable} -m metricdb export --format csv | head -c 1"
+    assert subprocess.run(line, shell=True, capture_output=True).stderr == b""
+
+
+@pytest.fixture(scope="module")
+def distributions(tmp_path_factory):
+    """An sdist, and the wheel that is built from it."""
+    folder = tmp_path_factory.mktemp("dist")
+    output_of(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
+    return {"wheel": next(folder.glob("*.whl")), "sdist": next(folder.glob("*.tar.gz"))}
+
+
+def test_what_the_distributions_hold(distributions):
+    names = zipfile.ZipFile(distributions["wheel"]).namelist()
+    assert distributions["wheel"].stat().st_size < 5_000_000
+    assert {"metricdb/metricdb.sqlite", "metricdb/py.typed"} <= set(names) and any(
+        n.endswith("/LICENSE") for n in names
+    )
+    with tarfile.open(distributions["sdist"]) as archive:
+        assert not [name for name in archive.getnames() if "/.venv" in name or "/.cache" in name]
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
+def test_an_install_runs_outside_the_checkout(request, distributions, tmp_path, kind):
+    need(request.config.getoption("--all"), "--all, as it installs from the package index")
+    output_of(sys.executable, "-m", "venv", tmp_path / "venv")
+    output_of(tmp_path / "venv/bin/pip", "install", "-q", distributions.get(kind, f"git+{ROOT.as_uri()}"))
+    command = tmp_path / "venv/bin/metricdb"
+    assert "1 pass, SW" in output_of(command, "translate", "branch_efficiency", "--arch", "sm_86", cwd=tmp_path)
+    assert " passes (exact with" in " ".join(
+        output_of(command, "translate", "all", "--arch", "RTX 5090", cwd=tmp_path).split()
+    )
+    output_of(command, "docs", "--out", "site", "ipc", cwd=tmp_path)
+    output_of(command, "export", "--out", "m.sqlite", "--arch", "sm_90", cwd=tmp_path)
+    assert (tmp_path / "site/index.html").exists()

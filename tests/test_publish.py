@@ -1,0 +1,190 @@
+import csv
+import json
+import os
+import shutil
+import sqlite3
+
+import jsonschema
+import pytest
+from conftest import ROOT, need
+
+import metricdb
+
+HOSTILE = "=<img src=x onerror=alert(1)>|*b*[l]`.txt"
+BRANCH = "smsp__sass_average_branch_targets_threads_uniform.pct"
+
+
+@pytest.fixture
+def ingested(write):
+    header = "Device =</script><img src=x onerror=alert(1)> (GX100)\n"
+    metricdb.ingest(write(f"{header}sm__inst_executed Counter\nsm__cycles_active Counter\n", HOSTILE))
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "sqlite", "schema"])
+def test_exports_are_deterministic(tmp_path, form):
+    from conftest import spawn
+
+    for name in "ab":
+        environment = os.environ | {"PYTHONHASHSEED": str(ord(name))}
+        assert spawn("export", "--format", form, "--out", tmp_path / name, "-a", "ampere", env=environment).wait() == 0
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_json_fits_its_committed_schema(run, ingested):
+    schema, exported = run("export", "--format", "schema").out, run("export").json
+    assert schema == (ROOT / "docs/export.schema.json").read_text()
+    jsonschema.validate(exported, json.loads(schema))
+    assert len(exported["chips"]) == 33
+    assert all(sum(len(t["chips"]) for t in metric["translations"]) == 33 for metric in exported["metrics"])
+
+
+def test_csv_honours_arch_and_keeps_text_inert(run, ingested):
+    rows = list(csv.DictReader(run("export", "--format", "csv", "-a", "gx100", "-a", "sm_90").out.splitlines()))
+    assert {row["chip"] for row in rows} == {"gx100", "gh100"}
+    assert not any(cell.startswith(("=", "+", "-", "@")) for row in rows for cell in row.values())
+    assert "'=</script>" in run("chips", "--format", "csv").out
+
+
+VIEWS = {
+    "chips": "chip arch family products curated ncu scheduler",
+    "translations": "name source arch chip fidelity unit expression counters passes method note summary topic evidence catalog",
+    "translation_counters": "name source chip counter",
+    "counters": "chip counter type unit passes method catalog",
+    "coverage": "chip arch source exact approximate unavailable",
+}
+
+
+def test_the_sqlite_views_are_stable_and_documented(tmp_path, ingested):
+    metricdb.export(tmp_path / "m.db", "sqlite")
+    db, manual = sqlite3.connect(tmp_path / "m.db"), (ROOT / "docs/integrate.md").read_text()
+    for view, columns in VIEWS.items():
+        assert [column[0] for column in db.execute(f"SELECT * FROM {view}").description] == columns.split()
+        assert f"| `{view}` |" in manual and ", ".join(columns.split()) in manual
+    assert db.execute("PRAGMA user_version").fetchone() == (1,)
+    assert (
+        db.execute("PRAGMA foreign_key_list(answer_chip)").fetchall()
+        and not db.execute("PRAGMA foreign_key_check").fetchall()
+    )
+    query = "SELECT expression, passes, catalog FROM translations WHERE name = ? AND chip = ?"
+    assert db.execute(query, ["branch_efficiency", "ga104"]).fetchall() == [(BRANCH, 1, None)]
+    assert db.execute(query, ["ipc", "gx100"]).fetchone()[1:] == (None, f"#1 {HOSTILE}")
+
+
+def test_a_failed_export_leaves_the_old_file(run, write, monkeypatch, home, ingested):
+    path = write("old", "m.sqlite")
+    monkeypatch.setattr(
+        "metricdb.publish.exports._insert_catalogs", lambda db, data: db.execute("SELECT * FROM nowhere")
+    )
+    assert run("export", "--out", path).status == 2
+    assert path.read_text() == "old" and not list(path.parent.glob(".*.tmp"))
+    assert "your store" in run("export", "--out", home / "store.sqlite").err
+
+
+def test_the_committed_tables_are_current(tmp_path):
+    fresh = {path.name: path.read_text() for path in metricdb.docs(tmp_path, compact=True)}
+    committed = {path.name: path.read_text() for path in (ROOT / "docs/tables").iterdir()}
+    assert fresh == committed, "run: metricdb docs --compact --out docs/tables"
+
+
+def test_docs_narrowed_by_arch_and_names(run, tmp_path, ingested):
+    assert run("docs", "--out", tmp_path / "d", "-a", "sm_120", "-a", "gx100", "ipc", "dram_read_bytes").status == 0
+    pages = {str(path.relative_to(tmp_path / "d")): path.read_text() for path in (tmp_path / "d").rglob("*.md")}
+    assert set(pages) == {
+        "README.md",
+        "coverage.md",
+        "differences.md",
+        "nvprof.md",
+        "sm_120/nvprof.md",
+        "gx100/nvprof.md",
+    }
+    assert "| `dram_read_bytes` | byte | exact | 1 | HW | `dram__bytes_op_read.sum` |" in pages["sm_120/nvprof.md"]
+    assert "| nvprof | all | 2 | 2 (2) | 1 (0) |" in pages["coverage.md"]
+    assert (
+        "| `dram_read_bytes` | `dram__bytes_read.sum` | `dram__bytes_op_read.sum` | sm_120 |" in pages["differences.md"]
+    )
+    assert "per SM sub-partition" in pages["differences.md"]
+    assert "<img" not in pages["gx100/nvprof.md"] and "\\|\\*b\\*\\[l\\]" in pages["gx100/nvprof.md"]
+
+
+def test_a_users_template(run, write, tmp_path, ingested):
+    template = write("{% for row in rows %}{{ row.name }} {{ row.catalog }}{% endfor %}\n", "mine.html.j2")
+    assert run("docs", "--out", tmp_path / "d", "--template", template, "-a", "gx100", "ipc").status == 0
+    assert (tmp_path / "d/mine.html").read_text().startswith("ipc #1 =&lt;img")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("\n{% if %}", "line 2"), ("{{ nothing }}", "'nothing' is undefined"), ("{{ rows.__class__.__mro__ }}", "unsafe")],
+)
+def test_a_broken_template(run, write, tmp_path, text, said):
+    done = run("docs", "--out", tmp_path / "d", "--template", write(text, "t.md"), "ipc")
+    assert done.status == 2 and said in done.err and not (tmp_path / "d").exists()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    chromium = need(os.environ.get("METRICDB_CHROMIUM") or shutil.which("chromium"), "chromium")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, tmp_path, ingested):
+    metricdb.docs(tmp_path / "site")
+    index, problems = tmp_path / "site/index.html", []
+    assert index.stat().st_size < 2_000_000
+
+    def open_page(fragment="", **options):
+        page = browser.new_context(offline=True, **options).new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog))
+        page.on("request", lambda request: request.url.startswith("file:") or problems.append(request))
+        page.goto(index.as_uri() + fragment)
+        return page
+
+    yield open_page
+    assert problems == []
+
+
+def test_the_page_builds_the_same_ncu_line_by_keyboard(visit):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    page.select_option("#chip", "gb202")
+    for name in ("dram_read_bytes", "branch_efficiency"):
+        page.keyboard.press("/")
+        page.keyboard.press("Control+A")
+        page.keyboard.type(name)
+        for _ in range(5):  # past the three lists and the coverage map
+            page.keyboard.press("Tab")
+        page.keyboard.press("Space")
+    assert "1 pass · SW" in page.inner_text("#rows li") and "without branches" in page.inner_text("#rows li")
+    page.press("#copy", "Enter")
+    page.wait_for_selector("text=Copied")
+    line = " ".join(metricdb.command("dram_read_bytes,branch_efficiency", "gb202"))
+    assert page.evaluate("navigator.clipboard.readText()") == line
+    page.select_option("#chip", "ga10b")
+    assert "Unavailable on this GPU: dram_read_bytes" in page.inner_text("#picked")
+
+
+def test_a_link_opens_its_row_on_a_phone_in_the_dark(visit):
+    page = visit("#gh100/event:warps_launched", viewport={"width": 360, "height": 700}, color_scheme="dark")
+    box = page.locator("li.linked").bounding_box()
+    assert (
+        page.input_value("#chip") == "gh100"
+        and "warps_launched" in page.inner_text("li.linked")
+        and 0 <= box["y"] < 700
+    )
+    page.click("summary")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 26)"
+
+
+def test_the_heat_map_filters_and_ingested_text_stays_text(visit):
+    page = visit()
+    page.select_option("#source", "nvprof")
+    page.click("summary")
+    page.click('[aria-label="stalls on sm_120: 10 of 11 translate"]')
+    assert (page.input_value("#chip"), page.locator("#rows li").count()) == ("gb202", 11)
+    page = visit("#gx100/ipc")
+    assert HOSTILE in page.inner_text("li.linked") and "</script><img" in page.inner_text("#chip")
+    assert page.locator("img").count() == 0
