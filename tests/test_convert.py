@@ -127,6 +127,14 @@ def test_scaled_units(convert, size, time):
     assert kernel.metrics["dram_read_transactions"].avg == 2_500_000 / 32
 
 
+def test_throughputs_are_averaged_over_time_as_nvprof_does(convert):
+    launches = [
+        [("dram__bytes_read.sum", "byte", size), ("gpu__time_duration.sum", "ns", time)]
+        for size, time in (("100", "100"), ("900", "300"))
+    ]
+    assert figures(convert(ncu_csv(*launches)).metrics["dram_read_throughput"]) == (1e9, 3e9, 2.5e9)
+
+
 def test_an_unknown_unit_is_not_guessed(convert):
     assert (
         "unknown unit 'furlong'"

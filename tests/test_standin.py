@@ -52,7 +52,7 @@ def test_an_old_script_runs_unchanged(launcher, tmp_path):
     recipe = re.search(r"^printf .*nvprof.*$", (ROOT / "docs/migrate.md").read_text(), re.M)[0]
     script = f"""{recipe.replace("~/.local/bin", ".")}
 echo fed | nvprof --metrics gld_transactions,ipc sh -c 'cat; echo "$LC_ALL" >&2; exit 7' 2> said.txt
-echo "status $?"; awk '$2 == "ipc" || $2 == "gld_transactions" {{print $NF}}' said.txt; head -1 said.txt"""
+echo "status $?"; awk '/ipc |gld_transactions/ {{print $NF}}' said.txt; head -1 said.txt"""
     path = f"{tmp_path}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
     done = subprocess.run(
         ["sh", "-c", script], capture_output=True, text=True, env=os.environ | {"PATH": path, "LC_ALL": "de_DE.UTF-8"}

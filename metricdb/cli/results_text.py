@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from metricdb.cli.output import count, wrap
 from metricdb.model import APPROXIMATE
+from metricdb.results.tally import is_notable
 from metricdb.support import tables
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def comparison(found: Comparison) -> str:
     for kernel in found.kernels:
         rows = [["Metric", "Old", "New", "Change", "Fidelity", ""]]
         for change in kernel.metrics:
-            rounded = change.rounding > max(1e-6, 1e-5 * abs(change.old))
+            rounded = is_notable(change.rounding, change.old)
             marks = [
                 mark
                 for mark, on in (("r", rounded), ("!", not change.comparable), ("FAIL", change.within is False))

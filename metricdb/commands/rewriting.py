@@ -225,13 +225,13 @@ class _Rewriter:
         for word, text in zip(old, texts, strict=True):
             start, end = word.start, word.end
             if not text:
-                before = self.text[max(0, start - 200) : start]
-                if before.rstrip(" \t").endswith("\n"):  # it starts a line: keep the indent
-                    end += len(self.text[end : end + 200]) - len(self.text[end : end + 200].lstrip(" "))
+                # A word goes with the blanks before it; at the start of a line, with those after it.
+                gap = self.text[self.edits[-1][1] : start]
+                if not gap or gap.rstrip(" \t").endswith("\n"):
+                    end = re.compile(" *").match(self.text, end).end()  # type: ignore[union-attr]
                 else:
-                    start -= len(before) - len(before.rstrip(" \t"))
-            floor = max((e for _, e, _ in self.edits[-1:] if e <= word.start), default=0)
-            self.edits.append((max(start, floor), end, text))
+                    start -= len(gap) - len(gap.rstrip(" \t"))
+            self.edits.append((start, end, text))
 
     def _quote(self, word: str) -> str:
         return shlex.quote(word).replace("$", "$$") if self.language == "make" else shlex.quote(word)

@@ -6,23 +6,23 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import metricdb
 from metricdb.commands import invocation, porting
 from metricdb.commands.invocation import Invocation, Word
 from metricdb.commands.options import Option
+from metricdb.commands.standin_output import Output, expand, warn
 from metricdb.errors import MetricDBError
-from metricdb.model import APPROXIMATE, UNAVAILABLE, Chip
+from metricdb.model import UNAVAILABLE, Chip
 from metricdb.nvidia import ncu, process
-from metricdb.results import nvprof_layout
 from metricdb.results.conversion import convert
-from metricdb.results.records import Result
+from metricdb.results.formulas import DURATION
 from metricdb.translation import architectures, names
 from metricdb.translation.view import View, current
 
@@ -72,6 +72,12 @@ _FIXES = {
 }
 
 
+class _Run(NamedTuple):
+    pid: str | None
+    program: list[str]
+    remarks: list[str]
+
+
 def nvprof(arguments: Sequence[str]) -> int:
     """Do what nvprof would with these arguments. Returns the program's exit status."""
     call = invocation.parse([Word(argument) for argument in arguments], _OWN_OPTIONS)
@@ -79,7 +85,7 @@ def nvprof(arguments: Sequence[str]) -> int:
     if call.all("--help", "--version") or not arguments:
         print(f"metricdb {metricdb.__version__}, standing in for nvprof" if call.all("--version") else HELP.rstrip())
         return 0
-    output = _Output(call)
+    output = Output(call)
     if path := call.value("--import-profile"):
         wanted = [names.qualified(view, mapping) for mapping in porting.requested(view, call)]
         result = convert(path, arch=call.value("--arch"), metrics=wanted or None, per_launch=output.trace)
@@ -91,10 +97,6 @@ def nvprof(arguments: Sequence[str]) -> int:
     if not program:
         raise MetricDBError("there is no program to profile; `metricdb nvprof --help` shows the usage")
     return _profile(view, call, program, output) if call.reads_counters else _trace(call, program)
-
-
-def _say(text: str) -> None:
-    print(f"======== Warning: {text}", file=sys.stderr)
 
 
 def _chip(view: View, call: Invocation) -> Chip:
@@ -126,27 +128,30 @@ def _trace(call: Invocation, program: list[str]) -> int:
             f"without metrics or events this is a job for Nsight Systems; install it, and run: {shlex.join(line)}"
         )
     for remark in ported.remarks:
-        _say(remark)
+        warn(remark)
     if call.all("--dry-run"):
         print(shlex.join(line))
         return 0
     return process.run(line)
 
 
-def _profile(view: View, call: Invocation, program: list[str], output: _Output) -> int:
+def _profile(view: View, call: Invocation, program: list[str], output: Output) -> int:
     tool = None if call.all("--dry-run") else ncu.find()
     chip = _chip(view, call)
     ported = porting.to_ncu(view, _without(call, _OUTPUT_OPTIONS), [chip])
     if call.value("--demangling") == "off":
         ported.remarks.append("--demangling off is dropped: the stand-in prints demangled names")
     export = call.value("--export-profile")
-    kept = _expand(export, None) if export else None
+    kept = expand(export, None) if export else None
     if kept and os.path.exists(kept) and "%p" not in (export or "") and not call.all("--force-overwrite"):
         raise MetricDBError(f"{kept} exists; add -f to overwrite it")
+    arguments = [
+        f"{word},{DURATION}" if ".per_second" in word and DURATION not in word else word for word in ported.arguments()
+    ]
     if tool is None:
         for remark in ported.remarks:
-            _say(remark)
-        print(shlex.join([*ported.arguments(), *program]))
+            warn(remark)
+        print(shlex.join([*arguments, *program]))
         return 0
     if chip.family == "volta" and chip.name not in tool.chips():
         raise MetricDBError(
@@ -157,39 +162,40 @@ def _profile(view: View, call: Invocation, program: list[str], output: _Output) 
 
     # ncu writes a report, which keeps every digit and has no locale, so the program's environment stays its own.
     folder = Path(tempfile.mkdtemp(prefix="metricdb-"))
-    report, log = folder / "result.ncu-rep", folder / "ncu.log"
-    status = process.run(
-        [tool.path, *ported.arguments()[1:], "-f", "-o", str(report), "--log-file", str(log), *program]
-    )
-    said = log.read_text(errors="replace") if log.exists() else ""
-    pid = next(iter(re.findall(r"Connected to process (\d+)", said)), None)
+    report, log, keep = folder / "result.ncu-rep", folder / "ncu.log", False
     try:
+        status = process.run([tool.path, *arguments[1:], "-f", "-o", str(report), "--log-file", str(log), *program])
+        said = log.read_text(errors="replace") if log.exists() else ""
+        pid = next(iter(re.findall(r"Connected to process (\d+)", said)), None)
         if not report.exists():
             return _explain(said, status, output, pid)
-        if export:
-            shutil.copyfile(report, _expand(export, pid))
-            _say(f"{_expand(export, pid)} is an ncu report: read it with -i, `metricdb convert` or ncu-ui")
-        wanted = porting.requested(view, call)
-        if not export or call.all(*_PRINT_OPTIONS):
-            usable = [names.qualified(view, m) for m in wanted if view.translation(m, chip).fidelity != UNAVAILABLE]
-            result = convert(report, arch=chip.name, metrics=usable or None, per_launch=output.trace)
-            result = replace(
-                result, warnings=[*ported.remarks, *re.findall(r"==(?:ERROR|WARNING)== (.*)", said), *result.warnings]
-            )
-            output.write(output.tables(result, bool(wanted), pid, program), pid)
-    except (MetricDBError, OSError) as error:
-        if report.exists():
-            folder = Path()  # keep it
+        keep = True
+        try:
+            remarks = [*ported.remarks, *re.findall(r"==(?:ERROR|WARNING)== (.*)", said)]
+            _deliver(view, call, chip, report, _Run(pid, program, remarks), output)
+        except (MetricDBError, OSError) as error:
             print(f"======== Error: {error}; ncu's report is kept in {report}", file=sys.stderr)
             return status or 2
-        raise
+        keep = False
+        return status
     finally:
-        if folder != Path():
+        if not keep:
             shutil.rmtree(folder, ignore_errors=True)
-    return status
 
 
-def _explain(said: str, status: int, output: _Output, pid: str | None) -> int:
+def _deliver(view: View, call: Invocation, chip: Chip, report: Path, run: _Run, output: Output) -> None:
+    if export := call.value("--export-profile"):
+        shutil.copyfile(report, expand(export, run.pid))
+        warn(f"{expand(export, run.pid)} is an ncu report: read it with -i, `metricdb convert` or ncu-ui")
+    if not export or call.all(*_PRINT_OPTIONS):
+        wanted = porting.requested(view, call)
+        usable = [names.qualified(view, m) for m in wanted if view.translation(m, chip).fidelity != UNAVAILABLE]
+        result = convert(report, arch=chip.name, metrics=usable or None, per_launch=output.trace)
+        result = replace(result, warnings=[*run.remarks, *result.warnings])
+        output.write(output.tables(result, bool(wanted), run.pid, run.program), run.pid)
+
+
+def _explain(said: str, status: int, output: Output, pid: str | None) -> int:
     """Why ncu wrote no report."""
     for pattern, fix in _FIXES.items():
         if re.search(pattern, said):
@@ -198,56 +204,3 @@ def _explain(said: str, status: int, output: _Output, pid: str | None) -> int:
     errors = "".join(f"{prefix} Error: {error}\n" for error in re.findall(r"==ERROR== (.*)", said))
     output.write(errors + f"{prefix} Profiling result:\nNo events/metrics were profiled.\n", pid)
     return status
-
-
-def _expand(pattern: str, pid: str | None) -> str:
-    """Fill in nvprof's placeholders. %p is the profiled process, or this one if that never started."""
-
-    def fill(found: re.Match[str]) -> str:
-        values = {"p": pid or str(os.getpid()), "h": socket.gethostname(), "%": "%"}
-        value = os.environ.get(found[1]) if found[1] else values.get(found[2])
-        if value is None:
-            cause = f"{found[1]} is not set" if found[1] else f"{found[0]} is none of %p, %h, %q{{VAR}} and %%"
-            raise MetricDBError(f"cannot fill in {pattern}: {cause}")
-        return value
-
-    return re.sub(r"%(?:q\{(\w+)\}|(.?))", fill, pattern)
-
-
-class _Output:
-    """Where and how nvprof would print."""
-
-    def __init__(self, call: Invocation) -> None:
-        self.csv, self.trace, self.quiet = (bool(call.all(name)) for name in ("--csv", "--print-gpu-trace", "--quiet"))
-        self.target = call.value("--log-file")
-        if self.target not in (None, "%1", "%2"):
-            # Fail before a long run, not after it.
-            folder = os.path.dirname(_expand(self.target or "", None)) or "."
-            if not os.access(folder, os.W_OK) and not call.all("--dry-run"):
-                raise MetricDBError(f"cannot write {self.target}: {folder} is missing or read-only")
-
-    def tables(self, result: Result, narrowed: bool, pid: str | None = None, program: Sequence[str] = ()) -> str:
-        prefix = f"=={pid or os.getpid()}==" if program else "========"
-        rough = {n for k in result.kernels for n, value in k.metrics.items() if value.fidelity == APPROXIMATE}
-        missing = {name: why for kernel in result.kernels for name, why in kernel.missing.items()} if narrowed else {}
-        remarks = [*result.warnings, *(f"{name} has no value: {why}" for name, why in missing.items())]
-        if rough:
-            remarks.append(f"approximate under ncu (`metricdb translate` says how): {' '.join(sorted(rough))}")
-        # Scripts skip a fixed number of lines in the log, so what nvprof never said goes to standard error.
-        for remark in remarks if not self.quiet else ():
-            _say(remark)
-        command = " ".join(program).replace("\n", " ")
-        head = f"{prefix} NVPROF is profiling process {prefix.strip('=')}, command: {command}\n"
-        head += f"{prefix} Profiling application: {command}\n"
-        return head * bool(program) + nvprof_layout.render(
-            result.kernels, csv=self.csv, trace=self.trace, prefix=prefix
-        )
-
-    def write(self, text: str, pid: str | None, default: int = 2) -> None:
-        target = self.target or f"%{default}"
-        if self.quiet:
-            return
-        if target in ("%1", "%2"):
-            print(text, end="", file=sys.stdout if target == "%1" else sys.stderr, flush=True)
-        else:
-            Path(_expand(target, pid)).write_text(text, "utf-8", "replace")

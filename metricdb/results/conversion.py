@@ -64,7 +64,7 @@ class _Conversion:
         return NcuValues(Formulas(self.view, self.wanted, self.arch, self.reading.warn), self.numbers)
 
     def add(self, row: Row) -> None:
-        kernel, columns, units, cells, where, spread = row
+        kernel, columns, units, cells, where, spread, _ = row
         if self.per_launch and not spread:
             tally = self.tallies[len(self.tallies)] = Tally(kernel, where)
         elif kernel in self.tallies:

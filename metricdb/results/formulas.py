@@ -14,9 +14,11 @@ from metricdb.model import APPROXIMATE, EXACT, Chip, Translation, base_name, is_
 from metricdb.resolve import Rules
 from metricdb.results.derivation import COARSE_COST, Deriver, Solution
 from metricdb.results.readers.base import Kernel
-from metricdb.results.tally import Kind
+from metricdb.results.tally import RATE, Kind
 from metricdb.translation import architectures, devices
 from metricdb.translation.view import View
+
+DURATION = "gpu__time_duration.sum"  # it weighs the launches in the average of a throughput
 
 
 class Formula(NamedTuple):
@@ -91,6 +93,8 @@ class Formulas:
         formulas = [outcome for outcome in outcomes.values() if isinstance(outcome, Formula)]
         missing = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
         inputs = tuple(dict.fromkeys(counter for formula in formulas for counter in formula.inputs))
+        if DURATION in held and DURATION not in inputs and any(formula.kind.unit == RATE for formula in formulas):
+            inputs += (DURATION,)
         return Sheet(chip.name if chip else None, formulas, missing, inputs)
 
     def _formula(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from metricdb.model import APPROXIMATE
 from metricdb.results.numbers import Numbers
 from metricdb.results.readers.base import VSE, Cell, Row
-from metricdb.results.tally import Batch, Kind, Tally
+from metricdb.results.tally import Batch, Kind, Stats, Tally
 from metricdb.translation import names
 from metricdb.translation.view import View
 
@@ -53,10 +53,10 @@ class LegacyValues:
 
     def convert(self, batch: Batch) -> None:
         for tally, row in ((tally, row) for tally, rows in batch.items() for row in rows):
-            count, lows, highs = row.spread or (1, row.cells, row.cells)
+            _, lows, highs = row.spread or (1, row.cells, row.cells)
             for name, unit, mean, low, high in zip(row.names, row.units, row.cells, lows, highs, strict=True):
                 for target in self.targets(name, row.kernel.tool):
-                    self._add(tally, target, count, unit, (mean, low, high) if row.spread else (mean,))
+                    self._add(tally, target, row, unit, (mean, low, high) if row.spread else (mean,))
 
     def _targets(self, name: str, tool: str) -> list[_Target]:
         mapping = names.find(self.view, name)
@@ -70,8 +70,8 @@ class LegacyValues:
                 found.append(_Target(other, Kind(names.require(self.view, other).unit, APPROXIMATE, note), factor))
         return [target for target in found if self.wanted is None or target.name in self.wanted]
 
-    def _add(self, tally: Tally, target: _Target, count: int, unit: str, cells: Sequence[Cell]) -> None:
-        kind = target.kind
+    def _add(self, tally: Tally, target: _Target, row: Row, unit: str, cells: Sequence[Cell]) -> None:
+        kind, count = target.kind, row.spread[0] if row.spread else 1
         if kind.unit == "unknown":
             printed = f"{cells[0]}{unit}"
             kind = Kind(next((name for mark, name in _UNIT_OF_SUFFIX.items() if mark in printed), "unknown"))
@@ -84,7 +84,9 @@ class LegacyValues:
         if not ends or count == 1:
             ends = [end if isinstance(end, _Number) else mean for end in ends or (mean, mean)]
         low, high = (None if isinstance(end, str) else end.value * target.factor for end in ends)
-        tally.add(target.name, kind, low, high, mean.value * target.factor * count, count, mean.error * target.factor)
+        value = mean.value * target.factor
+        timed = (value * row.duration, row.duration) if row.duration else None
+        tally.add(target.name, Stats(kind, low, high, value * count, count, mean.error * target.factor, timed))
 
     def _read(self, cell: Cell, column_unit: str, unit: str, needs_unit: bool) -> _Number | str:
         """The number, or why there is none."""

@@ -7,15 +7,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from operator import itemgetter
+from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
 from metricdb import expression
-from metricdb.results.formulas import Formula, Formulas, Sheet
+from metricdb.results.formulas import DURATION, Formula, Formulas, Sheet
 from metricdb.results.numbers import Numbers
 from metricdb.results.readers.base import Row
 from metricdb.results.readers.ncu_labels import counter_for
-from metricdb.results.tally import Batch, Tally
+from metricdb.results.tally import RATE, Batch, Stats, Tally
 
 _NANOSECONDS = {p + s: 1000.0**power for power, p in enumerate(["n", "u", "m", ""]) for s in ("s", "second")}
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
@@ -117,9 +117,11 @@ class NcuValues:
                 if row.spread and row.spread[0] > 1:
                     self._add_summary(tally, row, formula, part[0], (high - low) / 2, columns)
                 else:
-                    tally.add(
-                        formula.name, formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2
-                    )
+                    stats = Stats(formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2)
+                    if formula.kind.unit == RATE and DURATION in values:
+                        times = values[DURATION][begin:end]
+                        stats.timed = math.fsum(map(mul, part, times)), math.fsum(times)
+                    tally.add(formula.name, stats)
 
     def _range(self, values: Sequence[float], rows: Sequence[Row], column: _Column) -> tuple[float, float]:
         """Where a counter's mean can lie, given how it was printed."""
@@ -154,7 +156,8 @@ class NcuValues:
         if (varying or not known) and not _is_linear(formula.tree, varying or formula.inputs):
             note = f"Worked out from the averages of a summary. {kind.note or ''}".strip()
             kind = kind._replace(fidelity="approximate", note=note)
-        tally.add(formula.name, kind, ends[0] if ends else None, ends[1] if ends else None, mean * count, count, error)
+        low, high = ends or (None, None)
+        tally.add(formula.name, Stats(kind, low, high, mean * count, count, error))
 
 
 def _is_linear(node: expression.Node, varying: Sequence[str]) -> bool:

@@ -134,6 +134,8 @@ def _trace_column(kernels: Sequence[KernelResult], column: _Column, csv: bool) -
         text = _INVALID if value is None else _plain(value.avg / 1024**power, unit)
         if value and not csv and unit == "percent":
             text = f"{value.avg:.2f}"
+        elif value and not csv and len(text) > _DIGITS:
+            text = f"{value.avg / 1024**power:.{min(max(_DIGITS, len(column.name)) - 6, 12)}e}"
         cells.append(_quoted(text) if csv and (value is None or unit == "level") else text)
     return [
         _quoted(column.name) if csv else column.name,
@@ -164,7 +166,7 @@ def _trace(kernels: Sequence[KernelResult], columns: Sequence[_Column], csv: boo
             _one_line(text)[: width - (width == 22) * 2].rjust(width)
             for text, width in zip(first, _TRACE_COLUMNS.values(), strict=True)
         )
-        yield "".join([*clipped, *(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))])
+        yield "".join([*clipped, *(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))]).rstrip()
 
 
 def render(kernels: Sequence[KernelResult], *, csv: bool = False, trace: bool = False, prefix: str = "========") -> str:

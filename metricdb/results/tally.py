@@ -11,6 +11,7 @@ from metricdb.results.records import KernelResult, Value
 
 # Below this, rounding is not worth a reader's notice.
 _NOTABLE_SHARE, _NOTABLE_SIZE = 1e-5, 1e-6
+RATE = "byte/s"
 
 
 class Kind(NamedTuple):
@@ -20,13 +21,16 @@ class Kind(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Stats:
+class Stats:
+    """Over some launches. `timed` is the sum of value times duration, with the sum of the durations."""
+
     kind: Kind
     low: float | None
     high: float | None
     total: float
     count: int
     error: float
+    timed: tuple[float, float] | None = None
 
 
 @dataclass(eq=False)
@@ -35,7 +39,7 @@ class Tally:
     where: tuple[str | None, str | None, str | None] = (None, None, None)
     chip: str | None = None
     invocations: int = 0
-    stats: dict[str, _Stats] = field(default_factory=dict)
+    stats: dict[str, Stats] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
 
     def count(self, rows: Sequence[Row]) -> None:
@@ -43,18 +47,16 @@ class Tally:
         # nvprof prints the same launches twice, for events and for metrics.
         self.invocations = max(self.invocations, *launches) if self.kernel.serial else self.invocations + sum(launches)
 
-    def add(
-        self, name: str, kind: Kind, low: float | None, high: float | None, total: float, count: int, error: float
-    ) -> None:
-        stats = self.stats.get(name)
-        if stats is None:
-            self.stats[name] = _Stats(kind, low, high, total, count, error)
+    def add(self, name: str, more: Stats) -> None:
+        stats = self.stats.setdefault(name, more)
+        if stats is more:
             return
-        stats.kind = kind if kind.fidelity != "exact" else stats.kind
-        stats.low = None if low is None or stats.low is None else min(low, stats.low)
-        stats.high = None if high is None or stats.high is None else max(high, stats.high)
-        stats.error = (stats.error * stats.count + error * count) / (stats.count + count)
-        stats.total, stats.count = stats.total + total, stats.count + count
+        stats.kind = more.kind if more.kind.fidelity != "exact" else stats.kind
+        stats.low = None if more.low is None or stats.low is None else min(more.low, stats.low)
+        stats.high = None if more.high is None or stats.high is None else max(more.high, stats.high)
+        stats.error = (stats.error * stats.count + more.error * more.count) / (stats.count + more.count)
+        stats.total, stats.count = stats.total + more.total, stats.count + more.count
+        stats.timed = stats.timed and more.timed and (stats.timed[0] + more.timed[0], stats.timed[1] + more.timed[1])
 
     def miss(self, reasons: Mapping[str, str]) -> None:
         self.reasons.update(reasons)
@@ -72,12 +74,16 @@ class Tally:
 
     def _value(self, name: str) -> Value:
         stats = self.stats[name]
-        mean = stats.low if stats.low is not None and stats.low == stats.high else stats.total / stats.count
+        mean = stats.total / stats.count
+        if stats.low is not None and stats.low == stats.high:
+            mean = stats.low
+        elif stats.kind.unit == RATE and stats.timed and stats.timed[1] > 0:
+            mean = stats.timed[0] / stats.timed[1]  # all the bytes over all the time, as nvprof has it
         note = stats.kind.note
         if stats.count < self.invocations:
             why = self.reasons.get(name, "not in the file")
             note = f"Covers {stats.count} of {self.invocations} launches; for the rest, {why}. {note or ''}".strip()
-        rounded = stats.error > max(_NOTABLE_SIZE, _NOTABLE_SHARE * abs(mean))
+        rounded = is_notable(stats.error, mean)
         low, high = (None if end is None else _tidy(end) for end in (stats.low, stats.high))
         return Value(
             low, high, _tidy(mean), stats.kind.unit, stats.kind.fidelity, rounded, stats.error, stats.count, note
@@ -85,6 +91,10 @@ class Tally:
 
 
 Batch = dict[Tally, list[Row]]
+
+
+def is_notable(error: float, value: float) -> bool:
+    return error > max(_NOTABLE_SIZE, _NOTABLE_SHARE * abs(value))
 
 
 def _tidy(number: float) -> float:

@@ -98,7 +98,8 @@ def _total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
     if planner and (total := planner.passes(counters_of(rows))):
         return Passes(total, total, True)
     # Passes do not add: together the rows need at least what the costliest one does, and at most their sum.
-    # The scheduler is greedy, though, and now and then spends one more around a row of several passes.
+    # The scheduler is greedy, though, and now and then spends one more where rows compete for a unit's counters.
     least = max(filter(None, known.values()), default=None)
-    most = sum(filter(None, widest)) + ((least or 0) > 1)
+    units = [unit for group in known for unit in {name.partition("__")[0].removesuffix("sp") for name in group}]
+    most = sum(filter(None, widest)) + (len(units) > len(set(units)))
     return Passes(least, most if all(widest) else None, False)

@@ -34,6 +34,7 @@ class Row(NamedTuple):
     cells: Sequence[Cell]
     where: tuple[str | None, str | None, str | None] = (None, None, None)  # launch, context, stream
     spread: tuple[int, Sequence[Cell], Sequence[Cell]] | None = None  # invocations, minima, maxima
+    duration: float | None = None
 
 
 @dataclass

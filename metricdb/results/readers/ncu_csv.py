@@ -179,7 +179,7 @@ class _Long(_Table):
             columns: Iterable[Any] = (name,), (unit,), (cell,)
         else:
             columns = zip(*map(self.metric, rows), strict=True)
-        self.launches.emit(tuple.__new__(Row, (kernel, *columns, self.place(first), spread)))
+        self.launches.emit(tuple.__new__(Row, (kernel, *columns, self.place(first), spread, None)))
 
     def close(self) -> None:
         self._flush()

@@ -56,7 +56,8 @@ class _Profile:
                     product, cc = devices.get(row["deviceId"], (UNKNOWN_DEVICE, None))
                     kernel = Kernel(NVPROF, 1, f"{product} ({row['deviceId']})", demangle(self.text(row["name"])), cc)
                     where = str(row["correlationId"]), str(row["contextId"]), str(row["streamId"])
-                    self.reading.emit(Row(kernel, tuple(cells), ("",) * len(cells), list(cells.values()), where))
+                    units, duration = ("",) * len(cells), float(row["end"] - row["start"])
+                    self.reading.emit(Row(kernel, tuple(cells), units, list(cells.values()), where, None, duration))
         if values:
             self.reading.causes[4] = "this profile has metric values but no kernel launches that they belong to"
             self.reading.warn(f"the values of {len(values)} launches belong to no kernel record and were left out")

@@ -174,7 +174,7 @@ class _TextSummary(_Summary):
         if line.startswith("=="):
             self.kernel = None  # what follows nvprof's next remark is no longer this table
         elif self.kernel and re.match(
-            r"\s+\d+\s{2,}[a-z_]\w*" + ("|\\s+\\d*$" if self.reading.last_line else ""), line
+            r"\s+\d+\s{2,}[a-z_]\w*" + (r"|\s+\d*\s*$" if self.reading.last_line else ""), line
         ):
             self.reading.broken(line)
 

@@ -47,6 +47,7 @@ _CAUSES = [
     ),
 ]
 _CAUSE_PATTERNS = [(rank, re.compile(pattern), cause) for rank, pattern, cause in _CAUSES]
+_ROW_ENDS = ('"', "%", ")", ">", "/s", "--")  # these show that a row's last value is whole
 _FAILURES = (6, 7, 8, 9)
 
 
@@ -67,7 +68,7 @@ def _read_block(block: list[str], section: Section | None, reading: Reading) -> 
     index = 0
     while index < len(block):
         if section and (index := section.consume(block, index)) == len(block):
-            if reading.last_line and block[-1][-1:].isdigit():
+            if reading.last_line and block[-1].strip() and not block[-1].endswith(_ROW_ENDS):
                 reading.warn("the last line has no line end, so the file may be truncated inside its last value")
             break
         line = block[index]
