@@ -12,9 +12,10 @@ from metricdb.results import conversion, nvprof_layout
 from metricdb.results.records import KernelResult, Value
 
 GIB, MIB = 2**30, 2**20
+FIRST, LAST = "ID,Process ID,Process Name,Host Name,Kernel Name", "Section Name,Metric Name,Metric Unit,Metric Value"
 COLUMNS = {
-    12: "ID,Process ID,Process Name,Host Name,Kernel Name,Kernel Time,Context,Stream,Section Name,Metric Name,Metric Unit,Metric Value",
-    15: "ID,Process ID,Process Name,Host Name,Kernel Name,Context,Stream,Block Size,Grid Size,Device,CC,Section Name,Metric Name,Metric Unit,Metric Value",
+    12: f"{FIRST},Kernel Time,Context,Stream,{LAST}",
+    15: f"{FIRST},Context,Stream,Block Size,Grid Size,Device,CC,{LAST}",
 }
 COLUMNS[17] = COLUMNS[15] + ",Rule Name,Rule Type"
 
@@ -287,8 +288,17 @@ def test_a_percentage_that_lost_its_sign_is_not_guessed(convert):
     assert "lost its unit" in convert(NVPROF_CSV.replace("%", "")).missing["sm_efficiency"]
 
 
-TRACE = '"Device","Context","Stream","Kernel","ipc","gld_throughput"\n,,,,,GB/s\n"T (0)","1","7","k()",0.250000,2.500000\n"T (0)","1","7","k()",0.750000,3.500000\n'
-NVVP = 'Name,Start Time(ns),Duration(ns),Achieved Occupancy,L2 Cache Utilization,Branch Efficiency(%)\n"Memcpy HtoD",1,2,,,\n"k<1, 2>()",3,4,0.625,Idle,99.125\n'
+TRACE = """\
+"Device","Context","Stream","Kernel","ipc","gld_throughput"
+,,,,,GB/s
+"T (0)","1","7","k()",0.250000,2.500000
+"T (0)","1","7","k()",0.750000,3.500000
+"""
+NVVP = """\
+Name,Start Time(ns),Duration(ns),Achieved Occupancy,L2 Cache Utilization,Branch Efficiency(%)
+"Memcpy HtoD",1,2,,,
+"k<1, 2>()",3,4,0.625,Idle,99.125
+"""
 
 
 def workbook(*rows, preamble=""):
@@ -300,7 +310,8 @@ def workbook(*rows, preamble=""):
         + "</Row>\n"
         for row in rows
     )
-    return f'<?xml version="1.0"?>{preamble}\n<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet">\n{body}</Workbook>\n'
+    opening = '<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet">'
+    return f'<?xml version="1.0"?>{preamble}\n{opening}\n{body}</Workbook>\n'
 
 
 HEADINGS = ["Function Name", "Occupancy", "Duration\n(\u03bcs)", "Instruction Stats [2]:\nGPU SM Activity"]

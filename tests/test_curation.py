@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 
+import harvest
 import pytest
 from conftest import ROOT, output_of
 
@@ -14,10 +15,18 @@ from metricdb.curation.build import build
 from metricdb.dumps import ncu_query
 from metricdb.model import is_replayed
 from metricdb.nvidia import scheduler
+from metricdb.nvidia.ncu import Ncu
 
 EXECUTION = "mappings/nvprof/execution.toml"
 IPC = 'expression = "sm__inst_executed.sum / sm__cycles_active.sum"\nfidelity = "exact"\n'
-LAST = '\n[[issue_slots.recipes]]\nexpression = "sm__inst_issued.sum"\nfidelity = "exact"\nevidence = ["reasoning"]\n\n[sm_efficiency]'
+LAST = """\
+
+[[issue_slots.recipes]]
+expression = "sm__inst_issued.sum"
+fidelity = "exact"
+evidence = ["reasoning"]
+
+[sm_efficiency]"""
 BREAKAGES = {
     "no catalogue has sm__inst_exec.sum": (EXECUTION, "sm__inst_executed.sum /", "sm__inst_exec.sum /"),
     "no catalogue has sm__inst_executed.pct": (EXECUTION, "sm__inst_executed.sum /", "sm__inst_executed.pct /"),
@@ -101,10 +110,6 @@ def test_the_scheduler_accepts_every_counter_of_every_translation(passes_extra, 
 
 @pytest.mark.parametrize("chip", ["gv11b", "ga107", "gb20c"])
 def test_a_stored_catalogue_is_what_the_tools_give(ncu, volta_ncu, passes_extra, corpus, chip):
-    import harvest
-
-    from metricdb.nvidia.ncu import Ncu
-
     tools = Ncu(str(volta_ncu if chip.startswith("gv") else ncu)), Ncu(str(ncu))
     assert harvest.query_chip(chip, tools) == list(corpus.harvested.catalog_of(chip).counters.values())
 

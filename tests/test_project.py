@@ -12,10 +12,11 @@ import zipfile
 
 import pytest
 import typer
-from conftest import ROOT, need, output_of, program
+from conftest import ROOT, claiming, need, output_of, program
 
 import metricdb
 from metricdb import cli
+from metricdb.model import EVIDENCE
 
 LAYERS = [
     {"errors", "support"},
@@ -71,6 +72,15 @@ def test_every_command_and_option_is_documented(run):
         assert run(name, "--help").status == 0
 
 
+def test_the_manuals_counts_are_current(corpus):
+    for evidence in EVIDENCE:
+        assert f"| `{evidence}` | {len(claiming(corpus, evidence))} |" in MANUAL
+    rows = [metricdb.plan("all", gpu).translations for gpu in ("RTX 3090", "H100", "RTX 5090")]
+    ampere, hopper, blackwell = (sum(bool(row.expression) for row in found) for found in rows)
+    claim = f"{len(rows[0])} metrics that nvprof had on Volta, {ampere} translate on an RTX 3090 or an H100"
+    assert ampere == hopper and f"{claim}, and {blackwell} on" in MANUAL
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
@@ -106,7 +116,7 @@ def test_the_manuals_examples(page, language, text, tmp_path):
         runner = [
             sys.executable,
             "-c",
-            "import sqlite3, sys\nfor row in sqlite3.connect('metrics.sqlite').execute(sys.argv[1]): print(*row, sep='|')",
+            "import sqlite3, sys\nfor r in sqlite3.connect('metrics.sqlite').execute(sys.argv[1]): print(*r, sep='|')",
         ]
     elif language == "js":
         metricdb.export(tmp_path / "metrics.json")

@@ -6,7 +6,7 @@ import sqlite3
 
 import jsonschema
 import pytest
-from conftest import ROOT, need
+from conftest import ROOT, need, spawn
 
 import metricdb
 
@@ -22,8 +22,6 @@ def ingested(write):
 
 @pytest.mark.parametrize("form", ["json", "csv", "sqlite", "schema"])
 def test_exports_are_deterministic(tmp_path, form):
-    from conftest import spawn
-
     for name in "ab":
         environment = os.environ | {"PYTHONHASHSEED": str(ord(name))}
         assert spawn("export", "--format", form, "--out", tmp_path / name, "-a", "ampere", env=environment).wait() == 0
@@ -47,7 +45,9 @@ def test_csv_honours_arch_and_keeps_text_inert(run, ingested):
 
 VIEWS = {
     "chips": "chip arch family products curated ncu scheduler",
-    "translations": "name source arch chip fidelity unit expression counters passes method note summary topic evidence catalog",
+    "translations": (
+        "name source arch chip fidelity unit expression counters passes method note summary topic evidence catalog"
+    ),
     "translation_counters": "name source chip counter",
     "counters": "chip counter type unit passes method catalog",
     "coverage": "chip arch source exact approximate unavailable",

@@ -3,6 +3,7 @@ import dataclasses
 import io
 import os
 import random
+import re
 import shlex
 import subprocess
 import sys
@@ -316,8 +317,6 @@ def test_coverage_of_the_175_names(shared, run, chip, fewest, no_scheduler):
 
 
 def test_drgpu_keeps_its_own_counters_and_its_blanks_are_never_exact(shared):
-    import re
-
     table = re.findall(r"""^["'](\w+)["']:\s*\(\s*"([^"]*)""", seed(shared, 1).read_text(), re.M)
     rows = {row.name: row for row in metricdb.plan(name_lists.read(seed(shared, 1)).names, "ga102").translations}
     assert list(rows) == [name for name, _ in table] and len(rows) == 111
