@@ -98,6 +98,7 @@ RESAVES = {
     "utf16be-unmarked": lambda text: text.encode("utf-16-be"),
     "title": lambda text: f'Results of run 3, the "fast" one\n\n{text}'.encode(),
     "latin1-title": lambda text: "Größe über alles\n".encode("latin-1") + text.encode(),
+    "no-break-spaces": lambda text: text.replace(" ", "\xa0").encode(),
     "blank-lines": lambda text: text.replace("\n", "\n\n").encode(),
 }
 

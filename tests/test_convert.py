@@ -136,6 +136,13 @@ def test_throughputs_are_averaged_over_time_as_nvprof_does(convert):
     assert figures(convert(ncu_csv(*launches)).metrics["dram_read_throughput"]) == (1e9, 3e9, 2.5e9)
 
 
+def test_a_raw_table_that_lost_its_units_says_so(write):
+    header, units, row = "ID,Kernel Name,dram__bytes_read.sum\n", ",,Mbyte\n", "0,k(),2.50\n"
+    whole = metricdb.convert(write(header + ",,\n" + units + row))
+    assert (whole.kernels[0].metrics["dram_read_bytes"].avg, whole.warnings) == (2.5e6, [])
+    assert "no unit" in metricdb.convert(write(header + row)).warnings[0]
+
+
 def test_an_unknown_unit_is_not_guessed(convert):
     assert (
         "unknown unit 'furlong'"
@@ -377,12 +384,13 @@ def test_a_cut_between_rows_is_reported_and_the_rest_is_kept(run, write):
         (TRACE.split("\n", 2)[2], "no header"),
         (LONG.split("\n", 1)[1], "no header"),
         (LONG.split("\n", 1)[0] + "\n", "no rows"),
+        (LONG.replace("Metric Value", "Value"), "header lacks"),
         (ncu_csv(ipc("1", "2"), cc="6.1"), "before Volta"),
         ("SQLite format 3\0" + "junk" * 99, "damaged"),
         ("x" * (33 * 2**20), "limit of 32 MB"),
         ("a,b\n1,2\n", "no results of nvprof"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_without_results_names_the_cause(run, write, text, said):
     done = run("convert", write(text))

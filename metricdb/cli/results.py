@@ -37,7 +37,7 @@ Decimal = Annotated[
 ]
 
 _KERNEL = ("device", "kernel", "run", "launch", "invocations")
-_VALUE = ("min", "max", "avg", "unit", "fidelity", "rounded")
+_VALUE = ("min", "max", "avg", "unit", "fidelity", "rounded", "note")
 _CHANGE = ("metric", "unit", "old", "new", "change", "fidelity", "comparable", "within", "warning")
 
 

@@ -12,7 +12,7 @@ MAX_NAMES = 100_000  # the largest catalogue has about 5,100
 NAME = r"[A-Za-z][A-Za-z0-9]{0,20}__\w{1,200}"
 SUFFIX = r"[\w.]{1,100}"
 # A spreadsheet's separators and quotes count as blanks.
-SEPARATORS = str.maketrans(',;\t"\xa0', "     ")
+SEPARATORS = str.maketrans(',;\t"', "    ")
 
 
 @dataclass

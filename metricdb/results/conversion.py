@@ -104,5 +104,7 @@ class _Conversion:
         tools = dict.fromkeys(tally.kernel.tool for tally in self.tallies.values())
         order = list(self.wanted)
         kernels = [t.result(order if self.narrowed or t.kernel.tool == NCU else None) for t in self.tallies.values()]
+        if any(value.invocations < kernel.invocations for kernel in kernels for value in kernel.metrics.values()):
+            reading.warn("some values cover only some of a kernel's launches; their notes say which and why")
         to_collect, unreadable = (list(self.ncu.formulas.to_collect), self.ncu.unreadable) if NCU in tools else ([], {})
         return Result("+".join(tools), kernels, list(reading.warnings), reading.truncated, to_collect, unreadable)

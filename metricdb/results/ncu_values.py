@@ -23,6 +23,7 @@ _COUNTED = re.compile(
     r"([kmgtp]?)(?:byte|hz|cycle|inst|sector|request|warp|thread|block|register|branche|sm|tag|op|%|)s?"
 )
 _COARSE = re.compile(r"\.(?:pct|ratio|per_cycle)")
+_SCALABLE = re.compile(r"(_bytes\w*|_time_duration)\.sum(\.per_second)?$")
 _PRINTED_DECIMALS = 2  # a spreadsheet may have dropped trailing zeros
 
 
@@ -74,6 +75,9 @@ class NcuValues:
         coarse = frozenset(c for c, column in columns.items() if printed and (column.scale != 1 or _COARSE.search(c)))
         sheet = self.formulas.sheet(first.kernel, frozenset(columns), coarse, frozenset(unreadable.items()))
 
+        for counter in filter(_SCALABLE.search, sheet.inputs):
+            if not first.units[columns[counter].position]:
+                self.formulas.warn("some sizes or times have no unit, and are taken to be bytes and nanoseconds")
         if not sheet.inputs:  # so that the caller can say why
             texts = ((counter, str(first.cells[column.position])) for counter, column in columns.items())
             self.unreadable |= {counter: _blank(text) for counter, text in texts if not re.search(r"\d", text)}

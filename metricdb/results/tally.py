@@ -98,5 +98,7 @@ def is_notable(error: float, value: float) -> bool:
 
 
 def _tidy(number: float) -> float:
-    """A whole number, where only the arithmetic of floats kept it from being one."""
-    return round(number) if abs(number) < 2**53 and abs(number - round(number)) <= 1e-14 * abs(number) else number
+    """Without the noise that the arithmetic of floats leaves in the last digit."""
+    if abs(number) < 2**53 and abs(number - round(number)) <= 1e-14 * abs(number):
+        return round(number)
+    return float(f"{number:.15g}")

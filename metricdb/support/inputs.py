@@ -52,7 +52,7 @@ class Input:
             yield from block
 
     def blocks(self) -> Iterator[list[str]]:
-        """Lines, a megabyte at a time."""
+        """Lines, a megabyte at a time, without what terminals and web pages add."""
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding())("replace"), True)
         size = os.path.getsize(self.path) if self.path else 0
         chunk, done, rest = self.head, 0, ""
@@ -60,7 +60,7 @@ class Input:
             done += len(chunk)
             progress.show(f"{self.name}: {done * 100 // size}%" if size else f"{self.name}: {done >> 20} MB")
             following = self.stream.read(_CHUNK)
-            text = rest + decoder.decode(chunk, not following).replace("\ufeff", "")
+            text = rest + decoder.decode(chunk, not following).replace("\ufeff", "").replace("\xa0", " ")
             *lines, rest = (_COLOUR.sub("", text) if "\x1b" in text else text).split("\n")
             if len(rest) > MAX_LINE:
                 raise self.error(f"a line is longer than the limit of {MAX_LINE >> 20} MB")
@@ -86,7 +86,7 @@ class Input:
             if self.head.startswith(magic):
                 raise self.error(f"the file is {kind}; unpack it, or save it as text")
         encoding = encoding_of(self.head)
-        if encoding == "utf-8" and b"\0" in self.head[:1024]:
+        if encoding == "utf-8" and self.head[:1024].count(0) * 50 > len(self.head[:1024]):
             raise self.error("the file is binary, not text")
         return encoding
 

@@ -48,7 +48,7 @@ def extract(view: View, text: str, counters: bool = False) -> NameList:
         headings = [f"vse:{' '.join(cell.split())}" for cell in next(spreadsheetml.rows(text), [])]
         return NameList(list(filter(known, headings)))
     # A list may go on after a backslash, and a web page's copy has line numbers.
-    joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text)).replace("\xa0", " ")
+    joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text))
     lines = [line for raw in joined.splitlines() if (line := _COMMENT.sub("", raw).strip()) and not line.isdigit()]
     found, arguments = NameList(), list(_option_arguments(lines))
     for argument in arguments:

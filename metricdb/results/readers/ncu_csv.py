@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from operator import itemgetter
@@ -27,8 +28,6 @@ def start(header: Header, reading: Reading) -> Section | None:
     if not header.has("kernel name"):
         return None
     if header.has("metric name", "metric value") or header.has("metric name", "minimum", "maximum", "average"):
-        if not header.has("metric unit"):
-            reading.warn("the Metric Unit column is missing, so values are taken to be in base units")
         return _Long(header, reading)
     return _Raw(header, reading) if any("__" in cell for cell in header.cells) else None
 
@@ -75,8 +74,8 @@ class _Table(Section):
 
     def kernel(self, row: Sequence[str], product: str | None = None, cc: str | None = None) -> Kernel:
         process, name, index, printed = (self.header.get(row, column) for column in _IDENTITY)
-        cc = printed.replace(",", ".") if printed else cc
-        cc = f"{cc}.0" if cc and cc.isdigit() else cc  # a spreadsheet drops the zero of 8.0
+        if found := re.match(r"(\d\d?)(?:[.,](\d)|$)", printed or "", re.A):
+            cc = f"{found[1]}.{found[2] or 0}"  # a spreadsheet drops the zero of 8.0
         return self.launches.kernel(process, name or "", device_name(product, index, cc), cc)
 
     def _some_places(self, row: Sequence[str]) -> tuple[str | None, ...]:
@@ -104,8 +103,12 @@ class _Long(_Table):
             else itemgetter(self.name, unit, self.value)
         )
         self.identity = itemgetter(*(columns[name] for name in _IDENTITY if name in columns))
-        keys = [columns[name] for name in ("id", "block size", "grid size", *_IDENTITY) if name in columns]
-        self.key = itemgetter(*keys)
+        keys = [columns[name] for name in ("block size", "grid size", *_IDENTITY) if name in columns]
+        self.key = (
+            itemgetter(columns["id"], columns.get("process id", columns["id"]))
+            if header.has("id")
+            else itemgetter(*keys)
+        )
         extremes = [columns["minimum"], columns["maximum"]] if self.summary else []
         self.number = columns.get("id", columns.get("process id"))
         self.needed = max(self.name, self.value, unit or 0, *keys, *filter(None, self.where), *extremes) + 1
@@ -190,18 +193,15 @@ class _Raw(_Table):
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(header, reading)
         self.names = tuple(header.cells)
-        self.units: tuple[str, ...] | None = None
+        self.units = ("",) * len(self.names)
 
     def take(self, line: str) -> bool:
         row, get = split_csv(line, self.header.delimiter), self.header.get
         if row is None or not self.header.fits(row) or (get(row, "kernel name") or "").lower() == "kernel name":
             return False
         if not get(row, "kernel name"):
-            if self.units is None and any(row):
-                self.units = tuple(row[: len(self.names)])
+            self.units = tuple(new or old for old, new in zip(self.units, row, strict=False))
             return True
-        if self.units is None:
-            self.units = ("",) * len(self.names)
         major, minor = (get(row, f"device attribute compute capability {part}") for part in ("major", "minor"))
         cc = f"{major.replace(',', '.').partition('.')[0]}.{minor[0]}" if major and minor else None
         kernel = self.kernel(row, get(row, "device attribute display name"), cc)
@@ -209,6 +209,4 @@ class _Raw(_Table):
         return True
 
     def close(self) -> None:
-        if self.units and not any(self.units) and any("bytes" in name or "time" in name for name in self.names):
-            self.reading.warn("the row of units is missing, so values are taken to be in base units")
         self.launches.close()

@@ -93,8 +93,12 @@ def _start(line: str, reading: Reading) -> Section | None:
     header = Header.parse(line) if _HEADER_WORD.search(line) else None
     for start in (ncu_csv.start, nvprof_tables.start_csv, visual.start_csv):
         if header and (section := start(header, reading)):
-            reading.causes.setdefault(3, "the table has a header but no rows: the file is truncated")
+            reading.causes.setdefault(
+                3, "the table has a header but no rows to read: the file is truncated, or a column is blank"
+            )
             return section
+    if header and (header.has("kernel name", "metric name") or header.has("kernel", "invocations")):
+        reading.causes[5] = "the table's header lacks one of the columns for a metric's name and values"
     return nvprof_tables.start_text(line, reading) or ncu_text.start(line, reading)
 
 

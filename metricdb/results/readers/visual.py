@@ -13,6 +13,7 @@ _LAUNCH_COLUMN = re.compile(
     r"|throughput.*|device|context|stream",
     re.I,
 )
+_NOT_A_KERNEL = re.compile(r"Mem(cpy|set) |(Total)?$")
 _UNITS = {"(%)": "%", "(bytes/sec)": "B/s"}
 
 
@@ -36,9 +37,9 @@ class _VisualProfiler(Section):
         row = split_csv(line, self.header.delimiter)
         if row is None or not self.header.fits(row) or (self.header.get(row, "name") or "").lower() == "name":
             return False
-        cells = [row[i] for i in self.at]
-        if any(cells):  # copies have no metrics
-            kernel = Kernel(NVPROF, self.reading.run, UNKNOWN_DEVICE, self.header.get(row, "name") or "")
+        cells, name = [row[i] for i in self.at], self.header.get(row, "name") or ""
+        if any(cells) and not _NOT_A_KERNEL.match(name):
+            kernel = Kernel(NVPROF, self.reading.run, UNKNOWN_DEVICE, name)
             self.reading.emit(Row(kernel, self.names, self.units, cells))
         return True
 
