@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from metricdb.results.conversion import convert
     from metricdb.translation.browse import search, show
     from metricdb.translation.lookup import chips, translate
+    from metricdb.translation.name_lists import read_names
     from metricdb.translation.plans import command, plan
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "ingest",
     "nvprof",
     "plan",
+    "read_names",
     "remove_sources",
     "rewrite",
     "rewrite_command",
@@ -58,6 +60,7 @@ _HOMES = {
     "results.conversion": ("convert",),
     "translation.browse": ("search", "show"),
     "translation.lookup": ("chips", "translate"),
+    "translation.name_lists": ("read_names",),
     "translation.plans": ("command", "plan"),
 }
 

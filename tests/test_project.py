@@ -96,7 +96,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize(("page", "language", "text"), EXAMPLES, ids=[f"{e[0]}-{e[1]}" for e in EXAMPLES])
 def test_the_manuals_examples(page, language, text, tmp_path):
-    """Sessions show what is printed, with `...` for lines left out. Programs end with a `prints:` comment."""
+    """Console blocks show what is printed, with `...` for lines left out. Programs end with a `prints:` comment."""
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     environment = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "COLUMNS": "80"}
 

@@ -9,7 +9,6 @@ from conftest import claiming, output_of, seed
 
 import metricdb
 from metricdb.nvidia import report
-from metricdb.translation import name_lists
 
 ELEMENTS = 2**20  # double3 values; addConstDouble has a thread for each of their doubles
 CELLS = 8192**2  # floats of the transposed matrix
@@ -107,7 +106,7 @@ def test_report_evidence_is_what_is_checked(corpus):
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_full_report_yields_most_names(reports, shared, name):
     found = values(reports[name])
-    assert len(set(found) & set(name_lists.read(seed(shared, 0)).names)) >= 115
+    assert len(set(found) & set(metricdb.read_names(seed(shared, 0)))) >= 115
     assert sum(value for metric, value in found.items() if metric.startswith("stall_")) == pytest.approx(100)
     assert found["issue_slot_utilization"] == near(25 * found["issued_ipc"], 1e-4)
 

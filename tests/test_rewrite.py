@@ -213,10 +213,13 @@ def test_make_passes_the_same_words(run, write, tmp_path, monkeypatch):
         ("run.py", 'import os\n# nvprof\nos.system("nvprof -m ipc ./a")\n', 3),
         ("run", 'import subprocess\nsubprocess.run(["nvprof", "-m", "ipc"])\n', 2),
         ("a.sh", '\nCMD="nvprof -m ipc"\n$CMD ./a\n', 2),
+        ("a.sh", 'CMD="nvprof -m ipc -o $(date +%s).nvvp"\n', 1),
         ("a.sh", "$NVPROF -m ipc ./a\n", 1),
         ("a.sh", "bash -c 'nvprof -m ipc ./a'\n", 1),
         ("a.sh", "ssh node <<E\nnvprof -m ipc ./a\nE\n", 2),
         ("a.sh", "which nvprof\n", 1),
+        ("a.sh", "nvprof() { :; }\n", 1),
+        ("a.sh", "mpirun -np 2 ./app --tool nvprof data\n", 1),
         ("a.sh", "command -v nvprof\n", 1),
         ("a.sh", "nvprof -m gld_eficiency ./a\n", 1),
         ("a.sh", "nvprof -m sysmem_utilization ./a\n", 1),
@@ -236,6 +239,14 @@ def test_keep_output_and_a_command_on_the_command_line(run):
         "",
     )
     assert run("rewrite", "--", "ls").status == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["sudo cp -r logs/nvprof /backup", "echo nvprof -m ipc ./a", "nsys nvprof ./a", "./a > nvprof.log"]
+)
+def test_what_is_no_call_to_port_stays_without_a_word(text):
+    assert metricdb.rewrite(text, arch="sm_86") == metricdb.rewrite(text, keep_output=True)
+    assert (metricdb.rewrite(text).changed, metricdb.rewrite(text).remarks) == (False, [])
 
 
 def test_the_nesting_limit():

@@ -163,6 +163,7 @@ def test_each_generations_names(name, arch, expression):
         ("gld_transactions", "sm_80", "approximate", "cp.async"),
         ("gst_transactions", "sm_90", "approximate", "TMA"),
         ("flop_count_sp", "sm_100", "approximate", "packed FP32"),
+        ("flop_count_sp", "sm_120", "approximate", "mix FP16 with FP32"),
         ("global_hit_rate", "sm_70", "exact", "--cache-control none"),
     ],
 )

@@ -13,7 +13,6 @@ import metricdb
 from metricdb.cli import output, results_text
 from metricdb.cli.parsing import Arch, Format, FormatOption, Strict, complete_name
 from metricdb.errors import MetricDBError
-from metricdb.results import nvprof_layout
 from metricdb.results.records import Result
 
 
@@ -62,8 +61,7 @@ def convert(
     result = metricdb.convert(file, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
     explained = metrics is not None or result.tool != "ncu"
     if format.startswith("nvprof"):
-        trace = per_launch and all(kernel.invocations == 1 for kernel in result.kernels)
-        output.write(nvprof_layout.render(result.kernels, csv=format == ResultFormat.nvprof_csv, trace=trace))
+        output.write(result.as_nvprof(csv=format == ResultFormat.nvprof_csv))
         if missing := results_text.missing(result, explained):
             output.remark(missing.rstrip())
     else:

@@ -13,6 +13,7 @@ from metricdb.errors import MetricDBError
 from metricdb.model import Chip, base_name, is_replayed
 from metricdb.resolve import Rules, respell, why_absent
 from metricdb.translation import architectures, names
+from metricdb.translation.suggestions import explain_unknown
 from metricdb.translation.view import View, current
 
 OK, MISSING, SUFFIX, LEGACY, UNKNOWN = "ok", "missing", "suffix", "legacy", "unknown"
@@ -89,6 +90,8 @@ def _judge(view: View, rules: Rules, name: str, chip: Chip) -> tuple[str, str | 
             None,
             why_absent([name], rules.absences) or "Other chips have it, but this one has nothing in its place.",
         )
+    if "__" not in name:
+        return MISSING, None, explain_unknown(view, name[:300])
     close = get_close_matches(base[:300], catalog.counters, n=1, cutoff=0.85)
     guess = _suffixed(catalog, close[0] + name.removeprefix(base)) if close else None
     return MISSING, None, "No chip has it." + (f" Did you mean {guess}?" if guess else "")

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import PurePath
 
 from metricdb.commands import invocation, porting
@@ -103,14 +103,17 @@ class _Rewriter:
         self.chips = architectures.select(self.view, arch)[:1] if arch else tuple(self.view.bundled.chips.values())
         self.edits: list[tuple[int, int, str]] = []
         self.remarks: list[Remark] = []
+        self.mentioning: list[Word] = []
         self.reshaped = False
 
     def run(self) -> Rewrite:
         if "nvprof" in self.text.lower():
             self._scan()
-        text = self.text
-        for start, end, new in sorted(self.edits, reverse=True):
-            text = text[:start] + new + text[end:]
+        pieces, done = [], 0
+        for start, end, new in sorted(self.edits):
+            pieces += [self.text[done:start], new]
+            done = end
+        text = "".join(pieces) + self.text[done:]
         remarks = sorted(dict.fromkeys(self.remarks), key=lambda remark: remark.line)
         return Rewrite(text, text != self.text, remarks, self.reshaped)
 
@@ -120,15 +123,24 @@ class _Rewriter:
     def _report_mentions(self, start: int, end: int, where: str) -> None:
         for found in _MENTION.finditer(self.text, start, end):
             before = self.text[self.text.rfind("\n", 0, found.start()) + 1 : found.start()]
-            if not re.search(r"(?:^|\s)(?:#|//)", before) and not re.search(r"""metricdb["'], *["']$""", before):
+            # A command substitution inside a word is a command of its own.
+            nested = any(start < word.start <= found.start() < word.end for word in self.mentioning)
+            if (
+                not nested
+                and not re.search(r"(?:^|\s)(?:#|//)", before)
+                and not re.search(r"""metricdb["'], *["']$""", before)
+            ):
                 self._remark(found.start(), f"nvprof {where} is left as it is; `{STAND_IN}` can take its place", True)
 
     def _scan(self) -> None:
+        if "\n" not in self.text and "\r" in self.text.rstrip():
+            raise MetricDBError("its lines end in carriage returns alone, which no shell reads; convert it first")
         if self.language == "other":
             return self._report_mentions(0, len(self.text), "outside a shell script or Makefile")
         scanner = Scanner(self.text, make=self.language == "make")
         for start, end in self._shell_spans():
             scanner.scan(start, end)
+        self.mentioning = [word for command in scanner.commands for word in command.words if "nvprof" in word.text]
         for start, end in scanner.documents:
             self._report_mentions(start, end, "in a here-document")
         for command in scanner.commands:
@@ -147,11 +159,13 @@ class _Rewriter:
 
     def _command(self, command: Command) -> None:
         words = command.words
+        if not any("nvprof" in word.text.lower() for word in words):
+            return
         plain = [w for w in words if w.text not in _KEYWORDS and not re.match(r"\w+\+?=", w.text)]
         program = PurePath(plain[0].text).name if plain else ""
         if program in _BYSTANDERS:
             return
-        index = next((i for i, word in enumerate(words) if word in plain and _NVPROF.fullmatch(word.text)), None)
+        index = next((i for i, word in enumerate(words) if _NVPROF.fullmatch(word.text) and word in plain), None)
         if index is None:
             for word in words:
                 if word.dynamic and word in plain[:1] and re.fullmatch(r"\$+[({]?NVPROF\w*[)}]?", word.text, re.I):
@@ -160,13 +174,17 @@ class _Rewriter:
                         f"{word.text} is a variable, so this call is left as it is; set it to `{STAND_IN}`",
                         True,
                     )
-                elif not re.search(r"\$\(|`", word.text) or self.language == "make":
+                elif _MENTION.search(word.text):
                     self._report_mentions(word.start, word.end, "inside a string or a variable")
             return
         word, before = words[index], [w.text for w in words[:index]]
-        if before[-1:] and PurePath(before[-1]).name == "metricdb":
+        if any(PurePath(text).name in _BYSTANDERS for text in before):
             return
-        launched = word is plain[0] or program in _LAUNCHERS or plain[0].dynamic
+        if word is words[-1]:
+            return self._remark(word.start, "nvprof without arguments may not be a call, and is left as it is", True)
+        # After a launcher's own program, nvprof is that program's argument.
+        launcher = (program in _LAUNCHERS or plain[0].dynamic) and not _runs_a_program(before)
+        launched = word is plain[0] or launcher
         if not launched or (program == "command" and before[-1].startswith("-")):
             return self._remark(word.start, f"`{program}` may not run nvprof here, so this is left as it is", True)
         try:
@@ -235,6 +253,11 @@ class _Rewriter:
 
     def _quote(self, word: str) -> str:
         return shlex.quote(word).replace("$", "$$") if self.language == "make" else shlex.quote(word)
+
+
+def _runs_a_program(words: Sequence[str]) -> bool:
+    """Whether a `./program` stands among a launcher's words, other than as an option's value."""
+    return any(word.startswith("./") and not earlier.startswith("-") for earlier, word in pairwise(words))
 
 
 def _may_be_options(call: Invocation, rest: Sequence[Word]) -> bool:

@@ -200,6 +200,8 @@ def _explain(said: str, status: int, output: Output, pid: str | None) -> int:
     for pattern, fix in _FIXES.items():
         if re.search(pattern, said):
             raise MetricDBError(fix)
+    if status and not said:
+        warn(f"ncu failed without a log. If it printed {_FIXES['ERR_NVGPUCTRPERM']}")
     prefix = f"=={pid}==" if pid else "========"
     errors = "".join(f"{prefix} Error: {error}\n" for error in re.findall(r"==ERROR== (.*)", said))
     output.write(errors + f"{prefix} Profiling result:\nNo events/metrics were profiled.\n", pid)

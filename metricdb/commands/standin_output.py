@@ -58,7 +58,7 @@ class Output:
         head = f"{prefix} NVPROF is profiling process {prefix.strip('=')}, command: {command}\n"
         head += f"{prefix} Profiling application: {command}\n"
         return head * bool(program) + nvprof_layout.render(
-            result.kernels, csv=self.csv, trace=self.trace, prefix=prefix
+            result.kernels, csv=self.csv, trace=result.per_launch, prefix=prefix
         )
 
     def write(self, text: str, pid: str | None, default: int = 2) -> None:

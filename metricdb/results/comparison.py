@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -96,7 +97,8 @@ def compare(
                     f"the GPUs differ ({a.device}, {b.device}): rates, hit rates and instruction counts will too"
                 )
             kernels.append(_compare_kernel(view, a, b, (before.tool, after.tool), tolerance, wanted is not None))
-    only_old, only_new = [n for n in olds if n not in pairs], [n for n in news if n not in pairs.values()]
+    matched = set(pairs.values())
+    only_old, only_new = [n for n in olds if n not in pairs], [n for n in news if n not in matched]
 
     changes = [change for kernel in kernels for change in kernel.metrics]
     failures = [] if changes else ["the results have no metric of any kernel in common"]
@@ -141,13 +143,18 @@ def _by_name(result: Result) -> dict[str, list[KernelResult]]:
 def _pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:
     """Names pair only where each is the other's one candidate."""
     pairs = {_pick(olds, old, "old"): _pick(news, new, "new") for old, new in given.items()}
-    pairs |= {name: name for name in set(olds) & set(news) if name not in pairs and name not in pairs.values()}
-    for same in MATCHERS:
-        free = [name for name in news if name not in pairs.values()]
-        options = {a: [b for b in free if same(spelling(a), spelling(b))] for a in olds if a not in pairs}
-        for name, found in options.items():
-            if len(found) == 1 and sum(found[0] in others for others in options.values()) == 1:
-                pairs[name] = found[0]
+    pairs |= {name: name for name in set(olds) & set(news) - {*pairs, *pairs.values()}}
+    for group_of, same in MATCHERS:
+        free, taken = defaultdict(list), set(pairs.values())
+        for name in (name for name in news if name not in taken):
+            free[group_of(spelling(name))].append(name)
+        options = {
+            a: [b for b in free[group_of(spelling(a))] if same(spelling(a), spelling(b))]
+            for a in olds
+            if a not in pairs
+        }
+        claims = Counter(name for found in options.values() for name in found)
+        pairs |= {name: found[0] for name, found in options.items() if len(found) == 1 and claims[found[0]] == 1}
     return {name: pairs[name] for name in olds if name in pairs}
 
 

@@ -56,7 +56,7 @@ class _Conversion:
         self.legacy = LegacyValues(view, self.numbers, self.wanted if self.narrowed else None)
         self.tallies: dict[object, Tally] = {}
         self.batches: dict[tuple[object, ...], Batch] = defaultdict(lambda: defaultdict(list))
-        self.waiting = 0
+        self.waiting, self.summarised = 0, False
         self.limit = _BATCH_CELLS
 
     @cached_property
@@ -71,6 +71,7 @@ class _Conversion:
             tally = self.tallies[kernel]
         else:
             tally = self.tallies[kernel] = Tally(kernel)
+            self.summarised = bool(spread)
             if self.per_launch:
                 self.reading.warn("the file is a summary, so it has no single launches")
         layout = (kernel.device, kernel.cc, columns, units, not spread) if kernel.tool == NCU else ()
@@ -107,4 +108,12 @@ class _Conversion:
         if any(value.invocations < kernel.invocations for kernel in kernels for value in kernel.metrics.values()):
             reading.warn("some values cover only some of a kernel's launches; their notes say which and why")
         to_collect, unreadable = (list(self.ncu.formulas.to_collect), self.ncu.unreadable) if NCU in tools else ([], {})
-        return Result("+".join(tools), kernels, list(reading.warnings), reading.truncated, to_collect, unreadable)
+        return Result(
+            "+".join(tools),
+            kernels,
+            list(reading.warnings),
+            reading.truncated,
+            self.per_launch and not self.summarised,
+            to_collect,
+            unreadable,
+        )

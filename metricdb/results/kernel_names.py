@@ -68,7 +68,7 @@ class Spelling(NamedTuple):
     cut: bool
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def spelling(name: str) -> Spelling:
     text = demangle(name.strip())
     for pattern, replacement in _RESPELLINGS:
@@ -98,10 +98,10 @@ def _same_start(a: Spelling, b: Spelling) -> bool:
     return (a.cut and b.text.startswith(a.text)) or (b.cut and a.text.startswith(b.text))
 
 
-# From the surest to the loosest. Other template arguments always mean another kernel.
-MATCHERS: tuple[Callable[[Spelling, Spelling], bool], ...] = (
-    lambda a, b: a.text == b.text,
-    lambda a, b: _same_function(a, b) and a.parameters == b.parameters,
-    _same_function,
-    _same_start,
+# From the surest to the loosest: what candidates must share, and the test. Other template arguments never match.
+MATCHERS: tuple[tuple[Callable[[Spelling], str], Callable[[Spelling, Spelling], bool]], ...] = (
+    (lambda name: name.text, lambda a, b: True),
+    (lambda name: name.scope[-1], lambda a, b: _same_function(a, b) and a.parameters == b.parameters),
+    (lambda name: name.scope[-1], _same_function),
+    (lambda name: name.text[:4], _same_start),
 )

@@ -47,5 +47,12 @@ class Result:
     kernels: list[KernelResult]
     warnings: list[str] = field(default_factory=list)
     truncated: bool = False
+    per_launch: bool = False
     to_collect: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)  # counters without a value, and what stood there
+
+    def as_nvprof(self, csv: bool = False) -> str:
+        """nvprof's text or CSV layout: a trace if the records are single launches, and a summary otherwise."""
+        from metricdb.results import nvprof_layout
+
+        return nvprof_layout.render(self.kernels, csv=csv, trace=self.per_launch)

@@ -85,7 +85,6 @@ RULES = [
         "smsp__warp_issue_stalled_{1}_per_warp_active.pct * smsp__warps_active.sum / 100",
     ),
     Rule(r"smsp__(\w*thread_inst_executed\w*_per_inst_executed)\.pct", "100 * smsp__{1}.ratio / 32"),
-    Rule(r"smsp__(thread_inst_executed\w*_per_inst_executed)\.(\w+)", "smsp__average_{1}.{2}"),
     Rule(r"smsp__(thread_inst_executed\w*)_per_inst_executed\.ratio", "smsp__{1}.sum / smsp__inst_executed.sum"),
     Rule(
         r"smsp__(thread_inst_executed(?:_pred_on)?)\.sum", "smsp__{1}_per_inst_executed.ratio * smsp__inst_executed.sum"

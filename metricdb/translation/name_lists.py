@@ -38,6 +38,11 @@ def read(path: PathLike, *, counters: bool = False) -> NameList:
     return found
 
 
+def read_names(path: PathLike) -> list[str]:
+    """The legacy names in a list, a script or a VSE export; `-` is standard input."""
+    return read(path).names
+
+
 def extract(view: View, text: str, counters: bool = False) -> NameList:
     def known(word: str) -> bool:
         if re.fullmatch(r"[a-z][a-z0-9]*__\w[\w.]*", word) and (counters or not names.find(view, word)):
