@@ -143,6 +143,12 @@ def test_a_raw_table_that_lost_its_units_says_so(write):
     assert "no unit" in metricdb.convert(write(header + row)).warnings[0]
 
 
+def test_each_launch_may_have_its_own_scale(convert):
+    launches = ([("dram__bytes_read.sum", unit, "2.50")] for unit in ("Kbyte", "Mbyte", "furlong"))
+    value = convert(ncu_csv(*launches)).metrics["dram_read_bytes"]
+    assert figures(value) == (2500, 2_500_000, 1_251_250) and "unknown unit" in value.note
+
+
 def test_an_unknown_unit_is_not_guessed(convert):
     assert (
         "unknown unit 'furlong'"

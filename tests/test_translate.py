@@ -99,6 +99,10 @@ def test_spellings_of_a_name(run, given, name, source):
     assert (row["name"], row["source"]) == (name, source)
 
 
+def test_a_display_name_without_quotes(run):
+    assert BRANCH in run("command", "Branch", "Efficiency", "--arch", "86").out
+
+
 def test_lists_with_gaps_and_repeats(run):
     rows = run("translate", "ipc,,sm_efficiency,", "ipc", "-a", "86", "--format", "json").json["translations"]
     assert [row["name"] for row in rows] == ["ipc", "sm_efficiency"]

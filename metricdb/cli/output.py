@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from metricdb.support import progress, tables
@@ -51,7 +52,11 @@ def report(
     if format == "json":
         import json
 
-        write(json.dumps(document, indent=2, default=vars) + "\n")
+        progress.clear()
+        pieces = json.JSONEncoder(indent=2, default=vars).iterencode(document)
+        while text_so_far := "".join(islice(pieces, 10_000)):
+            sys.stdout.write(text_so_far)
+        sys.stdout.write("\n")
     else:
         write(text() if format == "text" else (tables.to_csv if format == "csv" else tables.to_markdown)(header, rows))
 

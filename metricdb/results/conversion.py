@@ -64,17 +64,17 @@ class _Conversion:
         return NcuValues(Formulas(self.view, self.wanted, self.arch, self.reading.warn), self.numbers)
 
     def add(self, row: Row) -> None:
-        kernel, columns, units, cells, where, spread, _ = row
+        kernel, columns, _, cells, where, spread, _ = row
         if self.per_launch and not spread:
             tally = self.tallies[len(self.tallies)] = Tally(kernel, where)
-        elif kernel in self.tallies:
-            tally = self.tallies[kernel]
+        elif known := self.tallies.get(kernel):
+            tally = known
         else:
             tally = self.tallies[kernel] = Tally(kernel)
             self.summarised = bool(spread)
             if self.per_launch:
                 self.reading.warn("the file is a summary, so it has no single launches")
-        layout = (kernel.device, kernel.cc, columns, units, not spread) if kernel.tool == NCU else ()
+        layout = (kernel.device, kernel.cc, columns, not spread) if kernel.tool == NCU else ()
         self.batches[layout][tally].append(row)
         self.waiting += len(cells) + _ROW_WEIGHT
         if self.waiting > self.limit:

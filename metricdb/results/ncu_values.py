@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from operator import itemgetter, mul
-from typing import Any, NamedTuple
+from typing import Any
 
 from metricdb import expression
+from metricdb.model import APPROXIMATE, is_replayed
 from metricdb.results.formulas import DURATION, Formula, Formulas, Sheet
 from metricdb.results.numbers import Numbers
 from metricdb.results.readers.base import Row
@@ -37,74 +38,78 @@ def scale_of(unit: str) -> float | None:
     return factor / divisor if factor and divisor else None
 
 
-def _blank(text: str) -> str:
-    return text.replace("(!)", "").strip()[:20] or "empty"
-
-
-class _Column(NamedTuple):
-    position: int
-    scale: float
+def _why_blank(row: Row, position: int) -> str:
+    if scale_of(row.units[position]) is None:
+        return f"in the unknown unit {row.units[position][:20]!r}"
+    return str(row.cells[position]).replace("(!)", "").strip()[:20] or "empty"
 
 
 class NcuValues:
-    """Takes rows that share their names, units and device."""
+    """Takes rows that share their names and device. Their units may differ, as ncu scales each value on its own."""
 
     def __init__(self, formulas: Formulas, numbers: Numbers) -> None:
         self.formulas, self.numbers = formulas, numbers
         self.unreadable: dict[str, str] = {}
 
     def observe(self, rows: Sequence[Row]) -> None:
-        for position, (name, unit) in enumerate(zip(rows[0].names, rows[0].units, strict=True)):
+        for position, name in enumerate(rows[0].names):
             counter = counter_for(name) or ""
-            if not self.numbers.decimal and (counter or rows[0].where[0] is None or unit):
-                whole = counter.endswith(".sum") and scale_of(unit) == 1 and not rows[0].spread
-                self.numbers.observe((row.cells[position] for row in rows), whole)
+            for row in rows if counter or rows[0].units[position] else ():
+                if self.numbers.decimal:
+                    return
+                whole = counter.endswith(".sum") and scale_of(row.units[position]) == 1 and not row.spread
+                self.numbers.observe([row.cells[position]], whole)
 
     def convert(self, batch: Batch, unreadable: dict[str, str] | None = None) -> None:
         rows = [row for group in batch.values() for row in group]
-        first, unreadable = rows[0], dict(unreadable or {})
-        columns: dict[str, _Column] = {}
-        for position, (name, unit) in enumerate(zip(first.names, first.units, strict=True)):
-            if (counter := counter_for(name)) and counter not in unreadable:
-                if scale := scale_of(unit):
-                    columns.setdefault(counter, _Column(position, scale))
-                else:
-                    unreadable[counter] = f"in the unknown unit {unit[:20]!r}"
+        first, unreadable = rows[0], unreadable or {}
         self.unreadable |= unreadable
-        printed = isinstance(first.cells[0], str) and not any(isinstance(cell, float) for cell in first.cells)
-        coarse = frozenset(c for c, column in columns.items() if printed and (column.scale != 1 or _COARSE.search(c)))
-        sheet = self.formulas.sheet(first.kernel, frozenset(columns), coarse, frozenset(unreadable.items()))
-
-        for counter in filter(_SCALABLE.search, sheet.inputs):
-            if not first.units[columns[counter].position]:
-                self.formulas.warn("some sizes or times have no unit, and are taken to be bytes and nanoseconds")
-        if not sheet.inputs:  # so that the caller can say why
-            texts = ((counter, str(first.cells[column.position])) for counter, column in columns.items())
-            self.unreadable |= {counter: _blank(text) for counter, text in texts if not re.search(r"\d", text)}
-
-        table = [row.cells for row in rows]
-        values = {
-            c: self._parse(list(map(itemgetter(columns[c].position), table)), columns[c].scale) for c in sheet.inputs
+        named = [(counter_for(name), position) for position, name in enumerate(first.names)]
+        positions = {
+            counter: position for counter, position in reversed(named) if counter and counter not in unreadable
         }
+        layouts = {row.units for row in rows}
+        units = {counter: {layout[position] for layout in layouts} for counter, position in positions.items()}
+        scaled = {counter for counter in positions if set(map(scale_of, units[counter])) != {1}}
+        printed = not any(isinstance(cell, float) for cell in first.cells)
+        coarse = frozenset(
+            counter for counter in positions if printed and (counter in scaled or _COARSE.search(counter))
+        )
+        sheet = self.formulas.sheet(first.kernel, frozenset(positions), coarse, frozenset(unreadable.items()))
+
+        if any("" in units[counter] for counter in filter(_SCALABLE.search, sheet.inputs)):
+            self.formulas.warn("some sizes or times have no unit, and are taken to be bytes and nanoseconds")
+        if not sheet.inputs:  # so that the caller can say why
+            blanks = {c: at for c, at in positions.items() if not re.search(r"\d", str(first.cells[at]))}
+            self.unreadable |= {counter: _why_blank(first, at) for counter, at in blanks.items()}
+
+        table, values = [row.cells for row in rows], {}
+        for counter in sheet.inputs:
+            at = positions[counter]
+            values[counter] = self._parse(
+                list(map(itemgetter(at), table)), [row.units[at] for row in rows] if counter in scaled else None
+            )
         holes = [counter for counter, column in values.items() if None in column]
         if not holes:
-            return self._evaluate(batch, sheet, values, columns)
+            return self._evaluate(batch, sheet, values, positions)
         # Launches with other gaps need other formulas, since a missing counter may have a substitute.
         groups: dict[tuple[tuple[str, str], ...], Batch] = defaultdict(lambda: defaultdict(list))
         for i, (tally, row) in enumerate((tally, row) for tally, group in batch.items() for row in group):
-            gaps = tuple((c, _blank(str(row.cells[columns[c].position]))) for c in holes if values[c][i] is None)
-            groups[gaps][tally].append(row)
+            groups[tuple((c, _why_blank(row, positions[c])) for c in holes if values[c][i] is None)][tally].append(row)
         for gaps, part in groups.items():
             self.convert(part, unreadable | dict(gaps))
 
-    def _parse(self, cells: Sequence[Any], scale: float) -> Sequence[Any]:
+    def _parse(self, cells: Sequence[Any], units: Sequence[str] | None) -> Sequence[Any]:
         if set(map(type, cells)) == {str}:
             values = self.numbers.parse_all(cells)
         else:
             values = [cell if isinstance(cell, float) and math.isfinite(cell) else None for cell in cells]
-        return values if scale == 1 else [None if value is None else value * scale for value in values]
+        if units is None:
+            return values
+        pairs = zip(values, map(scale_of, units), strict=True)
+        return [None if value is None or scale is None else value * scale for value, scale in pairs]
 
-    def _evaluate(self, batch: Batch, sheet: Sheet, values: dict[str, Any], columns: dict[str, _Column]) -> None:
+    def _evaluate(self, batch: Batch, sheet: Sheet, values: dict[str, Any], positions: dict[str, int]) -> None:
         size, end = sum(map(len, batch.values())), 0
         results = [expression.evaluate_columns(formula.tree, values, size) for formula in sheet.formulas]
         # A kernel's launches are taken together, and its summaries one by one.
@@ -113,54 +118,53 @@ class NcuValues:
             row, begin, end = rows[0], end, end + len(rows)
             tally.chip = sheet.chip
             tally.miss(sheet.missing)
-            ranges = {c: self._range(values[c][begin:end], rows, columns[c]) for c in values}
+            ranges = {counter: self._range(values[counter][begin:end], row, positions[counter]) for counter in values}
+            inexact = {counter for counter, (low, high) in ranges.items() if low != high}
             for formula, column in zip(sheet.formulas, results, strict=True):
                 part = column[begin:end]
-                exact = all(ranges[counter][0] == ranges[counter][1] for counter in formula.inputs)
-                low, high = (0.0, 0.0) if exact else expression.interval(formula.tree, ranges)
+                low, high = (
+                    (0.0, 0.0) if inexact.isdisjoint(formula.inputs) else expression.interval(formula.tree, ranges)
+                )
                 if row.spread and row.spread[0] > 1:
-                    self._add_summary(tally, row, formula, part[0], (high - low) / 2, columns)
-                else:
-                    stats = Stats(formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2)
-                    if formula.kind.unit == RATE and DURATION in values:
-                        times = values[DURATION][begin:end]
-                        stats.timed = math.fsum(map(mul, part, times)), math.fsum(times)
-                    tally.add(formula.name, stats)
+                    self._add_summary(tally, row, formula, part[0], (high - low) / 2, positions)
+                    continue
+                stats = Stats(formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2)
+                if formula.kind.unit == RATE and DURATION in values:
+                    times = values[DURATION][begin:end]
+                    stats.timed = math.fsum(map(mul, part, times)), math.fsum(times)
+                tally.add(formula.name, stats)
 
-    def _range(self, values: Sequence[float], rows: Sequence[Row], column: _Column) -> tuple[float, float]:
-        """Where a counter's mean can lie, given how it was printed."""
-        mean, digit = math.fsum(values) / len(values), 0.0
-        for row in rows[:8]:
-            if isinstance(cell := row.cells[column.position], str):
-                digit = max(digit, self.numbers.last_digit(cell, _PRINTED_DECIMALS))
-        digit = digit or (10.0**-_PRINTED_DECIMALS if column.scale != 1 and mean else 0.0)
-        return max(0.0, mean - digit * column.scale / 2) if digit else mean, mean + digit * column.scale / 2
+    def _range(self, values: Sequence[float], first: Row, position: int) -> tuple[float, float]:
+        """Where a counter's mean can lie, going by how the first launch's value was printed."""
+        mean, cell, scale = math.fsum(values) / len(values), first.cells[position], scale_of(first.units[position]) or 1
+        digit = self.numbers.last_digit(cell, _PRINTED_DECIMALS) if isinstance(cell, str) else 0.0
+        # ncu drops the decimals of a whole value, which says nothing of the other launches.
+        if not digit and mean and isinstance(cell, str) and (scale != 1 or not all(map(float.is_integer, values))):
+            digit = 10.0**-_PRINTED_DECIMALS
+        return max(0.0, mean - digit * scale / 2) if digit else mean, mean + digit * scale / 2
 
     def _add_summary(
-        self, tally: Tally, row: Row, formula: Formula, mean: float, error: float, columns: dict[str, _Column]
+        self, tally: Tally, row: Row, formula: Formula, mean: float, error: float, positions: dict[str, int]
     ) -> None:
         """A summary gives each counter's extremes, which are the formula's only while one counter varies."""
         assert row.spread
         count, kind = row.spread[0], formula.kind
-        lows, highs, means = (
-            {c: self._parse([cells[columns[c].position]], columns[c].scale)[0] for c in formula.inputs}
-            for cells in (*row.spread[1:], row.cells)
-        )
-        lows, highs = (
-            {c: means[c] if end[c] is None and c.startswith(("launch__", "device__")) else end[c] for c in end}
-            for end in (lows, highs)
-        )
+
+        def extreme(cells: Sequence[Any], counter: str) -> Any:
+            at = positions[counter]
+            # ncu leaves the extremes of launch and device figures blank.
+            cell = cells[at] if cells[at] or is_replayed(counter) else row.cells[at]
+            return self._parse([cell], [row.units[at]])[0]
+
+        lows, highs = ({counter: extreme(cells, counter) for counter in formula.inputs} for cells in row.spread[1:])
         known = None not in (*lows.values(), *highs.values())
-        varying = [counter for counter in formula.inputs if lows[counter] != highs[counter]]
-        ends = (
-            sorted(expression.evaluate(formula.tree, end) for end in (lows, highs))
-            if known and len(varying) < 2
-            else None
-        )
-        if (varying or not known) and not _is_linear(formula.tree, varying or formula.inputs):
+        varying = [counter for counter in formula.inputs if lows[counter] != highs[counter] or lows[counter] is None]
+        low = high = None
+        if known and len(varying) < 2:
+            low, high = sorted(expression.evaluate(formula.tree, end) for end in (lows, highs))
+        if not _is_linear(formula.tree, varying):
             note = f"Worked out from the averages of a summary. {kind.note or ''}".strip()
-            kind = kind._replace(fidelity="approximate", note=note)
-        low, high = ends or (None, None)
+            kind = kind._replace(fidelity=APPROXIMATE, note=note)
         tally.add(formula.name, Stats(kind, low, high, mean * count, count, error))
 
 

@@ -96,6 +96,8 @@ def open_input(path: PathLike) -> Iterator[Input]:
     name = os.fspath(path)
     with ExitStack() as stack:
         try:
+            if name == "-" and sys.stdin is None:
+                raise MetricDBError("cannot read standard input: it is closed")
             if name == "-":
                 source = Input("standard input", sys.stdin.buffer)
             else:

@@ -19,7 +19,7 @@ def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[
     Writers that hold a lock pass a fixed `tag`, so the next one clears what a killed one left.
     """
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
+    if os.path.exists(path) and not os.path.isfile(path):
         raise MetricDBError(f"cannot write {path}: it is not a regular file")
     scratch = target.with_name(f".{target.name}.{tag or os.urandom(4).hex()}.tmp")
     try:

@@ -33,7 +33,7 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
     """The mappings for names, comma-separated lists and `all`, each once."""
     found: list[Mapping] = []
     unknown = []
-    for name in split(names):
+    for name in (given := split(names)):
         vocabulary, bare = _split_vocabulary(name)
         if lookup_key(bare) == "all":
             found += [m for m in view.bundled.mappings if m.in_all and m.vocabulary == (vocabulary or "nvprof")]
@@ -41,6 +41,8 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
             found.append(mapping)
         else:
             unknown.append(name)
+    if unknown and (phrase := find(view, " ".join(given))):
+        return [phrase]  # a display name without quotes around it
     if unknown:
         _refuse(view, unknown)
     if not found:

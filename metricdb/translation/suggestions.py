@@ -36,4 +36,6 @@ def explain_unknown(view: View, name: str) -> str:
         return f"{name} is an ncu name already. {legacy} `metricdb show` and `metricdb check` take it."
     if close := similar(view, name):
         return f"unknown name {name!r}. Did you mean {' or '.join(close)}?"
+    if name.startswith("-"):
+        return f"{name!r} is neither an option nor a name. --help lists the options."
     return f"unknown name {name!r}. `metricdb search WORD` finds names."

@@ -13,7 +13,7 @@ _HEADER_WORD = re.compile(r"kernel|start time", re.I)
 _NEW_RUN = re.compile(r"(?:==\d+==|={8}) Profiling result:")
 # A paste that lost its line breaks: nvprof's remarks, headers and rows follow each other after a blank.
 _LOST_BREAK = re.compile(r' (?===\d+== |"Device","|"[^",]{1,80} \(\d+\)",")')
-_FLATTENED = re.compile(r'"(?:Avg|Total)" "')
+_FLATTENED = ('"Avg" "', '"Total" "')
 # Why a file has no results. A higher rank is the more telling.
 _CAUSES = [
     (
@@ -55,11 +55,12 @@ def read(source: Input, reading: Reading) -> None:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     section: Section | None = None
     for block in source.blocks():
-        if block and len(max(block, key=len)) > 150 and _FLATTENED.search("\n".join(block)):
+        if any(map("\n".join(block).__contains__, _FLATTENED)):
             block = [piece for line in block for piece in _LOST_BREAK.split(line)]
-        for part in (block[:-1], block[-1:]) if not source.ends_with_newline else (block,):
-            reading.last_line = not source.ends_with_newline and part[-1:] == block[-1:] and len(part) == 1
-            section = _read_block(part, section, reading)
+        if not source.ends_with_newline:
+            section = _read_block(block[:-1], section, reading)
+            block, reading.last_line = block[-1:], True
+        section = _read_block(block, section, reading)
     if section:
         section.close()
 
