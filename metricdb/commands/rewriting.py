@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -103,6 +104,7 @@ class _Rewriter:
         self.chips = architectures.select(self.view, arch)[:1] if arch else tuple(self.view.bundled.chips.values())
         self.edits: list[tuple[int, int, str]] = []
         self.remarks: list[Remark] = []
+        self.line_ends = [found.start() for found in re.finditer("\n", text)]
         self.mentioning: list[Word] = []
         self.reshaped = False
 
@@ -118,13 +120,14 @@ class _Rewriter:
         return Rewrite(text, text != self.text, remarks, self.reshaped)
 
     def _remark(self, at: int, text: str, unresolved: bool = False) -> None:
-        self.remarks.append(Remark(self.text.count("\n", 0, at) + 1, text, unresolved))
+        self.remarks.append(Remark(bisect_left(self.line_ends, at) + 1, text, unresolved))
 
     def _report_mentions(self, start: int, end: int, where: str) -> None:
         for found in _MENTION.finditer(self.text, start, end):
             before = self.text[self.text.rfind("\n", 0, found.start()) + 1 : found.start()]
             # A command substitution inside a word is a command of its own.
-            nested = any(start < word.start <= found.start() < word.end for word in self.mentioning)
+            first, last = (bisect_right(self.mentioning, at, key=lambda w: w.start) for at in (start, found.start()))
+            nested = any(found.start() < word.end for word in self.mentioning[first:last])
             if (
                 not nested
                 and not re.search(r"(?:^|\s)(?:#|//)", before)
@@ -141,6 +144,7 @@ class _Rewriter:
         for start, end in self._shell_spans():
             scanner.scan(start, end)
         self.mentioning = [word for command in scanner.commands for word in command.words if "nvprof" in word.text]
+        self.mentioning.sort(key=lambda word: word.start)
         for start, end in scanner.documents:
             self._report_mentions(start, end, "in a here-document")
         for command in scanner.commands:

@@ -10,8 +10,10 @@ import html
 import re
 from collections.abc import Iterator
 
+from metricdb.errors import MetricDBError
+
 MAX_BYTES = 256 * 2**20
-MAX_COLUMNS = 16384
+MAX_COLUMNS = 1000
 _TAG = re.compile(r"<(/?)(?:ss:)?(Row|Cell|Data)((?:\s[^<>]*)?/?)>")
 _INDEX = re.compile(r"Index\s*=\s*[\"'](\d{1,9})")
 _PREDEFINED = re.compile(r"&(?:lt|gt|amp|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -39,7 +41,10 @@ def rows(text: str) -> Iterator[list[str]]:
             start = tag.end()
         elif name == "Cell" and not closing:
             index = _INDEX.search(attributes)
-            cells += [""] * max(1, min(int(index[1]), MAX_COLUMNS) - len(cells) if index else 1)
+            width = max(len(cells) + 1, int(index[1]) if index else 0)
+            if width > MAX_COLUMNS:
+                raise MetricDBError(f"the workbook has more than the limit of {MAX_COLUMNS} columns")
+            cells += [""] * (width - len(cells))
         elif name == "Row":
             if closing and any(cells):
                 yield cells

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from metricdb.support import spreadsheetml
 from metricdb.support.inputs import PathLike, open_input
@@ -44,6 +45,7 @@ def read_names(path: PathLike) -> list[str]:
 
 
 def extract(view: View, text: str, counters: bool = False) -> NameList:
+    @cache
     def known(word: str) -> bool:
         if re.fullmatch(r"[a-z][a-z0-9]*__\w[\w.]*", word) and (counters or not names.find(view, word)):
             return counters

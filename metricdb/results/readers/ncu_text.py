@@ -7,7 +7,7 @@ import re
 from metricdb.results.readers.base import Kernel, Reading, Row, Section
 from metricdb.results.readers.ncu_csv import Launches, device_name
 
-_PROCESS = re.compile(r"\[(\d+)\] .*@\S+\s*$")
+_PROCESS = re.compile(r"\[(\d+)\] .{0,300}@\S{1,300}\s*$")
 _SIZES = r" \(\d+, \d+, \d+\)x\(\d+, \d+, \d+\)"
 _KERNEL_END = re.compile(
     rf"(?:{_SIZES})?(?:, \d{{4}}-\w{{3}}-\d\d [\d:]{{8}}|, Block Size \d+, Grid Size \d+)?"
