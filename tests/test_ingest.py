@@ -270,19 +270,17 @@ def check_version_1():
 
 
 def test_a_version_1_store_opens(version_1):
-    assert len(migrations.STEPS) == store.FORMAT_VERSION
     check_version_1()
 
 
 def test_a_later_format_migrates_it(version_1, monkeypatch, dump_of):
-    monkeypatch.setattr(store, "FORMAT_VERSION", store.FORMAT_VERSION + 1)
     monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, "ALTER TABLE sources ADD COLUMN later TEXT"])
     before = version_1.read_bytes()
     check_version_1()
     assert version_1.read_bytes() == before
     metricdb.ingest(dump_of("gx200"))
     check_version_1()
-    assert store.Store(str(version_1)).version == store.FORMAT_VERSION
+    assert store.Store(str(version_1)).version == len(migrations.STEPS)
 
 
 REAL = {

@@ -99,6 +99,7 @@ def test_the_manuals_examples(page, language, text, tmp_path):
     """Console blocks show what is printed, with `...` for lines left out. Programs end with a `prints:` comment."""
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     environment = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "COLUMNS": "80"}
+    environment.pop("PYTHONUNBUFFERED", None)
 
     def printed(*command):
         return subprocess.run(

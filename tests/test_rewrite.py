@@ -238,6 +238,7 @@ def test_keep_output_and_a_command_on_the_command_line(run):
         "metricdb nvprof -m ipc './a b'\n",
         "",
     )
+    assert run("rewrite", "--", "nvprof", "-m", "$LIST", "./a").out == "metricdb nvprof -m '$LIST' ./a\n"
     assert run("rewrite", "--", "ls").status == 2
 
 

@@ -15,6 +15,7 @@ from metricdb.cli import output
 from metricdb.cli.parsing import Passthrough, WithTail
 from metricdb.errors import MetricDBError, StoreWarning
 from metricdb.support import progress
+from metricdb.support.tables import printable
 
 # Each command, and the module that has the function of that name.
 COMMANDS = {
@@ -86,5 +87,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # so that Python's last flush is silent
         sys.exit(141)
     except (MetricDBError, OSError) as error:
-        output.remark(f"error: {error}")
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(2)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from metricdb.cli.output import WIDTH, count, on_screen, wrap
 from metricdb.model import EVIDENCE, FIDELITIES, Translation
+from metricdb.translation.architectures import capability
 from metricdb.translation.lookup import chips
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def _shell(command: Sequence[str]) -> str:
 
 def plan(plan: Plan, asked: str) -> str:
     where = plan.chip if plan.arch == plan.chip else f"{plan.chip} ({plan.arch})"
-    known = asked.lower() in (plan.chip, plan.arch)
+    known = asked.lower() == plan.chip or f"sm_{capability(asked)}" == plan.arch
     blocks, said = [wrap(f"On {where}{'' if known else f', for {asked}'}:")], dict[str, str]()
     for row in plan.translations:
         heading = wrap(f"[{_facts(row)}]".replace(" ", "\xa0"), f"{_name(row)}  ", "  ")

@@ -15,6 +15,7 @@ WIDTH = 80
 
 def remark(text: str) -> None:
     progress.clear()
+    sys.stdout.flush()  # so that the two streams keep their order in one log
     print(tables.printable(text), file=sys.stderr)
 
 

@@ -40,7 +40,7 @@ def requested(view: View, invocation: Invocation) -> list[Mapping]:
     wanted: list[str] = []
     for use in invocation.all("--metrics", "--events"):
         assert use.value
-        if use.value.dynamic:
+        if use.value.dynamic or "$" in use.value.text:
             raise NeedsStandInError(f"the names in {use.value.text} are unknown until it runs")
         prefix = "event:" if use.option.name == "--events" else ""
         wanted += [prefix + name for name in names.split(use.value.text)]

@@ -27,7 +27,7 @@ from metricdb.translation import architectures, names
 from metricdb.translation.view import View, current
 
 HELP = """\
-Usage: metricdb nvprof [--arch ARCH] [--dry-run] [NVPROF OPTION]... PROGRAM [ARG]...
+Usage: metricdb nvprof [--arch ARCH] [--dry-run] [OPTION]... PROGRAM [ARG]...
 
   Stand in for nvprof: take its options, run ncu, and print its tables.
 

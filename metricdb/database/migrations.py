@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 
-from metricdb.database.store import APPLICATION_ID
+APPLICATION_ID = 0x6D646273  # "mdbs"
 
 STEPS = [
     f"""
@@ -30,11 +30,3 @@ def migrate(connection: sqlite3.Connection) -> None:
     done = connection.execute("PRAGMA user_version").fetchone()[0]
     for version, script in enumerate(STEPS[done:], done + 1):
         connection.executescript(f"{script}; PRAGMA user_version = {version};")
-
-
-def migrated_copy(connection: sqlite3.Connection) -> sqlite3.Connection:
-    """An older store in today's format, in memory: reading never rewrites the user's file."""
-    copy = sqlite3.connect(":memory:", check_same_thread=False)
-    connection.backup(copy)
-    migrate(copy)
-    return copy

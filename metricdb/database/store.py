@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields, replace
 
 from metricdb.catalog import Counter
+from metricdb.database import migrations
 from metricdb.database.bundled import connect_read_only
 from metricdb.errors import MetricDBError
-
-APPLICATION_ID = 0x6D646273  # "mdbs"
-FORMAT_VERSION = 1
 
 
 class StoreError(MetricDBError):
@@ -50,27 +48,26 @@ class Contents:
 
 
 class Store:
-    """A snapshot: writers replace the file, so an open store never changes."""
+    """A copy in memory, in today's format. Reading never rewrites the user's file, nor keeps it open."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
+        self.path, self.connection = path, sqlite3.connect(":memory:", check_same_thread=False)
         with self._guarded():
-            self.connection = connect_read_only(path)
-            self.version: int = self.connection.execute("PRAGMA user_version").fetchone()[0]
-            if self.connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise sqlite3.DatabaseError("it is not a metricdb store")
-            if self.version > FORMAT_VERSION:
-                raise StoreError(
-                    f"{path} was written by a newer metricdb (format {self.version}; this one reads up to"
-                    f" {FORMAT_VERSION}) and is left untouched: upgrade metricdb, or set METRICDB_HOME"
-                )
-            if self.version < FORMAT_VERSION:
-                from metricdb.database.migrations import migrated_copy
-
-                self.connection = migrated_copy(self.connection)
-            columns = ", ".join(field.name for field in fields(Source))
-            rows = self.connection.execute(f"SELECT {columns} FROM sources ORDER BY id")
-            self.sources = [Source(*row[:4], bool(row[4]), row[5], bool(row[6]), *row[7:]) for row in rows]  # type: ignore[call-arg]
+            with closing(connect_read_only(path)) as file:
+                self.version: int = file.execute("PRAGMA user_version").fetchone()[0]
+                if file.execute("PRAGMA application_id").fetchone()[0] != migrations.APPLICATION_ID:
+                    raise sqlite3.DatabaseError("it is not a metricdb store")
+                if self.version > len(migrations.STEPS):
+                    raise StoreError(
+                        f"{path} was written by a newer metricdb (format {self.version}; this one reads up to"
+                        f" {len(migrations.STEPS)}) and is left untouched: upgrade metricdb, or set METRICDB_HOME"
+                    )
+                file.backup(self.connection)
+            migrations.migrate(self.connection)
+            columns = [field.name for field in fields(Source)]
+            rows = self.connection.execute(f"SELECT {', '.join(columns)} FROM sources ORDER BY id")
+            stored = (Source(*row) for row in rows)
+            self.sources = [replace(s, complete=bool(s.complete), preferred=bool(s.preferred)) for s in stored]
         self._verify()
 
     def contents(self, source: Source) -> Contents:

@@ -39,8 +39,7 @@ def _editing(path: str) -> Iterator[tuple[sqlite_utils.Database, list[Source]]]:
         sources = []
         if os.path.exists(path):
             store = Store(path)
-            with closing(store.connection):
-                store.connection.backup(db.conn)
+            store.connection.backup(db.conn)
             sources = store.sources
         migrations.migrate(db.conn)
         db.execute("PRAGMA foreign_keys = ON")
