@@ -376,6 +376,12 @@ def test_a_cut_inside_the_last_row_is_reported(write, kind):
         assert "truncated" in said, text[:size]
 
 
+def test_rows_sorted_by_metric_are_refused_and_appended_rows_are_not(run, write, convert):
+    header, *rows = LONG.splitlines(True)
+    assert "not together" in run("convert", write(header + "".join(rows[::2] + rows[1::2]))).err
+    assert convert(header + "".join(rows * 2)).invocations == 4
+
+
 def test_a_cut_between_rows_is_reported_and_the_rest_is_kept(run, write):
     done = run("convert", write(LONG[: LONG.rindex('"1","1","1","1","axpy')]), "--format", "json")
     assert done.status == 1 and "truncated" in done.err and done.json["kernels"][0]["metrics"]["ipc"]["avg"] == 0.25

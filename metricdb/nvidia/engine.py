@@ -24,7 +24,6 @@ class Attribute(IntEnum):
 class Property(IntEnum):
     SM_COUNT, WARPS_PER_SM, KERNEL_NANOSECONDS = range(3)
     FLOP_SP_PER_CYCLE, FLOP_DP_PER_CYCLE = 10, 11
-    FLOP_HP_PER_CYCLE = 14
 
 
 def is_volta_metric(identifier: int) -> bool:

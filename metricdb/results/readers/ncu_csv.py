@@ -9,6 +9,7 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import Any
 
+from metricdb.errors import MetricDBError
 from metricdb.results.readers.base import (
     NCU,
     UNKNOWN_DEVICE,
@@ -115,6 +116,8 @@ class _Long(_Table):
         self.has_rules, self.numbered = len(header.cells) > self.needed, self.summary or header.has("id")
         self.rows: list[list[str]] = []
         self.current: object = None
+        self.first_launch: object = None
+        self.first_metric = ""
         self.kernels: dict[object, Kernel] = {}
 
     def consume(self, block: list[str], start: int) -> int:
@@ -131,6 +134,8 @@ class _Long(_Table):
                 if (launch := key(row)) != self.current:
                     if not (row[number].isdigit() or self._is_data(row)):
                         break
+                    if launch == self.first_launch or self.current is None:
+                        self._check_order(launch, row[self.name])
                     self._flush()
                     self.current = launch
                 self.rows.append(row)
@@ -138,6 +143,13 @@ class _Long(_Table):
         except csv.Error:
             pass
         return start + done
+
+    def _check_order(self, launch: object, metric: str) -> None:
+        """The first launch may come again from its start, in an appended run. Otherwise the rows were sorted."""
+        if self.current is None:
+            self.first_launch, self.first_metric = launch, metric
+        elif metric != self.first_metric:
+            raise MetricDBError("the rows of a launch are not together; sort them by ID, or by kernel for a summary")
 
     def _is_data(self, row: list[str]) -> bool:
         if self.number is not None:
