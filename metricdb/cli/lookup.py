@@ -146,16 +146,14 @@ def show(
 
 def chips(arch: Arch = None, format: FormatOption = Format.text) -> None:
     """List the chips, their architectures and their products."""
-    origins, seen, records = current().bundled.origins, set(), []
-    for chip in metricdb.chips(arch):
+    origins, found, records = current().bundled.origins, metricdb.chips(arch), []
+    for chip in found:
         catalog, ncu, scheduler = origins.get(chip.name, (None, None, None))
-        default = chip.arch not in seen and metricdb.chips(chip.arch)[0] == chip
-        seen.add(chip.arch)
         records.append(
             {
                 **vars(chip),
                 "arch": chip.arch,
-                "default": default,
+                "default": metricdb.chips(chip.arch)[0] == chip,
                 "catalog": catalog,
                 "ncu": ncu,
                 "scheduler": scheduler,
@@ -167,7 +165,7 @@ def chips(arch: Arch = None, format: FormatOption = Format.text) -> None:
         lines = tables.to_text([["Arch", "Chip", "Family", "."], *rows]).splitlines()
         products = [
             "Products",
-            *(", ".join(p.replace(" ", "\xa0") for p in chip.products) for chip in metricdb.chips(arch)),
+            *(", ".join(p.replace(" ", "\xa0") for p in chip.products) for chip in found),
         ]
         return (
             "".join(map(output.wrap, products, (line[:-1] for line in lines)))

@@ -77,12 +77,10 @@ def convert(
     empty = not any(kernel.metrics for kernel in result.kernels)
     if empty:
         blanks = [f"{counter} is {text}" for counter, text in result.unreadable.items()]
-        cause = (
-            f"{blanks[0]}, and {len(blanks) - 1} more counters have no value" if blanks else "it lacks their counters"
-        )
-        output.remark(
-            f"{file}: no legacy metric can be computed: {cause.removesuffix(', and 0 more counters have no value')}"
-        )
+        cause = blanks[0] if blanks else "it lacks their counters"
+        if len(blanks) > 1:
+            cause += f", and {len(blanks) - 1} more counters have no value"
+        output.remark(f"{file}: no legacy metric can be computed: {cause}")
     raise typer.Exit(int(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels))))
 
 

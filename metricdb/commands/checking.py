@@ -11,7 +11,7 @@ from metricdb import expression
 from metricdb.catalog import Catalog, plain_name
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip, base_name, is_replayed
-from metricdb.resolve import Rules, respell, why_absent
+from metricdb.resolve import respell, why_absent
 from metricdb.translation import architectures, names
 from metricdb.translation.suggestions import explain_unknown
 from metricdb.translation.view import View, current
@@ -47,11 +47,10 @@ def check(metrics: Iterable[str] | str, arch: Iterable[str] | str | None = None)
         raise MetricDBError("no metric names were given")
     selections = [architectures.select(view, text) for text in names.split(arch or ())]
     chips = dict.fromkeys(selection[0] for selection in selections or [architectures.select(view, None)])
-    rules = Rules.from_json(view.bundled.setting("rules"))
-    return [Finding(name, chip.arch, chip.name, *_judge(view, rules, name, chip)) for chip in chips for name in wanted]
+    return [Finding(name, chip.arch, chip.name, *_judge(view, name, chip)) for chip in chips for name in wanted]
 
 
-def _judge(view: View, rules: Rules, name: str, chip: Chip) -> tuple[str, str | None, str | None]:
+def _judge(view: View, name: str, chip: Chip) -> tuple[str, str | None, str | None]:
     catalogs, base = [catalog for _, catalog in view.catalogs(chip.name)], base_name(name)
     catalog = (
         catalogs[0]
@@ -73,10 +72,10 @@ def _judge(view: View, rules: Rules, name: str, chip: Chip) -> tuple[str, str | 
         )
     usual = plain_name(base, view.bundled.metric_types.get(base))
     for spelled in (name, usual):
-        if (tree := respell(spelled, catalog, rules.renames)) is not None:
+        if (tree := respell(spelled, catalog, view.bundled.rules.renames)) is not None:
             notes = [
                 c.note
-                for c in rules.caveats
+                for c in view.bundled.rules.caveats
                 if c.approximate and not (c.has or c.lacks) and c.covers(expression.counters(tree))
             ]
             return MISSING, expression.render(tree), " ".join(["It has another name on this chip.", *notes])
@@ -88,7 +87,8 @@ def _judge(view: View, rules: Rules, name: str, chip: Chip) -> tuple[str, str | 
         return (
             MISSING,
             None,
-            why_absent([name], rules.absences) or "Other chips have it, but this one has nothing in its place.",
+            why_absent([name], view.bundled.rules.absences)
+            or "Other chips have it, but this one has nothing in its place.",
         )
     if "__" not in name:
         return MISSING, None, explain_unknown(view, name[:300])

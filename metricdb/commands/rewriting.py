@@ -203,7 +203,7 @@ class _Rewriter:
             call = invocation.parse(words)
             if under_nsys and not call.reads_counters:
                 return  # it works as it is
-            ported = self._port(call, words, head)
+            ported = self._port(call, words)
         except NeedsStandInError as reason:
             self._remark(head.start, f"{reason}, so this now calls `{STAND_IN}`")
             ported = None
@@ -222,7 +222,7 @@ class _Rewriter:
                 words[first : max(use.last for use, _ in pairs) + 1], [word for _, new in pairs for word in new]
             )
 
-    def _port(self, call: Invocation, words: Sequence[Word], head: Word) -> Ported | None:
+    def _port(self, call: Invocation, words: Sequence[Word]) -> Ported | None:
         if self.keep_output:
             return None
         if call.all("--import-profile", "--query-metrics", "--query-events"):

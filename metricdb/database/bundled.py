@@ -11,11 +11,14 @@ from metricdb.model import Chip, method_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
-    from metricdb.catalog import Catalog
+    from metricdb.catalog import Catalog, Counter
+    from metricdb.resolve import Recipe, Rules
 
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
+_SETTING = "SELECT json FROM settings WHERE key = ?"
 
 
 class Mapping:
@@ -92,15 +95,26 @@ class Bundled:
         )
         return {row[0]: (row[1], row[2], _words(row[3]), row[4], _words(row[5]), row[6]) for row in rows}
 
-    def setting(self, key: str) -> Any:
+    def _json(self, query: str, *parameters: object) -> Any:
         import json
 
-        return json.loads(self._rows("SELECT json FROM settings WHERE key = ?", key)[0][0])
+        return json.loads(self._rows(query, *parameters)[0][0])
 
-    def recipes(self, mapping: Mapping) -> Any:
-        import json
+    @cached_property
+    def architectures(self) -> Any:
+        """The `aliases` of architectures, and the `retired` families."""
+        return self._json(_SETTING, "architectures")
 
-        return json.loads(self._rows("SELECT recipes FROM mappings WHERE id = ?", mapping.id)[0][0])
+    @cached_property
+    def rules(self) -> Rules:
+        from metricdb.resolve import Rules
+
+        return Rules.from_json(self._json(_SETTING, "rules"))
+
+    def recipes(self, mapping: Mapping) -> list[Recipe]:
+        from metricdb.resolve import Recipe
+
+        return [Recipe(*recipe) for recipe in self._json("SELECT recipes FROM mappings WHERE id = ?", mapping.id)]
 
     def guide(self) -> list[tuple[Mapping, str | None, str | None]]:
         """NVIDIA's formula for each name in its guide, and why ours is another, if it is."""
@@ -124,6 +138,10 @@ class Bundled:
     def metric_types(self) -> dict[str, str]:
         """The type of every base metric that any chip has."""
         return dict(self._rows("SELECT name, type FROM counters JOIN metrics ON id = metric GROUP BY metric"))
+
+    def typed(self, counters: Iterable[Counter]) -> dict[str, Counter]:
+        """A dump's counters by name, with the bundled type where the dump gives none."""
+        return {c.name: c if c.type else c._replace(type=self.metric_types.get(c.name)) for c in counters}
 
     def catalog(self, chip: str) -> Catalog:
         from metricdb.catalog import Catalog, Counter

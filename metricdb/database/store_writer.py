@@ -13,6 +13,7 @@ import sqlite_utils
 from metricdb.database import migrations
 from metricdb.database.store import Contents, Source, Store
 from metricdb.errors import MetricDBError
+from metricdb.support.inputs import STDIN_NAME
 from metricdb.support.outputs import replacing
 
 _LOCK_SECONDS = 120
@@ -49,7 +50,7 @@ def _editing(path: str) -> Iterator[tuple[sqlite_utils.Database, list[Source]]]:
 
 def supersedes(new: Source, old: Source) -> bool:
     """The same dump again, or a complete one from the same place. A partial dump never pushes out another."""
-    same_place = new.origin == old.origin and new.complete and new.origin != "standard input"
+    same_place = new.origin == old.origin and new.complete and new.origin != STDIN_NAME
     return (new.chip, new.tool) == (old.chip, old.tool) and (new.digest == old.digest or same_place)
 
 

@@ -10,7 +10,7 @@ from metricdb.dumps.dump import Dump
 from metricdb.errors import MetricDBError
 from metricdb.model import pass_key
 from metricdb.nvidia import ncu, scheduler
-from metricdb.resolve import Recipe, Rules, resolve
+from metricdb.resolve import resolve
 from metricdb.support import progress
 from metricdb.translation.view import View
 
@@ -31,15 +31,12 @@ def _with_passes(view: View, dump: Dump) -> Dump:
     planner = scheduler.for_chip(dump.chip) if dump.chip else None
     if planner is None:
         return dump
-    types = view.bundled.metric_types
-    typed = {name: c._replace(type=c.type or types.get(name)) for name, c in dump.counters.items()}
-    catalog, counters = Catalog(typed, view.bundled.suffixes), {}
+    bundled = view.bundled
+    catalog, counters = Catalog(bundled.typed(dump.counters.values()), bundled.suffixes), {}
     for done, (name, counter) in enumerate(dump.counters.items()):
-        progress.show(f"{dump.chip}: passes for {done} of {len(typed)} metrics")
+        progress.show(f"{dump.chip}: passes for {done} of {len(dump.counters)} metrics")
         counters[name] = counter._replace(passes=planner.passes([catalog.plain_name(name)]))
-    rules = Rules.from_json(view.bundled.setting("rules"))
     keys = {
-        pass_key(resolve(m.vocabulary, [Recipe(*r) for r in view.bundled.recipes(m)], catalog, rules).counters)
-        for m in view.bundled.mappings
+        pass_key(resolve(m.vocabulary, bundled.recipes(m), catalog, bundled.rules).counters) for m in bundled.mappings
     }
     return replace(dump, counters=counters, passes={key: planner.passes(key.split(",")) for key in sorted(keys) if key})

@@ -19,7 +19,7 @@ from metricdb.ingestion import changes
 from metricdb.ingestion import from_ncu as installed
 from metricdb.ingestion.changes import PassChange, TranslationChange
 from metricdb.model import Chip
-from metricdb.support.inputs import PathLike, open_input
+from metricdb.support.inputs import STDIN_NAME, PathLike, open_input
 from metricdb.translation import architectures, devices, names
 from metricdb.translation.overlay import Overlay
 from metricdb.translation.view import View, bundled
@@ -103,9 +103,7 @@ def _read(paths: Iterable[PathLike]) -> list[tuple[str, Dump | NameList]]:
     found = []
     for path in paths:
         with open_input(path) as source:
-            origin = (
-                os.fsencode(os.path.abspath(source.path)).decode(errors="replace") if source.path else "standard input"
-            )
+            origin = os.fsencode(os.path.abspath(source.path)).decode(errors="replace") if source.path else STDIN_NAME
             found += [(origin, dump) for dump in read_dump(source)]
     return found
 

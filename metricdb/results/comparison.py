@@ -89,14 +89,15 @@ def compare(
     olds, news = _by_name(before), _by_name(after)
     pairs = _pair_names(list(olds), list(news), match or {})
     warnings = [f"{os.fspath(path)}: {text}" for path, side in ((old, before), (new, after)) for text in side.warnings]
-    kernels = []
+    kernels, uses_ncu = [], NCU in (before.tool, after.tool)
     for old_name, new_name in pairs.items():
         for a, b in _pair_records(olds[old_name], news[new_name], warnings):
-            if UNKNOWN_DEVICE not in (a.device, b.device) and _generation(view, a) != _generation(view, b):
+            generations = {_generation(view, a), _generation(view, b)}
+            if UNKNOWN_DEVICE not in (a.device, b.device) and len(generations) > 1:
                 warnings.append(
                     f"the GPUs differ ({a.device}, {b.device}): rates, hit rates and instruction counts will too"
                 )
-            kernels.append(_compare_kernel(view, a, b, (before.tool, after.tool), tolerance, wanted is not None))
+            kernels.append(_compare_kernel(a, b, generations, uses_ncu, tolerance, wanted is not None))
     matched = set(pairs.values())
     only_old, only_new = [n for n in olds if n not in pairs], [n for n in news if n not in matched]
 
@@ -126,9 +127,12 @@ def _read_both(
         convert(path, arch=arch, metrics=first, decimal=decimal) for path, first in zip(paths, firsts, strict=True)
     ]
     for i, path in enumerate(paths):
-        others = {name for kernel in sides[1 - i].kernels for name in kernel.metrics if names.find(view, name)}
+        if firsts[i] is not None or sides[i].tool != NCU:
+            continue
+        held = {name for kernel in sides[1 - i].kernels for name in kernel.metrics}
+        others = {name for name in held if names.find(view, name)}
         asked = {name for kernel in sides[i].kernels[:1] for name in (*kernel.metrics, *kernel.missing)}
-        if firsts[i] is None and sides[i].tool == NCU and others - asked:
+        if others - asked:
             sides[i] = convert(path, arch=arch, metrics=sorted(others), decimal=decimal)
     return sides[0], sides[1]
 
@@ -203,28 +207,31 @@ def _generation(view: View, kernel: KernelResult) -> str | None:
     return devices.retired_family(view, kernel.device) or (chip.arch if chip else None)
 
 
-def _obstacle(name: str, generations: set[str | None], values: Iterable[tuple[str, Value]]) -> str | None:
+def _obstacle(name: str, generations: set[str | None], uses_ncu: bool, old: Value, new: Value) -> str | None:
     """Why two values of a metric do not measure the same thing."""
-    early = sorted(g for g in generations if g and not g.startswith("sm_") and g.isalpha())
+    early = sorted(g for g in generations if g and g.isalpha())
     changed = _UNITS_CHANGED.fullmatch(name) or (
         {"kepler", "fermi"} & generations and _KEPLER_UNITS_CHANGED.fullmatch(name)
     )
-    uses_ncu = any(tool == NCU for tool, _ in values)
     if early and changed and (len(generations - {None}) > 1 or uses_ncu):
         return f"the units differ: on {early[0].title()} transactions and requests had other sizes"
-    if name == "branch_efficiency" and sorted(v.avg for _, v in values) == [0, 100] and uses_ncu:
+    if name == "branch_efficiency" and sorted([old.avg, new.avg]) == [0, 100] and uses_ncu:
         return "ncu reads 0 for a kernel without branches"
     return None
 
 
 def _compare_kernel(
-    view: View, a: KernelResult, b: KernelResult, tools: tuple[str, str], tolerance: float | None, narrowed: bool
+    a: KernelResult,
+    b: KernelResult,
+    generations: set[str | None],
+    uses_ncu: bool,
+    tolerance: float | None,
+    narrowed: bool,
 ) -> KernelComparison:
-    generations = {_generation(view, a), _generation(view, b)}
     changes = []
     for name in (name for name in a.metrics if name in b.metrics):
         old, new = a.metrics[name], b.metrics[name]
-        obstacle = _obstacle(name, generations, list(zip(tools, (old, new), strict=True)))
+        obstacle = _obstacle(name, generations, uses_ncu, old, new)
         rounding = old.error + new.error
         within = None
         if tolerance is not None and not obstacle:

@@ -11,7 +11,6 @@ from metricdb.database.bundled import Mapping
 from metricdb.errors import MetricDBError, UnknownArchError
 from metricdb.expression import Node
 from metricdb.model import APPROXIMATE, EXACT, Chip, Translation, base_name, is_replayed
-from metricdb.resolve import Rules
 from metricdb.results.derivation import COARSE_COST, Deriver, Solution
 from metricdb.results.readers.base import Kernel
 from metricdb.results.tally import RATE, Kind
@@ -39,7 +38,7 @@ class Formulas:
     def __init__(self, view: View, wanted: dict[str, Mapping], arch: str | None, warn: Callable[[str], None]) -> None:
         self.view, self.wanted, self.warn = view, wanted, warn
         self.given = architectures.select(view, arch)[0] if arch else None
-        self.deriver = Deriver(Rules.from_json(view.bundled.setting("rules")).renames, view.bundled.metric_types)
+        self.deriver = Deriver(view.bundled.rules.renames, view.bundled.metric_types)
         self.to_collect: dict[str, None] = {}
         self._sheet = lru_cache(maxsize=512)(self._make_sheet)
         self._chip = lru_cache(maxsize=64)(self._find_chip)

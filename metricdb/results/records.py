@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from metricdb.model import EXACT
+
 
 @dataclass(frozen=True)
 class Value:
@@ -16,7 +18,7 @@ class Value:
     max: float | None
     avg: float
     unit: str
-    fidelity: str = "exact"
+    fidelity: str = EXACT
     rounded: bool = False
     error: float = 0.0
     invocations: int = 1

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from metricdb.model import EXACT
 from metricdb.results.readers.base import Kernel, Row
 from metricdb.results.records import KernelResult, Value
 
@@ -16,7 +17,7 @@ RATE = "byte/s"
 
 class Kind(NamedTuple):
     unit: str
-    fidelity: str = "exact"
+    fidelity: str = EXACT
     note: str | None = None
 
 
@@ -51,7 +52,7 @@ class Tally:
         stats = self.stats.setdefault(name, more)
         if stats is more:
             return
-        stats.kind = more.kind if more.kind.fidelity != "exact" else stats.kind
+        stats.kind = more.kind if more.kind.fidelity != EXACT else stats.kind
         stats.low = None if more.low is None or stats.low is None else min(more.low, stats.low)
         stats.high = None if more.high is None or stats.high is None else max(more.high, stats.high)
         stats.error = (stats.error * stats.count + more.error * more.count) / (stats.count + more.count)

@@ -15,6 +15,7 @@ from metricdb.errors import MetricDBError
 from metricdb.support import progress
 
 PathLike = str | os.PathLike[str]
+STDIN_NAME = "standard input"  # stores keep it as a source's origin
 
 # Far above real lines: a log that lost its line breaks is a few megabytes.
 MAX_LINE = 32 * 2**20
@@ -99,7 +100,7 @@ def open_input(path: PathLike) -> Iterator[Input]:
             if name == "-" and sys.stdin is None:
                 raise MetricDBError("cannot read standard input: it is closed")
             if name == "-":
-                source = Input("standard input", sys.stdin.buffer)
+                source = Input(STDIN_NAME, sys.stdin.buffer)
             else:
                 source = Input(name, stack.enter_context(open(name, "rb")), name if os.path.isfile(name) else None)
         except OSError as error:

@@ -36,7 +36,7 @@ def select(view: View, arch: str | None) -> tuple[Chip, ...]:
         return found
     from metricdb.translation import devices
 
-    alias = view.bundled.setting("architectures")["aliases"].get(f"sm_{sm}" if sm else text)
+    alias = view.bundled.architectures["aliases"].get(f"sm_{sm}" if sm else text)
     return select(view, alias) if alias else (devices.by_product(view, str(arch)),)
 
 

@@ -13,7 +13,7 @@ from metricdb.translation.view import View
 
 def by_product(view: View, text: str) -> Chip:
     if family := retired_family(view, text):
-        keep = view.bundled.setting("architectures")["retired"][family]["keep"]
+        keep = view.bundled.architectures["retired"][family]["keep"]
         raise UnknownArchError(f"ncu cannot profile {family.title()} ({text}): keep using nvprof from {keep}")
     if chip := _chip_of(view, text):
         return view.chips[chip]
@@ -29,7 +29,7 @@ def by_product(view: View, text: str) -> Chip:
 
 def retired_family(view: View, text: str) -> str | None:
     """The generation, if `text` names a GPU from before Volta."""
-    retired, sm, text = view.bundled.setting("architectures")["retired"], capability(text), text.strip().lower()
+    retired, sm, text = view.bundled.architectures["retired"], capability(text), text.strip().lower()
     for family, facts in retired.items():
         if text == family or sm in facts["sm"] or re.fullmatch(rf"{facts['prefix']}\d\d\w{{1,2}}", text):
             return str(family)

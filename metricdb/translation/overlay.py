@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from metricdb.catalog import Catalog
 from metricdb.database.bundled import Bundled, Mapping
 from metricdb.database.store import Contents, Source
 from metricdb.model import APPROXIMATE, EXACT, UNAVAILABLE, Chip, is_replayed, pass_key
-from metricdb.resolve import Answer, Recipe, Rules, resolve
+from metricdb.resolve import Answer, resolve
 
 _UNCURATED = "Nobody has checked this chip: its counters have these names, but they may not mean the same."
 
@@ -32,13 +32,9 @@ class Overlay:
                 products = tuple(dict.fromkeys(source.product for source in newest if source.product))
                 self.new_chips[chip] = Chip(chip, placed.sm, placed.family, products, curated=False)
 
-    @cached_property
-    def _rules(self) -> Rules:
-        return Rules.from_json(self.bundled.setting("rules"))
-
     def _catalog(self, source: Source) -> Catalog:
-        contents, types = self.contents(source), self.bundled.metric_types
-        counters = {name: c if c.type else c._replace(type=types.get(name)) for name, c in contents.counters.items()}
+        contents = self.contents(source)
+        counters = self.bundled.typed(contents.counters.values())
         # ncu works out launch, occupancy and device figures itself, and a dump of counters does not list them.
         usual = self.bundled.catalog(source.chip if source.chip in self.bundled.chips else list(self.bundled.chips)[-1])
         counters = {name: c for name, c in usual.counters.items() if not is_replayed(name)} | counters
@@ -57,8 +53,8 @@ class Overlay:
         order = self._order.get(chip)
         if not order or (order[0] is None and stored and stored[0] != UNAVAILABLE):
             return None
-        recipes = [Recipe(*recipe) for recipe in self.bundled.recipes(mapping)]
-        tried = [(label, resolve(mapping.vocabulary, recipes, c, self._rules)) for label, c in self.catalogs(chip)]
+        recipes, rules = self.bundled.recipes(mapping), self.bundled.rules
+        tried = [(label, resolve(mapping.vocabulary, recipes, c, rules)) for label, c in self.catalogs(chip)]
         label, answer = min(tried, key=lambda entry: (entry[1].fidelity == UNAVAILABLE, not entry[1].certain))
         if label is None:
             return None

@@ -10,7 +10,7 @@ from metricdb.errors import MetricDBError
 from metricdb.nvidia import ncu, report
 from metricdb.results.readers import text
 from metricdb.results.readers.base import NCU, Kernel, Reading, Row
-from metricdb.results.readers.ncu_csv import device_name
+from metricdb.results.readers.ncu_launches import device_name
 from metricdb.support import progress
 
 MAGIC = b"NVR\0"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from metricdb.results.readers.base import Kernel, Reading, Row, Section
-from metricdb.results.readers.ncu_csv import Launches, device_name
+from metricdb.results.readers.ncu_launches import Launches, device_name
 
 _PROCESS = re.compile(r"\[(\d+)\] .{0,300}@\S{1,300}\s*$")
 _SIZES = r" \(\d+, \d+, \d+\)x\(\d+, \d+, \d+\)"
