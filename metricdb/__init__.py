@@ -1,32 +1,61 @@
 """Translate nvprof's metric names to Nsight Compute's counters. Everything in `__all__` is a promise."""
 
 from metricdb.errors import MetricDBError, StoreWarning, UnknownArchError, UnknownNameError
-
-__version__ = "0.1.0"
+from metricdb.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from metricdb.commands.checking import check
-    from metricdb.commands.rewriting import rewrite, rewrite_command
-    from metricdb.commands.standin import nvprof
-    from metricdb.ingestion.ingest import ingest, remove_sources, sources
-    from metricdb.model import Chip, Translation
+    from metricdb.analysis.comparison import compare
+    from metricdb.analysis.records import Change, Comparison, KernelComparison
+    from metricdb.ingestion.changes import PassChange, TranslationChange
+    from metricdb.ingestion.ingest import CatalogReport, IngestReport, NamesReport, ingest, remove_sources, sources
+    from metricdb.model import Chip, Fidelity, Method
+    from metricdb.planning.plans import Passes, Plan, command, plan
+    from metricdb.porting.checking import CheckStatus, Finding, check
+    from metricdb.porting.rewriting import Remark, Rewrite, rewrite, rewrite_command
     from metricdb.publish.exports import export
     from metricdb.publish.pages import docs
-    from metricdb.results.comparison import compare
     from metricdb.results.conversion import convert
-    from metricdb.translation.browse import search, show
+    from metricdb.results.records import KernelResult, Value
+    from metricdb.results.result import Result
+    from metricdb.standin.running import nvprof
+    from metricdb.store.reading import Source
+    from metricdb.translation.browse import AnswerGroup, CounterGroup, Match, Overview, search, show
     from metricdb.translation.lookup import chips, translate
     from metricdb.translation.name_lists import read_names
-    from metricdb.translation.plans import command, plan
+    from metricdb.translation.records import Translation
 
 __all__ = [
+    "AnswerGroup",
+    "CatalogReport",
+    "Change",
+    "CheckStatus",
     "Chip",
+    "Comparison",
+    "CounterGroup",
+    "Fidelity",
+    "Finding",
+    "IngestReport",
+    "KernelComparison",
+    "KernelResult",
+    "Match",
+    "Method",
     "MetricDBError",
+    "NamesReport",
+    "Overview",
+    "PassChange",
+    "Passes",
+    "Plan",
+    "Remark",
+    "Result",
+    "Rewrite",
+    "Source",
     "StoreWarning",
     "Translation",
+    "TranslationChange",
     "UnknownArchError",
     "UnknownNameError",
+    "Value",
     "check",
     "chips",
     "command",
@@ -49,19 +78,25 @@ __all__ = [
 
 # Loaded on first use, so that a lookup imports only what it needs.
 _HOMES = {
-    "commands.checking": ("check",),
-    "commands.rewriting": ("rewrite", "rewrite_command"),
-    "commands.standin": ("nvprof",),
-    "ingestion.ingest": ("ingest", "remove_sources", "sources"),
-    "model": ("Chip", "Translation"),
+    "analysis.comparison": ("compare",),
+    "analysis.records": ("Change", "Comparison", "KernelComparison"),
+    "ingestion.changes": ("PassChange", "TranslationChange"),
+    "ingestion.ingest": ("CatalogReport", "IngestReport", "NamesReport", "ingest", "remove_sources", "sources"),
+    "model": ("Chip", "Fidelity", "Method"),
+    "planning.plans": ("Passes", "Plan", "command", "plan"),
+    "porting.checking": ("CheckStatus", "Finding", "check"),
+    "porting.rewriting": ("Remark", "Rewrite", "rewrite", "rewrite_command"),
     "publish.exports": ("export",),
     "publish.pages": ("docs",),
-    "results.comparison": ("compare",),
     "results.conversion": ("convert",),
-    "translation.browse": ("search", "show"),
+    "results.records": ("KernelResult", "Value"),
+    "results.result": ("Result",),
+    "standin.running": ("nvprof",),
+    "store.reading": ("Source",),
+    "translation.browse": ("AnswerGroup", "CounterGroup", "Match", "Overview", "search", "show"),
     "translation.lookup": ("chips", "translate"),
     "translation.name_lists": ("read_names",),
-    "translation.plans": ("command", "plan"),
+    "translation.records": ("Translation",),
 }
 
 if not TYPE_CHECKING:

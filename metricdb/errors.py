@@ -2,7 +2,36 @@
 
 
 class MetricDBError(Exception):
-    """Bad input or a missing tool. The message names the cause and is fit to show a user."""
+    """Bad input or a missing tool. The message names the cause and is fit to show a user.
+
+    `file` is the file at fault, or None. The message starts with it.
+    """
+
+    def __init__(self, *cause: object, file: str | None = None) -> None:
+        super().__init__(*cause)
+        self.file = file
+
+    @property
+    def cause(self) -> str:
+        """The message without its file."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.cause}" if self.file else self.cause
+
+
+class UnreadableError(MetricDBError):
+    """The system would not let us read a file."""
+
+    def __str__(self) -> str:
+        return f"cannot read {self.file}: {self.cause}"
+
+
+class UnwritableError(MetricDBError):
+    """The system would not let us write a file."""
+
+    def __str__(self) -> str:
+        return f"cannot write {self.file}: {self.cause}"
 
 
 class UnknownNameError(MetricDBError, LookupError):
@@ -15,3 +44,8 @@ class UnknownArchError(MetricDBError, LookupError):
 
 class StoreWarning(UserWarning):
     """The user's store cannot be read, so answers come from the bundled database alone."""
+
+
+def reason_of(error: Exception) -> str:
+    """What the system said, without the error's number and the path that `str` would add."""
+    return getattr(error, "strerror", None) or str(error)

@@ -1,17 +1,33 @@
-"""The frozen records that callers get."""
+"""What every layer shares: chips, fidelities, and the facts that a counter's name gives away."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from metricdb.errors import MetricDBError
-
 TYPE_CHECKING = False  # importing typing would slow every lookup's start
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable
+    from typing import Final, Literal
 
-EXACT, APPROXIMATE, UNAVAILABLE = FIDELITIES = ("exact", "approximate", "unavailable")
-VOCABULARIES = ("nvprof", "event", "drgpu", "vse")
+    Fidelity = Literal["exact", "approximate", "unavailable"]
+    Method = Literal["HW", "SW", "HW+SW"]
+else:
+
+    def __getattr__(name: str) -> object:
+        """The two types above, for a program that asks for them as it runs."""
+        if name not in ("Fidelity", "Method"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from typing import Literal
+
+        return Literal[FIDELITIES if name == "Fidelity" else METHODS]
+
+
+EXACT: Final = "exact"
+APPROXIMATE: Final = "approximate"
+UNAVAILABLE: Final = "unavailable"
+FIDELITIES: Final = (EXACT, APPROXIMATE, UNAVAILABLE)
+METHODS: Final = ("HW", "SW", "HW+SW")
+METHOD_NAMED: dict[str, Method] = {method: method for method in METHODS}
 EVIDENCE = {
     "engine": "nvprof's engine",
     "engine-scale": "nvprof's engine (scale and weights only)",
@@ -24,6 +40,8 @@ EVIDENCE = {
 
 @dataclass(frozen=True)
 class Chip:
+    """A GPU's die. `sm` is its compute capability, such as 86. It is not `curated` if only a user's dump knows it."""
+
     name: str
     sm: int | None
     family: str | None
@@ -36,35 +54,6 @@ class Chip:
         return f"sm_{self.sm}" if self.sm else self.name
 
 
-@dataclass(frozen=True)
-class Translation:
-    """One legacy name on one chip. `source` is its vocabulary; `catalog` names the ingested dump it rests on."""
-
-    name: str
-    source: str
-    fidelity: str
-    unit: str
-    expression: str | None
-    counters: tuple[str, ...]
-    passes: int | None
-    method: str | None
-    note: str | None
-    summary: str
-    evidence: tuple[str, ...]
-    arch: str
-    chip: str
-    differs: tuple[str, ...] = ()
-    catalog: str | None = None
-
-    def evaluate(self, values: Mapping[str, float]) -> float:
-        """The legacy metric's value, from counter values in ncu's base units."""
-        from metricdb import expression
-
-        if self.expression is None:
-            raise MetricDBError(f"{self.name} is unavailable on {self.chip}: {self.note}")
-        return expression.evaluate(expression.parse(self.expression), values)
-
-
 def base_name(counter: str) -> str:
     return counter.partition(".")[0]
 
@@ -74,20 +63,36 @@ def is_replayed(counter: str) -> bool:
     return not counter.startswith(("launch__", "device__")) and "__maximum_warps" not in counter
 
 
-def method_of(counters: Iterable[str]) -> str | None:
+def method_of(counters: Iterable[str]) -> Method | None:
     """Counters are collected by patching the kernel (SW) exactly when their name contains `sass`."""
-    return "+".join(sorted({"SW" if "sass" in name else "HW" for name in counters if is_replayed(name)})) or None
+    patched = {"sass" in name for name in counters if is_replayed(name)}
+    if len(patched) == 2:
+        return "HW+SW"
+    if not patched:
+        return None
+    return "SW" if patched.pop() else "HW"
 
 
 def pass_key(counters: Iterable[str]) -> str:
-    """The spelling under which the passes of a set of counters are stored."""
+    """The key under which the passes of a set of counters are stored."""
     return ",".join(sorted(set(filter(is_replayed, counters))))
 
 
 def lookup_key(name: str) -> str:
-    """One spelling for a name however it was typed: `Branch Efficiency(%)` and `--branch_efficiency` meet here."""
+    """One key for a name however it was typed: `Branch Efficiency(%)` and `--branch_efficiency` meet here."""
     text = name.casefold().replace("\u03bc", "u").replace("(%)", "").replace("(bytes/sec)", "")
     before, bracket, after = text.partition("[")  # VSE numbers its experiments: "Occupancy [0]: ..."
     if bracket and after.partition("]")[0].isdigit():
         text = before + after.partition("]")[2]
     return "_".join("".join(letter if letter.isalnum() else " " for letter in text).split())
+
+
+def capability(text: str) -> int | None:
+    """86 for `sm_86`, `sm_86a`, `compute_86`, `8.6` and the like."""
+    digits = text.strip().lower()
+    for prefix in ("sm", "compute", "cc"):
+        digits = digits.removeprefix(prefix)
+    digits = digits.lstrip(" _-").removesuffix("a").removesuffix("f")
+    major, dot, minor = digits.partition(".")
+    digits = major + minor if dot and len(minor) == 1 else digits
+    return int(digits) if digits.isascii() and digits.isdigit() and 2 <= len(digits) <= 3 else None

@@ -126,10 +126,12 @@ def main() -> None:
                 over = target is not None and value > target
                 missed |= over
                 print(
-                    f"{what:66}{value:8.2f} {unit:3}" + (f"(target {target:g})" if target else "") + " MISSED" * over,
+                    f"{what:66}{value:8.2f} {unit:3}"
+                    + (f"(target {target:g})" if target else "")
+                    + (" MISSED" if over else ""),
                     flush=True,
                 )
-    sys.exit(missed)
+    sys.exit(1 if missed else 0)
 
 
 if __name__ == "__main__":

@@ -148,7 +148,7 @@ def main() -> None:
     parser.add_argument("--save", action="store_true")
     options = parser.parse_args()
     try:
-        sys.exit(not check(options.arch, options.save))
+        sys.exit(0 if check(options.arch, options.save) else 1)
     except (metricdb.MetricDBError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"error: {error}")
 

@@ -20,13 +20,13 @@ from typing import Any, TypeVar
 
 import install_tools
 
-from metricdb.catalog import Catalog, Counter
 from metricdb.curation import harvested
 from metricdb.curation.corpus import Corpus
-from metricdb.dumps import ncu_query
 from metricdb.errors import MetricDBError
+from metricdb.ingestion.readers import ncu_query
 from metricdb.nvidia import engine, libraries, scheduler
 from metricdb.nvidia.ncu import Ncu
+from metricdb.recipes.catalog import Catalog, Counter
 
 DATA = Path(__file__).resolve().parent.parent / "data"
 LONGEST_LABEL = 7  # words; beyond that nvprof's display name is a sentence of its description

@@ -1,5 +1,7 @@
+import functools
 import io
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -9,6 +11,7 @@ from typing import NamedTuple
 
 import install_tools
 import pytest
+from dumps import RULER, TRAILER
 from hypothesis import settings
 
 from metricdb import cli
@@ -95,7 +98,7 @@ RESAVES = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf16be-unmarked": lambda text: text.encode("utf-16-be"),
+    "utf16be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "title": lambda text: f'Results of run 3, the "fast" one\n\n{text}'.encode(),
     "latin1-title": lambda text: "Größe über alles\n".encode("latin-1") + text.encode(),
     "no-break-spaces": lambda text: text.replace(" ", "\xa0").encode(),
@@ -186,3 +189,37 @@ def executable(path, text):
     path.write_text(text)
     path.chmod(0o755)
     return path
+
+
+@pytest.fixture
+def dump_of(corpus, write):
+    """A whole dump in ncu's layout, made from a bundled catalogue."""
+
+    def make(chip, like="ga102", without=(), plus=(), name=None):
+        counters = [
+            c for c in corpus.harvested.catalog_of(like).counters.values() if c.method and c.name not in without
+        ]
+        rows = [(c.name, c.type, c.unit) for c in counters] + [(extra, "Counter", "byte") for extra in plus]
+        body = "".join(f"{base:75} {kind:16}{unit:16}text\n" for base, kind, unit in sorted(rows))
+        return write(f"Chip {chip}\n{RULER}{body}{TRAILER}", name or f"{chip}.txt")
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def real_reports(reports, shared):
+    """Every real report, by name: ncu's samples, and those from seven more chips."""
+    return reports | {path.stem: path for path in sorted((shared / "profiles/reports").iterdir())}
+
+
+@functools.cache
+def launches_in(path):
+    """Each launch's numbers by counter, as NVIDIA's reader gives them."""
+    return [
+        {
+            name: value
+            for name, value in launch.values.items()
+            if isinstance(value, int | float) and math.isfinite(value)
+        }
+        for launch in report.launches(str(path))
+    ]

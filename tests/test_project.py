@@ -1,6 +1,8 @@
 """The shape of the code, the manual and the package."""
 
 import ast
+import graphlib
+import inspect
 import os
 import pty
 import re
@@ -18,34 +20,65 @@ import metricdb
 from metricdb import cli
 from metricdb.model import EVIDENCE
 
-LAYERS = [
-    {"errors", "support"},
-    {"expression", "model", "catalog"},
-    {"resolve"},
-    {"database", "dumps", "nvidia"},
-    {"curation"},
-    {"translation"},
-    {"results", "publish", "ingestion"},
-    {"commands"},
-    {"cli"},
-]
+# From the top down, as docs/development.md lists them. A name that is not listed ranks with the package that holds it.
+LAYERS = re.findall(
+    r"\S+",
+    """
+    cli standin porting analysis results results.layouts results.values results.readers results.records
+    results.kernel_names ingestion ingestion.readers publish planning translation store curation database nvidia
+    recipes model support errors version
+""",
+)
+SOURCES = sorted((ROOT / "metricdb").rglob("*.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
-def test_imports_point_one_way():
-    rank = {name: number for number, layer in enumerate(LAYERS) for name in layer}
-    for path in (ROOT / "metricdb").rglob("*.py"):
-        own = path.relative_to(ROOT / "metricdb").parts[0].removesuffix(".py")
+def imports_by_module():
+    """Those within functions and those for type checking too. The package itself is the empty name."""
+    paths = {".".join(path.relative_to(ROOT / "metricdb").with_suffix("").parts): path for path in SOURCES}
+    paths = {name.removesuffix("__init__").rstrip("."): path for name, path in paths.items()}
+    graph = {name: set() for name in paths}
+    for name, path in paths.items():
         for node in ast.walk(ast.parse(path.read_text())):
-            if (
-                isinstance(node, ast.ImportFrom)
-                and node.module.split(".")[0] == "metricdb"
-                and not own.startswith("__")
-            ):
-                for other in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    beside = rank[other] == rank[own] and (other == own or rank[own] < 2)
-                    assert rank[other] < rank[own] or beside, f"{path} imports {other}"
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for top, _, inner in ((prefix + alias.name).partition(".") for alias in node.names):
+                    if top == "metricdb":
+                        graph[name].add(inner if inner in paths else inner.rpartition(".")[0])
+    return graph
+
+
+def test_imports_point_down_the_layers():
+    def rank(module):
+        return LAYERS.index(max((layer for layer in LAYERS if f"{module}.".startswith(f"{layer}.")), key=len))
+
+    for module, imported in imports_by_module().items():
+        if module not in ("", "__main__"):
+            assert [other for other in imported if not other or rank(other) < rank(module)] == [], module
+
+
+def test_no_module_imports_itself_through_others():
+    graph = imports_by_module()
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph) > 100
+
+
+def test_no_package_shadows_a_public_function():
+    assert not {path.stem for path in (ROOT / "metricdb").iterdir()} & set(metricdb.__all__)
+
+
+def test_no_conditional_expression_holds_another():
+    for path in [*SOURCES, *(ROOT / "scripts").glob("*.py")]:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.IfExp):
+                inner = [part for part in ast.walk(node) if isinstance(part, ast.IfExp)]
+                assert inner == [node], f"{path}:{node.lineno}"
+
+
+def test_a_public_function_explains_each_parameter():
+    for function in filter(inspect.isfunction, (getattr(metricdb, name) for name in metricdb.__all__)):
+        explained = re.findall(r"^(\w+): ", inspect.getdoc(function), re.M)
+        assert explained == list(inspect.signature(function).parameters), function.__name__
 
 
 def test_a_lookup_imports_only_the_standard_library(write):

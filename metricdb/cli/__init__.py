@@ -10,12 +10,12 @@ from typing import Annotated
 
 import typer
 
-import metricdb
 from metricdb.cli import output
 from metricdb.cli.parsing import Passthrough, WithTail
 from metricdb.errors import MetricDBError, StoreWarning
 from metricdb.support import progress
 from metricdb.support.tables import printable
+from metricdb.version import __version__
 
 # Each command, and the module that has the function of that name.
 COMMANDS = {
@@ -41,7 +41,7 @@ _TAKES_DASHED_NAMES = ("translate", "command", "show")
 
 def _version(asked: bool) -> None:
     if asked:
-        print(f"metricdb {metricdb.__version__}")
+        print(f"metricdb {__version__}")
         raise typer.Exit
 
 

@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-import metricdb
 from metricdb.cli import lookup_text, output
 from metricdb.cli.parsing import Arch, Format, FormatOption, From, Names, Strict, complete_name, gather_names
 from metricdb.errors import MetricDBError
-from metricdb.model import UNAVAILABLE, Translation
-from metricdb.support import tables
-from metricdb.translation import architectures
+from metricdb.model import UNAVAILABLE
+from metricdb.planning import plans
+from metricdb.translation import architectures, lookup
 from metricdb.translation import names as name_lookup
+from metricdb.translation.records import Translation
 from metricdb.translation.view import current
 
 _ROW = (
@@ -39,7 +39,7 @@ _GROUP_ROW = ("name", "source", "chips", *_ROW[4:-2], "catalog")
 
 def _exit_for(rows: Sequence[Translation], strict: bool) -> typer.Exit:
     lost = [row.fidelity == UNAVAILABLE for row in rows]
-    return typer.Exit(int(all(lost) or (strict and any(lost))))
+    return output.exit_status(all(lost) or (strict and any(lost)))
 
 
 def translate(
@@ -61,13 +61,15 @@ def translate(
             raise MetricDBError(
                 f"JSON needs an architecture, and {architectures.NO_GPU}; `metricdb export` has them all"
             )
-        overviews = [metricdb.show(f"{mapping.vocabulary}:{mapping.name}") for mapping in mappings]
+        from metricdb.translation import browse
+
+        overviews = [browse.show(f"{mapping.vocabulary}:{mapping.name}") for mapping in mappings]
         groups = [group for overview in overviews for group in overview.answers]
         rows = ([(vars(g.translation) | vars(g))[column] for column in _GROUP_ROW] for g in groups)
         output.report(format, None, _GROUP_ROW, rows, lambda: "\n".join(map(lookup_text.overview, overviews)))
         output.remark("note: no GPU was found, so this is every architecture; give --arch for an ncu line")
         raise _exit_for([group.translation for group in groups], strict)
-    plan = metricdb.plan(wanted, arch)
+    plan = plans.plan(wanted, arch)
     output.report(format, plan, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
     for text in plan.remarks:
         output.remark(f"warning: {text}")
@@ -81,7 +83,7 @@ def command(
 
     What follows -- is added to it: your own ncu options, then the program.
     """
-    plan = metricdb.plan(gather_names(names, files), arch, app=context.meta["tail"])
+    plan = plans.plan(gather_names(names, files), arch, app=context.meta["tail"])
     for text in (*plan.remarks, *(f"{r.name} is left out: {r.note}" for r in plan.translations if not r.counters)):
         output.remark(f"warning: {text}")
     if plan.command:
@@ -98,7 +100,9 @@ def search(
     ] = 25,
 ) -> None:
     """Find legacy names and ncu counters."""
-    matches, header = metricdb.search(" ".join(text), arch), ("name", "source", "fidelity", "summary")
+    from metricdb.translation import browse
+
+    matches, header = browse.search(" ".join(text), arch), ("name", "source", "fidelity", "summary")
     output.report(
         format,
         {"matches": matches},
@@ -125,7 +129,9 @@ def show(
 
     For a counter it also lists the legacy names that use it.
     """
-    overview = metricdb.show(name, arch)
+    from metricdb.translation import browse
+
+    overview = browse.show(name, arch)
     header = (
         _GROUP_ROW
         if overview.answers
@@ -146,30 +152,9 @@ def show(
 
 def chips(arch: Arch = None, format: FormatOption = Format.text) -> None:
     """List the chips, their architectures and their products."""
-    origins, found, records = current().bundled.origins, metricdb.chips(arch), []
+    origins, found, records = current().bundled.origins, lookup.chips(arch), []
     for chip in found:
-        catalog, ncu, scheduler = origins.get(chip.name, (None, None, None))
-        records.append(
-            {
-                **vars(chip),
-                "arch": chip.arch,
-                "default": metricdb.chips(chip.arch)[0] == chip,
-                "catalog": catalog,
-                "ncu": ncu,
-                "scheduler": scheduler,
-            }
-        )
-
-    def text() -> str:
-        rows = [[r["arch"], f"{r['name']}{'*' * bool(r['default'])}", r["family"] or "ingested", "."] for r in records]
-        lines = tables.to_text([["Arch", "Chip", "Family", "."], *rows]).splitlines()
-        products = [
-            "Products",
-            *(", ".join(p.replace(" ", "\xa0") for p in chip.products) for chip in found),
-        ]
-        return (
-            "".join(map(output.wrap, products, (line[:-1] for line in lines)))
-            + "\n* the default chip of its architecture\n"
-        )
-
-    output.report(format, {"chips": records}, list(records[0]), (list(record.values()) for record in records), text)
+        origin = vars(origins[chip.name]) if chip.curated else dict.fromkeys(("catalog", "ncu", "scheduler"))
+        records.append({**vars(chip), "arch": chip.arch, "default": lookup.chips(chip.arch)[0] == chip, **origin})
+    rows = (list(record.values()) for record in records)
+    output.report(format, {"chips": records}, list(records[0]), rows, lambda: lookup_text.chip_list(found))

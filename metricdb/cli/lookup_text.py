@@ -9,19 +9,22 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from metricdb.cli.output import WIDTH, count, on_screen, wrap
-from metricdb.model import EVIDENCE, FIDELITIES, Translation
-from metricdb.translation.architectures import capability
+from metricdb.model import EVIDENCE, FIDELITIES, Chip, capability
+from metricdb.support import tables
 from metricdb.translation.lookup import chips
+from metricdb.translation.records import Translation
 
 if TYPE_CHECKING:
+    from metricdb.planning.plans import Passes, Plan
     from metricdb.translation.browse import CounterGroup, Match, Overview
-    from metricdb.translation.plans import Passes, Plan
 
 _LONG_SUM = 400
 
 
 def _cost(passes: int | None, method: str | None) -> str:
-    return f"{count(passes, 'pass', 'es') if passes else 'passes unknown'}, {method}" if method else "no replay"
+    if not method:
+        return "no replay"
+    return f"{count(passes, 'pass', 'es') if passes else 'passes unknown'}, {method}"
 
 
 def _facts(row: Translation) -> str:
@@ -129,6 +132,19 @@ def matches(found: Sequence[Match], limit: int) -> str:
         if m.summary
     )
     shown = counters[:limit] if limit else counters
-    more = f"  ... and {len(counters) - len(shown)} more; add a word, or --limit 0\n" * (len(shown) < len(counters))
+    more = (
+        f"  ... and {len(counters) - len(shown)} more; add a word, or --limit 0\n" if len(shown) < len(counters) else ""
+    )
     listing = "ncu counters:\n" + "".join(wrap(name, "  ") for name in shown) + more if counters else ""
     return "\n".join(filter(None, [legacy, listing]))
+
+
+def chip_list(found: Sequence[Chip]) -> str:
+    """The products are wrapped beside the other columns; the dots only hold their place."""
+    rows = [["Arch", "Chip", "Family", "."]]
+    for chip in found:
+        star = "*" if chips(chip.arch)[0] == chip else ""
+        rows.append([chip.arch, chip.name + star, chip.family or "ingested", "."])
+    starts = [line.removesuffix(".") for line in tables.to_text(rows).splitlines()]
+    products = ["Products", *(", ".join(name.replace(" ", "\xa0") for name in chip.products) for chip in found)]
+    return "".join(map(wrap, products, starts)) + "\n* the default chip of its architecture\n"

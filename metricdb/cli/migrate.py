@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import sys
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-import metricdb
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Arch, Archs, Format, FormatOption, From, gather_names
 from metricdb.errors import MetricDBError
-
-if TYPE_CHECKING:
-    from metricdb.commands.checking import Finding
-    from metricdb.commands.rewriting import Rewrite
+from metricdb.porting import checking, rewriting
+from metricdb.porting.checking import Finding
+from metricdb.porting.rewriting import Rewrite
+from metricdb.porting.scripts import Script
 
 
 def rewrite(
@@ -36,40 +35,51 @@ def rewrite(
 
     Give files, or one command after --. It exits 1 if it had to leave a call as it was.
     """
-    from metricdb.commands import rewriting
-    from metricdb.commands.scripts import Script
-
     tail = context.meta["tail"]
     if bool(files) == bool(tail):
         raise MetricDBError("give either files, or a command after --")
     if write and (tail or "-" in (files or ())):
         raise MetricDBError("--write needs files")
-    done: list[tuple[str, Rewrite]] = []
-    if tail:
-        done.append(("", metricdb.rewrite_command(tail, arch=arch, keep_output=keep_output)))
-        print(done[0][1].text)
+    if files:
+        done = _rewrite_files(files, arch, keep_output, diff, write)
+    else:
+        done = {"": rewriting.rewrite_command(tail, arch=arch, keep_output=keep_output)}
+        print(done[""].text)
+    _print_remarks(done)
+    raise output.exit_status(not all(result.complete for result in done.values()))
+
+
+def _rewrite_files(
+    paths: list[str], arch: str | None, keep_output: bool, diff: bool, write: bool
+) -> dict[str, Rewrite]:
     # Every file is read and rewritten before the first is written, so that one bad file changes nothing.
-    scripts = [Script.read(path) for path in dict.fromkeys(files or ())]
-    done += [(script.path, script.rewrite(arch, keep_output)) for script in scripts]
-    for script, (_, result) in zip(scripts, done, strict=False):
+    scripts = [Script.read(path) for path in dict.fromkeys(paths)]
+    done = {script.path: script.rewrite(arch, keep_output) for script in scripts}
+    for script in scripts:
+        result = done[script.path]
         if write and result.changed:
             script.write(result.text)
             output.remark(f"rewrote {script.path}")
         if diff or not write:
             sys.stdout.buffer.write(script.diff(result.text) if diff else script.encode(result.text))
-    sys.stdout.flush()
-    for path, result in done:
+    return done
+
+
+def _print_remarks(done: dict[str, Rewrite]) -> None:
+    """`done` is by path; a single command has none."""
+    for path, result in done.items():
         for remark in result.remarks:
             place = f"{path}:{remark.line}: " if path else ""
             output.remark(f"{place}{'unresolved' if remark.unresolved else 'note'}: {remark.text}")
-    if any(result.reshaped for _, result in done):
+    if any(result.reshaped for result in done.values()):
         output.remark(f"warning: {rewriting.SHAPE_WARNING}")
-    raise typer.Exit(int(not all(result.complete for _, result in done)))
 
 
 def nvprof(context: typer.Context) -> None:
     """Stand in for nvprof, with ncu underneath."""
-    raise typer.Exit(metricdb.nvprof(context.meta["tail"]))
+    from metricdb.standin import running
+
+    raise typer.Exit(running.nvprof(context.meta["tail"]))
 
 
 def check(
@@ -82,7 +92,7 @@ def check(
 
     It gives the replacement of each that does not, and exits 1.
     """
-    findings = metricdb.check(gather_names(names, files, counters=True), arch)
+    findings = checking.check(gather_names(names, files, counters=True), arch)
     header, passed = ("name", "arch", "chip", "status", "replacement", "note"), not any(f.failed for f in findings)
     output.report(
         format,
@@ -91,14 +101,14 @@ def check(
         output.fields(findings, header),
         lambda: _findings(findings),
     )
-    raise typer.Exit(int(not passed))
+    raise output.exit_status(not passed)
 
 
 def _findings(findings: list[Finding]) -> str:
     blocks = []
     for (chip, arch), group in groupby(findings, key=lambda finding: (finding.chip, finding.arch)):
         checked = list(group)
-        text = f"{chip} ({arch}): {sum(f.status == 'ok' for f in checked)} of {count(len(checked), 'name')} ok\n"
+        text = f"{chip} ({arch}): {[f.status for f in checked].count('ok')} of {count(len(checked), 'name')} ok\n"
         for finding in (f for f in checked if f.status != "ok" or f.note):
             text += wrap(f"{finding.name} [{finding.status}]", "  ")
             text += wrap(finding.replacement, "    Use: ") if finding.replacement else ""

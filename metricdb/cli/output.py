@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+import typer
+
 from metricdb.support import progress, tables
 
 WIDTH = 80
@@ -58,8 +60,15 @@ def report(
         while text_so_far := "".join(islice(pieces, 10_000)):
             sys.stdout.write(text_so_far)
         sys.stdout.write("\n")
+    elif format == "text":
+        write(text())
     else:
-        write(text() if format == "text" else (tables.to_csv if format == "csv" else tables.to_markdown)(header, rows))
+        write(tables.to_csv(header, rows) if format == "csv" else tables.to_markdown(header, rows))
+
+
+def exit_status(failed: bool) -> typer.Exit:
+    """1 is a negative answer; bad input is 2, and comes from an error."""
+    return typer.Exit(1 if failed else 0)
 
 
 def fields(records: Iterable[object], header: Sequence[str]) -> Iterable[list[Any]]:

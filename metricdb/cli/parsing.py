@@ -41,8 +41,8 @@ def complete_name(incomplete: str) -> list[str]:
 
     head, comma, last = incomplete.rpartition(",")
     mappings = current().bundled.mappings
-    spelled = [f"{m.vocabulary}:{m.name}" for m in mappings] if ":" in last else ["all", *(m.name for m in mappings)]
-    return [head + comma + name for name in dict.fromkeys(spelled) if name.startswith(last)]
+    offered = [f"{m.vocabulary}:{m.name}" for m in mappings] if ":" in last else ["all", *(m.name for m in mappings)]
+    return [head + comma + name for name in dict.fromkeys(offered) if name.startswith(last)]
 
 
 def complete_arch(incomplete: str) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-import metricdb
 from metricdb.cli import output
 from metricdb.cli.parsing import Archs, From, Names, gather_names
+from metricdb.publish import exports, pages
 
 
 class ExportFormat(StrEnum):
@@ -39,13 +39,11 @@ def export(
     arch: Archs = None,
 ) -> None:
     """Write the mapping as JSON, CSV or SQLite, for other tools."""
-    from metricdb.publish import exports
-
     format = format or _BY_SUFFIX.get(PurePath(out).suffix.lower(), ExportFormat.json)
     if out == "-":
         sys.stdout.buffer.write(exports.as_text(format, arch).encode())
     else:
-        metricdb.export(out, format, arch=arch)
+        exports.export(out, format, arch=arch)
         output.remark(f"wrote {out}")
 
 
@@ -61,5 +59,5 @@ def docs(
 ) -> None:
     """Write Markdown tables and a searchable HTML page."""
     wanted = gather_names(names, files) if names or files else None
-    written = metricdb.docs(out, arch=arch, metrics=wanted, template=template, compact=compact)
+    written = pages.docs(out, arch=arch, metrics=wanted, template=template, compact=compact)
     output.remark(f"wrote {output.count(len(written), 'file')} to {out}")

@@ -9,11 +9,12 @@ from typing import Annotated
 
 import typer
 
-import metricdb
+from metricdb.analysis import comparison
 from metricdb.cli import output, results_text
 from metricdb.cli.parsing import Arch, Format, FormatOption, Strict, complete_name
 from metricdb.errors import MetricDBError
-from metricdb.results.records import Result
+from metricdb.results import conversion
+from metricdb.results.result import Result
 
 
 class ResultFormat(StrEnum):
@@ -58,7 +59,7 @@ def convert(
 ) -> None:
     """Read a profiler's result as legacy names and units."""
     gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
-    result = metricdb.convert(file, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
+    result = conversion.convert(file, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
     explained = metrics is not None or result.tool != "ncu"
     if format.startswith("nvprof"):
         output.write(result.as_nvprof(csv=format == ResultFormat.nvprof_csv))
@@ -81,7 +82,7 @@ def convert(
         if len(blanks) > 1:
             cause += f", and {len(blanks) - 1} more counters have no value"
         output.remark(f"{file}: no legacy metric can be computed: {cause}")
-    raise typer.Exit(int(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels))))
+    raise output.exit_status(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels)))
 
 
 def _rows(result: Result) -> Iterator[Sequence[object]]:
@@ -97,8 +98,14 @@ def compare(
     metrics: Metrics = None,
     arch: Arch = None,
     tolerance: Annotated[
-        str | None, typer.Option(metavar="PERCENT", help="Exit 1 if a value changes by more than this.")
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]PERCENT",
+            help="Exit 1 if a value changes by more than this. With NAME= it is for that metric, and +5 limits"
+            " only a rise and -5 only a fall. Repeat it for several.",
+        ),
     ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if NEW lacks a metric that OLD has.")] = False,
     match: Annotated[
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Pair two kernels by parts of their names.")
     ] = None,
@@ -106,14 +113,21 @@ def compare(
     decimal: Decimal = None,
 ) -> None:
     """Show two results side by side."""
-    try:
-        percent = None if tolerance is None else float(tolerance.removesuffix("%"))
-    except ValueError:
-        raise MetricDBError(f"--tolerance takes a percentage, such as 5 or 2.5%, not {tolerance!r}") from None
+    percent, own = _tolerances(tolerance or ())
     if wrong := [pair for pair in match or () if "=" not in pair]:
         raise MetricDBError(f"--match takes OLD=NEW, not {wrong[0]!r}")
     pairs = {before: after for before, _, after in (pair.rpartition("=") for pair in match or ())}
-    found = metricdb.compare(old, new, arch=arch, metrics=metrics, tolerance=percent, match=pairs, decimal=decimal)
+    found = comparison.compare(
+        old,
+        new,
+        arch=arch,
+        metrics=metrics,
+        tolerance=percent,
+        tolerances=own,
+        strict=strict,
+        match=pairs,
+        decimal=decimal,
+    )
     rows = ([k.old_kernel, k.new_kernel, *row] for k in found.kernels for row in output.fields(k.metrics, _CHANGE))
     document = vars(found) | {"passed": found.passed}
     output.report(
@@ -121,4 +135,19 @@ def compare(
     )
     for text in (*(f"warning: {text}" for text in found.warnings), *(f"failed: {text}" for text in found.failures)):
         output.remark(text)
-    raise typer.Exit(int(not found.passed))
+    raise output.exit_status(not found.passed)
+
+
+def _tolerances(given: Sequence[str]) -> tuple[float | None, dict[str, str]]:
+    """The percentage for every metric, and those for single ones."""
+    general, own = None, dict[str, str]()
+    for text in given:
+        metrics, equals, limit = text.rpartition("=")
+        if equals:
+            own |= dict.fromkeys(metrics.split(","), limit)
+            continue
+        try:
+            general = float(text.removesuffix("%"))
+        except ValueError:
+            raise MetricDBError(f"--tolerance takes a percentage, such as 5, 2.5% or ipc=-5, not {text!r}") from None
+    return general, own

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from metricdb.cli.output import count, wrap
 from metricdb.model import APPROXIMATE
-from metricdb.results.tally import is_notable
+from metricdb.results.values.tally import is_notable
 from metricdb.support import tables
 
 if TYPE_CHECKING:
-    from metricdb.results.comparison import Comparison
-    from metricdb.results.records import KernelResult, Result
+    from metricdb.analysis.records import Comparison
+    from metricdb.results.records import KernelResult
+    from metricdb.results.result import Result
 
 _LEGEND = {
     "~": "approximate: --format json or `metricdb translate` says how",
@@ -34,7 +35,7 @@ def _legend(marks: set[str]) -> str:
 
 def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
     which = f"launch {kernel.launch}" if kernel.launch else count(kernel.invocations, "invocation")
-    facts = [kernel.device, kernel.chip, f"run {kernel.run}" * several_runs, which]
+    facts = [kernel.device, kernel.chip, f"run {kernel.run}" if several_runs else "", which]
     columns = ("min", "max", "avg") if kernel.invocations > 1 else ("avg",)
     rows = [["Metric", *(name.title() if len(columns) > 1 else "Value" for name in columns), "Unit", ""]]
     for name, value in kernel.metrics.items():
@@ -104,7 +105,7 @@ def comparison(found: Comparison) -> str:
         for change in kernel.metrics:
             if change.warning:
                 warnings.setdefault(change.warning, []).append(change.metric)
-        text = kernel.old_kernel + f"\n= {kernel.new_kernel}" * (kernel.new_kernel != kernel.old_kernel) + "\n"
+        text = "\n= ".join(dict.fromkeys([kernel.old_kernel, kernel.new_kernel])) + "\n"
         text += tables.to_text(rows, right=(1, 2, 3), indent="  ") if kernel.metrics else ""
         text += "".join(wrap(f"{', '.join(names)}: {why}", "  Warning: ", "    ") for why, names in warnings.items())
         blocks.append(text + (wrap(" ".join(kernel.missing), "  On one side only: ", "    ") if kernel.missing else ""))

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-import metricdb
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Format, FormatOption, complete_arch
-from metricdb.database.location import store_path
-
-if TYPE_CHECKING:
-    from metricdb.database.store import Source
-    from metricdb.ingestion.ingest import CatalogReport, IngestReport, NamesReport
+from metricdb.ingestion import ingest as ingestion
+from metricdb.ingestion.ingest import CatalogReport, IngestReport, NamesReport
+from metricdb.store.location import store_path
+from metricdb.store.reading import Source
 
 _SHOWN = 8
 
@@ -52,7 +50,7 @@ def ingest(
     It reads the output of ncu --query-metrics and of CUPTI's metric-properties sample. For nvprof --query-metrics
     and --query-events it reports which names are known.
     """
-    done = metricdb.ingest(
+    done = ingestion.ingest(
         dumps or (), chip=chip, sm=sm, like=like, prefer=prefer, complete=complete, from_ncu=from_ncu, dry_run=dry_run
     )
     header = ("of", "change", "name", "before", "after")
@@ -80,31 +78,31 @@ def _rows(done: IngestReport) -> Iterator[Sequence[object]]:
 
 
 def _listed(title: str, items: Sequence[str]) -> str:
-    more = f"    ... and {len(items) - _SHOWN} more (--format csv has all)\n" * (len(items) > _SHOWN)
+    more = f"    ... and {len(items) - _SHOWN} more (--format csv has all)\n" if len(items) > _SHOWN else ""
     return f"  {title}: {len(items)}\n" + "".join(wrap(item, "    ", "      ") for item in items[:_SHOWN]) + more
 
 
-def _described(source: Source) -> str:
-    state = "complete" if source.complete else f"incomplete: {source.gap}"
-    tool = source.tool + ", preferred" * source.preferred
-    return f"{source.chip}, {count(source.metrics, 'metric')} from {tool}; {state}"
+def _described(dump: Source) -> str:
+    state = "complete" if dump.complete else f"incomplete: {dump.gap}"
+    tool = f"{dump.tool}, preferred" if dump.preferred else dump.tool
+    return f"{dump.chip}, {count(dump.metrics, 'metric')} from {tool}; {state}"
 
 
 def _catalog(report: CatalogReport) -> str:
-    source = report.source
+    dump = report.source
     against = f"against the bundled {report.baseline}" if report.baseline else "to metricdb"
-    text = wrap(f"{source.label}: {_described(source)}", "", "  ") + _listed(f"New {against}", report.new)
+    text = wrap(f"{dump.label}: {_described(dump)}", "", "  ") + _listed(f"New {against}", report.new)
     if report.baseline:
-        text += _listed("Gone", report.gone) if source.complete else "  Gone: unknown, as the dump is incomplete\n"
+        text += _listed("Gone", report.gone) if dump.complete else "  Gone: unknown, as the dump is incomplete\n"
         text += _listed(
             "Pass counts that differ", [f"{c.counter}: {c.ours} here, {c.theirs} in the dump" for c in report.passes]
         )
     text += _listed("Translations that change", [f"{c.name}: now {c.fidelity}" for c in report.translations])
-    if source.chip == report.baseline and not source.preferred and (report.gone or report.passes):
+    if dump.chip == report.baseline and not dump.preferred and (report.gone or report.passes):
         text += "  The bundled catalogue wins where both speak; --prefer reverses that.\n"
-    return text + f"  Its compute capability is unknown: use --arch {source.chip}, or ingest with --sm.\n" * (
-        source.sm is None
-    )
+    if dump.sm is None:
+        text += f"  Its compute capability is unknown: use --arch {dump.chip}, or ingest with --sm.\n"
+    return text
 
 
 def _names(report: NamesReport) -> str:
@@ -128,11 +126,11 @@ def sources(
     format: FormatOption = Format.text,
 ) -> None:
     """List or remove the dumps in your store."""
-    for source in metricdb.remove_sources(*remove) if remove else ():
-        output.remark(f"removed {source.label} ({source.chip})")
-    found = metricdb.sources()
+    for dump in ingestion.remove_sources(*remove) if remove else ():
+        output.remark(f"removed {dump.label} ({dump.chip})")
+    found = ingestion.sources()
     header = ("id", "chip", "tool", "origin", "complete", "preferred", "sm", "metrics", "added")
-    lines = (wrap(f"{source.label}, added {source.added}: {_described(source)}", "", "  ") for source in found)
+    lines = (wrap(f"{dump.label}, added {dump.added}: {_described(dump)}", "", "  ") for dump in found)
     output.report(
         format, {"store": store_path(), "sources": found}, header, output.fields(found, header), lambda: "".join(lines)
     )

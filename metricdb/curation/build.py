@@ -7,72 +7,103 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import sqlite_utils
 
 from metricdb.curation import lint
 from metricdb.curation.corpus import Corpus
+from metricdb.curation.curated import Key
 from metricdb.database import schema
 from metricdb.errors import MetricDBError
 from metricdb.model import lookup_key, pass_key
 from metricdb.support.outputs import replacing
 
-Rows = Iterator[tuple[str, tuple[Any, ...]]]  # a table's name and one of its rows
+_MOST_COMPLAINTS = 40
 
 
-def build(data: Path, target: Path) -> None:
+class Row(NamedTuple):
+    """`values` are in the order of the table's columns."""
+
+    table: str
+    values: tuple[str | int | None, ...]
+
+
+def build(data: Path, target: Path, allow_stale_passes: bool = False) -> None:
+    """With `allow_stale_passes`, a set of counters that was never scheduled has unknown passes."""
     corpus = Corpus.load(data)
-    if complaints := lint.complaints(corpus):
-        raise MetricDBError("\n  ".join([f"{data} is not valid:", *complaints[:40]]))
-    tables: dict[str, dict[tuple[Any, ...], None]] = {}
-    for table, row in (*_catalog_rows(corpus), *_mapping_rows(corpus)):
-        tables.setdefault(table, {})[row] = None
+    if complaints := lint.complaints(corpus, allow_stale_passes):
+        raise MetricDBError("\n  ".join([f"{data} is not valid:", *complaints[:_MOST_COMPLAINTS]]))
+    tables: dict[str, list[Row]] = {}
+    for row in dict.fromkeys((*_settings(corpus), *_catalog_rows(corpus), *_mapping_rows(corpus))):
+        tables.setdefault(row.table, []).append(row)
     with replacing(target) as scratch, closing(sqlite_utils.Database(scratch)) as db:
         db.executescript(schema.BUNDLED)
         with db.atomic():
             for table, rows in tables.items():
-                db.conn.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(db[table].columns))})", rows)
+                marks = ", ".join("?" * len(db[table].columns))
+                db.conn.executemany(f"INSERT INTO {table} VALUES ({marks})", (row.values for row in rows))
         db.vacuum()
 
 
-def _catalog_rows(corpus: Corpus) -> Rows:
-    curated, facts = corpus.curated, corpus.harvested
-    yield "settings", ("rules", json.dumps(asdict(curated.rules)))
-    yield "settings", ("architectures", curated.chips.model_dump_json(exclude={"chips"}))
-    for rank, (name, chip) in enumerate(curated.chips.chips.items()):
-        yield "chips", (rank, name, chip.sm, chip.family, ",".join(chip.products), *facts.origins[name][1:])
-    ids = {name: i for i, name in enumerate(sorted({n for c in facts.catalogs.values() for n in c.counters}))}
-    yield from (("metrics", (i, name)) for name, i in ids.items())
+def _settings(corpus: Corpus) -> Iterator[Row]:
+    curated = corpus.curated
+    settings = {
+        "rules": asdict(curated.rules),
+        "architectures": curated.chips.model_dump(exclude={"chips"}),
+        "identities": asdict(curated.identities),
+        "labels": {text: label.counter for text, label in curated.labels.items()},
+        "comparability": curated.comparability.model_dump(),
+    }
+    yield from (Row("settings", (key, json.dumps(value))) for key, value in settings.items())
+    for rank, (name, vocabulary) in enumerate(curated.vocabularies.items()):
+        yield Row("vocabularies", (rank, name, vocabulary.title))
+
+
+def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
+    facts = corpus.harvested
+    for rank, (name, chip) in enumerate(corpus.curated.chips.chips.items()):
+        origin, products = facts.origins[name], ",".join(chip.products)
+        yield Row("chips", (rank, name, chip.sm, chip.family, products, origin.catalog, origin.ncu, origin.scheduler))
+    ids = {name: number for number, name in enumerate(sorted(facts.base_names))}
+    yield from (Row("metrics", (number, name)) for name, number in ids.items())
     for name, catalog in facts.catalogs.items():
-        yield from (("suffixes", (kind, s)) for kind, suffixes in catalog.suffixes.items() for s in sorted(suffixes))
-        yield from (("counters", (name, ids[c.name], c.type, c.unit, c.passes)) for c in catalog.counters.values())
+        for kind, suffixes in catalog.suffixes.items():
+            yield from (Row("suffixes", (kind, suffix)) for suffix in sorted(suffixes))
+        for counter in catalog.counters.values():
+            yield Row("counters", (name, ids[counter.name], counter.type, counter.unit, counter.passes))
 
 
-def _mapping_rows(corpus: Corpus) -> Rows:
-    curated, facts = corpus.curated, corpus.harvested
-    answer_ids: dict[tuple[Any, ...], int] = {}
-    vocabularies = list(dict.fromkeys(key[0] for key in curated.mappings))
+def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
+    curated = corpus.curated
     # Ids follow the order in which a bare name is looked up.
-    keys = sorted(curated.mappings, key=lambda key: (vocabularies.index(key[0]), key[1]))
-    taken = {(vocabulary, lookup_key(name)) for vocabulary, name in keys}
+    keys = sorted(curated.mappings, key=lambda key: (list(curated.vocabularies).index(key.vocabulary), key.name))
+    taken = {Key(key.vocabulary, lookup_key(key.name)) for key in keys}
+    answer_ids: dict[tuple[str | None, ...], int] = {}
     for number, key in enumerate(keys):
-        mapping, legacy = curated.mappings[key], facts.legacy.get(key[0], {}).get(key[1])
-        labels = [*([mapping.label] if mapping.label else []), *(legacy.labels if legacy else [])]
-        label = labels[0] if labels else key[1].replace("_", " ").title()
-        described = (mapping.unit, mapping.summary, curated.topics[key], label, corpus.in_all(key))
-        yield "mappings", (number, *key, *described, json.dumps(curated.recipes[key]))
-        # A display name never takes a real name's place.
-        free = [text for text in labels if (key[0], lookup_key(text)) not in taken]
-        yield from (("spellings", (lookup_key(text), number)) for text in (key[1], *mapping.aliases, *free))
-        if legacy:
-            yield from (("legacy_ids", (identifier, number, legacy.kind)) for identifier in legacy.ids)
-        if key in curated.guide:
-            yield "guide", (number, curated.guide[key], curated.guide_reasons.get(key))
+        yield from _name_rows(corpus, number, key, taken)
         for chip in curated.chips.chips:
-            a = corpus.answers_on(chip)[key]
-            answer = (a.fidelity, a.expression, ",".join(a.counters), a.note, ",".join(a.evidence))
-            if answer not in answer_ids:
-                answer_ids[answer] = len(answer_ids)
-                yield "answers", (answer_ids[answer], *answer)
-            yield "translations", (number, chip, answer_ids[answer], facts.passes[chip].get(pass_key(a.counters)))
+            answer = corpus.answers_on(chip)[key]
+            counters, evidence = ",".join(answer.counters), ",".join(answer.evidence)
+            shared = (answer.fidelity, answer.expression, counters, answer.note, evidence)
+            answer_id = answer_ids.setdefault(shared, len(answer_ids))
+            passes = corpus.harvested.passes[chip].get(pass_key(answer.counters))
+            yield Row("answers", (answer_id, *shared))
+            yield Row("translations", (number, chip, answer_id, passes))
+
+
+def _name_rows(corpus: Corpus, number: int, key: Key, taken: set[Key]) -> Iterator[Row]:
+    """What holds for a name on every chip."""
+    curated = corpus.curated
+    mapping, legacy = curated.mappings[key], corpus.harvested.legacy.get(key.vocabulary, {}).get(key.name)
+    labels = [*([mapping.label] if mapping.label else []), *(legacy.labels if legacy else [])]
+    label = labels[0] if labels else key.name.replace("_", " ").title()
+    described = (mapping.unit, mapping.summary, curated.files[key].stem, label, corpus.in_all(key))
+    yield Row("mappings", (number, *key, *described, json.dumps(curated.recipes[key])))
+    # A display name never takes a real name's place.
+    free = [text for text in labels if Key(key.vocabulary, lookup_key(text)) not in taken]
+    yield from (Row("aliases", (lookup_key(text), number)) for text in (key.name, *mapping.aliases, *free))
+    if legacy:
+        yield from (Row("legacy_ids", (identifier, number, legacy.kind)) for identifier in legacy.ids)
+    if key in curated.guide:
+        yield Row("guide", (number, curated.guide[key], curated.guide_reasons.get(key)))

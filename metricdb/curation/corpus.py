@@ -5,24 +5,28 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from metricdb import expression
-from metricdb.curation import harvested, sources
-from metricdb.curation.sources import Key
+from metricdb.curation import harvested
+from metricdb.curation.curated import Curated, Key
+from metricdb.curation.curated import load as load_curated
 from metricdb.model import pass_key
-from metricdb.resolve import Answer, resolve
+from metricdb.recipes import expression
+from metricdb.recipes.resolve import Answer, resolve
 
 
 @dataclass(frozen=True)
 class Corpus:
-    curated: sources.Curated
+    curated: Curated
     harvested: harvested.Harvested
     answers: dict[str, dict[Key, Answer]]  # by catalogue
 
     @classmethod
     def load(cls, data: Path) -> Corpus:
-        curated, facts = sources.load(data), harvested.load(data)
+        curated, facts = load_curated(data), harvested.load(data)
         answers = {
-            name: {key: resolve(key[0], recipes, catalog, curated.rules) for key, recipes in curated.recipes.items()}
+            name: {
+                key: resolve(key.vocabulary, recipes, catalog, curated.rules)
+                for key, recipes in curated.recipes.items()
+            }
             for name, catalog in facts.catalogs.items()
         }
         return cls(curated, facts, answers)
@@ -32,9 +36,9 @@ class Corpus:
 
     def in_all(self, key: Key) -> bool:
         """Whether `all` takes in this name: for nvprof, what it offered on Volta."""
-        if key[0] not in self.harvested.legacy:
+        if key.vocabulary not in self.harvested.legacy:
             return True
-        entry = self.harvested.legacy[key[0]].get(key[1])
+        entry = self.harvested.legacy[key.vocabulary].get(key.name)
         return bool(entry and entry.volta)
 
     def pass_keys(self, chip: str) -> set[str]:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from metricdb.catalog import Catalog, Counter
+from metricdb.model import METHOD_NAMED
+from metricdb.recipes.catalog import Catalog, Counter
 from metricdb.support.outputs import write_text
 
 UNKNOWN = "?"
@@ -43,6 +45,10 @@ class Harvested:
     catalogs: dict[str, Catalog]
     passes: dict[str, dict[str, int | None]]  # by chip, then by pass_key
     legacy: dict[str, dict[str, LegacyName]]  # by vocabulary
+
+    @cached_property
+    def base_names(self) -> set[str]:
+        return {base for catalog in self.catalogs.values() for base in catalog.counters}
 
     def catalog_of(self, chip: str) -> Catalog:
         return self.catalogs[self.origins[chip].catalog]
@@ -81,7 +87,7 @@ def load(data: Path) -> Harvested:
     catalogs = {}
     for name in sorted({origin.catalog for origin in origins.values()}):
         counters = {
-            base: Counter(base, kind, unit, _count(passes), None if method == _NOT_REPLAYED else method)
+            base: Counter(base, kind, unit, _count(passes), METHOD_NAMED.get(method))
             for base, kind, unit, passes, method in read_table(catalog_path(data, name))
         }
         catalogs[name] = Catalog(counters, dict(suffixes))

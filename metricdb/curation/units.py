@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from metricdb.catalog import Catalog
-from metricdb.expression import Node
+from metricdb.recipes.catalog import Catalog
+from metricdb.recipes.expression import Node
 
 Unit = frozenset[tuple[str, int]]
 
-_SAME = {"%": "percent", "nsecond": "ns", "wavefront": "cycle", "1": ""}
+_SAME = {"%": "percent", "nsecond": "ns", "wavefront": "cycle", "1": "", "SM": ""}
 # What a legacy unit may be made of, where it is not one of ncu's own. A wavefront takes one cycle.
 _LEGACY = {
     "transaction": ("sector", "cycle", "access"),
@@ -21,13 +22,14 @@ _LEGACY = {
     "count": ("1",),
 }
 # A number is a plain weight unless it is listed here; then it must convert one unit to another.
-_CONSTANTS = {
+_CONSTANTS: dict[float, Sequence[str]] = {
     100: ("percent",),
     32: ("byte/sector",),
     64: ("byte/cycle",),
     128: ("byte/cycle",),
     512: ("byte/pulse",),
     1000: ("ns/us",),
+    1e9: ("ns/s",),
     2.5: ("inst/cycle",),
     4: ("1", "sector/line"),
 }
@@ -51,8 +53,10 @@ _SUFFIXES = {
 
 
 def _parse(text: str) -> Unit:
-    top, *bottom = (_SAME.get(part, part) for part in text.split("/"))
-    return _combine(frozenset({(top, 1)}), frozenset(Counter(bottom).items()), -1)
+    """`byte/cycle`, or `percent*cycle/inst`."""
+    top, *bottom = text.split("/")
+    above, below = (Counter(_SAME.get(name, name) for name in names) for names in (top.split("*"), bottom))
+    return _combine(frozenset(above.items()), frozenset(below.items()), -1)
 
 
 def _combine(left: Unit, right: Unit, sign: int) -> Unit:
@@ -61,26 +65,45 @@ def _combine(left: Unit, right: Unit, sign: int) -> Unit:
     return frozenset((name, power) for name, power in powers.items() if name and power)
 
 
-def _of_counter(counter: str, catalog: Catalog) -> Unit:
-    base, _, suffix = counter.partition(".")
-    named = (unit for pattern, unit in _BY_NAME.items() if re.search(pattern, base))
-    unit = next(named, catalog.counters[base].unit or "1")
-    return _parse(next((form for pattern, form in _SUFFIXES.items() if re.search(pattern, suffix)), "{}").format(unit))
+class Checker:
+    """`figures` has the units of names that are in no catalogue, and `constants` those of numbers."""
 
+    def __init__(
+        self,
+        catalog: Catalog,
+        figures: Mapping[str, str] | None = None,
+        constants: Mapping[float, Sequence[str]] = _CONSTANTS,
+    ) -> None:
+        self.catalog, self.figures, self.constants = catalog, figures or {}, constants
 
-def possible(node: Node, catalog: Catalog) -> set[Unit]:
-    """Empty when the expression adds unlike things."""
-    if isinstance(node, str):
-        return {_of_counter(node, catalog)}
-    if not isinstance(node, tuple):
-        return set(map(_parse, _CONSTANTS.get(node, ("1",))))
-    symbol, operands = node[0], [possible(operand, catalog) for operand in node[1]]
-    if symbol in ("*", "/"):
-        return {_combine(a, b, 1 if symbol == "*" else -1) for a in operands[0] for b in operands[1]}
-    if symbol == "level":
-        return {_parse("level")} if _parse("percent") in operands[0] else set()
-    return set.intersection(*operands)
+    def possible(self, node: Node) -> set[Unit]:
+        """Empty when the expression adds unlike things."""
+        if isinstance(node, str):
+            return {self._of_counter(node)}
+        if not isinstance(node, tuple):
+            return set(map(_parse, self.constants.get(node, ("1",))))
+        symbol, operands = node
+        if symbol in ("*", "/"):
+            lefts, rights = map(self.possible, operands)
+            return {_combine(left, right, 1 if symbol == "*" else -1) for left in lefts for right in rights}
+        if symbol == "level":
+            return {_parse("level")} if _parse("percent") in self.possible(operands[0]) else set()
+        return set.intersection(*(self.possible(operand) for operand in operands if operand != 0))  # 0 has any unit
+
+    def _of_counter(self, counter: str) -> Unit:
+        if counter in self.figures:
+            return _parse(self.figures[counter])
+        base, _, suffix = counter.partition(".")
+        named = (unit for pattern, unit in _BY_NAME.items() if re.search(pattern, base))
+        unit = next(named, self.catalog.counters[base].unit or "1")
+        form = next((form for pattern, form in _SUFFIXES.items() if re.search(pattern, suffix)), "{}")
+        return _parse(form.format(unit))
+
+    def agree(self, left: Node, right: Node, factor: str = "1") -> bool:
+        """Whether `left` can have the unit of `right` times `factor`."""
+        scaled = {_combine(unit, _parse(factor), 1) for unit in self.possible(right)}
+        return not self.possible(left).isdisjoint(scaled)
 
 
 def fits(node: Node, unit: str, catalog: Catalog) -> bool:
-    return not possible(node, catalog).isdisjoint(map(_parse, _LEGACY.get(unit, (unit,))))
+    return not Checker(catalog).possible(node).isdisjoint(map(_parse, _LEGACY.get(unit, (unit,))))

@@ -1,1 +1,1 @@
-"""The bundled database and the user's store."""
+"""The bundled SQLite file."""

@@ -6,6 +6,7 @@ import os
 import sqlite3
 from functools import cached_property
 
+from metricdb.database.records import ChipAnswer, Mapping, Origin
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip, method_of
 
@@ -14,27 +15,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from metricdb.catalog import Catalog, Counter
-    from metricdb.resolve import Recipe, Rules
+    from metricdb.database.facts import Architectures, GuideRow, LegacyId
+    from metricdb.recipes.catalog import Catalog, Counter
+    from metricdb.recipes.comparability import Comparability
+    from metricdb.recipes.identities import Identities
+    from metricdb.recipes.resolve import Recipe, Rules
 
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
 _SETTING = "SELECT json FROM settings WHERE key = ?"
-
-
-class Mapping:
-    """A legacy name. There is one object for each, so they compare by identity."""
-
-    id: int
-    vocabulary: str
-    name: str
-    unit: str
-    summary: str
-    topic: str
-    label: str
-    in_all: bool
-
-    def __init__(self, *row: Any) -> None:
-        self.id, self.vocabulary, self.name, self.unit, self.summary, self.topic, self.label, self.in_all = row
 
 
 def connect_read_only(path: str) -> sqlite3.Connection:
@@ -59,7 +47,7 @@ class Bundled:
         except sqlite3.Error as error:
             raise MetricDBError(f"cannot read the bundled database {path} ({error}); reinstall metricdb") from None
         self.chips = {name: Chip(name, sm, family, _words(products)) for name, sm, family, products, *_ in rows}
-        self.origins: dict[str, tuple[str, str, str]] = {row[0]: row[4:] for row in rows}  # catalogue, ncu, scheduler
+        self.origins = {name: Origin(catalog, ncu, scheduler) for name, *_, catalog, ncu, scheduler in rows}
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
         return self._connection.execute(query, parameters).fetchall()
@@ -68,9 +56,14 @@ class Bundled:
         rows = self._rows(f"{_MAPPING} {clause} ORDER BY id", *parameters)
         return [self._mappings.setdefault(row[0], Mapping(*row)) for row in rows]
 
-    def spelled(self, key: str) -> list[Mapping]:
+    @cached_property
+    def vocabularies(self) -> dict[str, str]:
+        """Each vocabulary's title, in the order in which a bare name is looked up."""
+        return dict(self._rows("SELECT name, title FROM vocabularies ORDER BY rank"))
+
+    def named(self, key: str) -> list[Mapping]:
         """The mappings with this lookup key, in the order of the vocabularies."""
-        return self._load("WHERE id IN (SELECT mapping FROM spellings WHERE key = ?)", key)
+        return self._load("WHERE id IN (SELECT mapping FROM aliases WHERE key = ?)", key)
 
     def mappings_reading(self, text: str) -> list[Mapping]:
         """The mappings with `text` in a counter's name, on any chip."""
@@ -82,18 +75,22 @@ class Bundled:
         return self._load("")
 
     @cached_property
-    def spellings(self) -> list[tuple[str, Mapping]]:
+    def aliases(self) -> list[tuple[str, Mapping]]:
+        """The lookup key of every name and alias, with its mapping."""
         by_id = {mapping.id: mapping for mapping in self.mappings}
-        return [(key, by_id[number]) for key, number in self._rows("SELECT key, mapping FROM spellings ORDER BY 2")]
+        return [(key, by_id[number]) for key, number in self._rows("SELECT key, mapping FROM aliases ORDER BY 2")]
 
-    def answers(self, mapping: Mapping) -> dict[str, tuple[Any, ...]]:
-        """By chip: fidelity, expression, counters, note, evidence and passes."""
+    def answers(self, mapping: Mapping) -> dict[str, ChipAnswer]:
+        """By chip."""
         rows = self._rows(
             "SELECT chip, fidelity, expression, counters, note, evidence, passes"
             " FROM translations JOIN answers ON id = answer WHERE mapping = ?",
             mapping.id,
         )
-        return {row[0]: (row[1], row[2], _words(row[3]), row[4], _words(row[5]), row[6]) for row in rows}
+        return {
+            chip: ChipAnswer(fidelity, expression, _words(counters), note, _words(evidence), passes)
+            for chip, fidelity, expression, counters, note, evidence, passes in rows
+        }
 
     def _json(self, query: str, *parameters: object) -> Any:
         import json
@@ -101,31 +98,53 @@ class Bundled:
         return json.loads(self._rows(query, *parameters)[0][0])
 
     @cached_property
-    def architectures(self) -> Any:
-        """The `aliases` of architectures, and the `retired` families."""
-        return self._json(_SETTING, "architectures")
+    def architectures(self) -> Architectures:
+        from metricdb.database.facts import Architectures
+
+        return Architectures.from_json(self._json(_SETTING, "architectures"))
 
     @cached_property
     def rules(self) -> Rules:
-        from metricdb.resolve import Rules
+        from metricdb.recipes.resolve import Rules
 
         return Rules.from_json(self._json(_SETTING, "rules"))
 
+    @cached_property
+    def identities(self) -> Identities:
+        from metricdb.recipes.identities import Identities
+
+        return Identities.from_json(self._json(_SETTING, "identities"))
+
+    @cached_property
+    def comparability(self) -> Comparability:
+        from metricdb.recipes.comparability import Comparability
+
+        return Comparability.from_json(self._json(_SETTING, "comparability"))
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The counter behind each label of ncu's details page."""
+        return dict(self._json(_SETTING, "labels"))
+
     def recipes(self, mapping: Mapping) -> list[Recipe]:
-        from metricdb.resolve import Recipe
+        from metricdb.recipes.resolve import Recipe
 
         return [Recipe(*recipe) for recipe in self._json("SELECT recipes FROM mappings WHERE id = ?", mapping.id)]
 
-    def guide(self) -> list[tuple[Mapping, str | None, str | None]]:
-        """NVIDIA's formula for each name in its guide, and why ours is another, if it is."""
-        by_id = {mapping.id: mapping for mapping in self.mappings}
-        return [(by_id[row[0]], row[1], row[2]) for row in self._rows("SELECT * FROM guide ORDER BY mapping")]
+    def guide(self) -> list[GuideRow]:
+        from metricdb.database.facts import GuideRow
 
-    def by_legacy_id(self, vocabulary: str) -> dict[int, tuple[Mapping, str]]:
-        """The mapping and value kind behind each of nvprof's numeric ids."""
+        by_id = {mapping.id: mapping for mapping in self.mappings}
+        rows = self._rows("SELECT mapping, formula, reason FROM guide ORDER BY mapping")
+        return [GuideRow(by_id[number], formula, reason) for number, formula, reason in rows]
+
+    def by_legacy_id(self, vocabulary: str) -> dict[int, LegacyId]:
+        """What each of nvprof's numeric ids stands for."""
+        from metricdb.database.facts import LegacyId
+
         by_id = {mapping.id: mapping for mapping in self.mappings if mapping.vocabulary == vocabulary}
         rows = self._rows("SELECT id, mapping, kind FROM legacy_ids")
-        return {identifier: (by_id[number], kind) for identifier, number, kind in rows if number in by_id}
+        return {identifier: LegacyId(by_id[number].name, kind) for identifier, number, kind in rows if number in by_id}
 
     @cached_property
     def suffixes(self) -> dict[str, set[str]]:
@@ -144,11 +163,14 @@ class Bundled:
         return {c.name: c if c.type else c._replace(type=self.metric_types.get(c.name)) for c in counters}
 
     def catalog(self, chip: str) -> Catalog:
-        from metricdb.catalog import Catalog, Counter
+        from metricdb.recipes.catalog import Catalog, Counter
 
-        name = self.origins[chip][0]
+        name = self.origins[chip].catalog
         if name not in self._catalogs:
             query = "SELECT name, type, unit, passes FROM counters JOIN metrics ON id = metric WHERE catalog = ?"
-            counters = {row[0]: Counter._make((*row, method_of(row[:1]))) for row in self._rows(query, name)}
+            counters = {
+                base: Counter(base, kind, unit, passes, method_of([base]))
+                for base, kind, unit, passes in self._rows(query, name)
+            }
             self._catalogs[name] = Catalog(counters, self.suffixes)
         return self._catalogs[name]

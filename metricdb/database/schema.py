@@ -6,6 +6,7 @@ CREATE TABLE chips (
     rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, sm INTEGER NOT NULL, family TEXT NOT NULL,
     products TEXT NOT NULL, catalog TEXT NOT NULL, ncu TEXT NOT NULL, scheduler TEXT NOT NULL
 );
+CREATE TABLE vocabularies (rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL);
 CREATE TABLE suffixes (type TEXT, suffix TEXT, PRIMARY KEY (type, suffix)) WITHOUT ROWID;
 CREATE TABLE metrics (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE counters (
@@ -16,7 +17,7 @@ CREATE TABLE mappings (
     id INTEGER PRIMARY KEY, vocabulary TEXT NOT NULL, name TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
     topic TEXT NOT NULL, label TEXT NOT NULL, in_all INTEGER NOT NULL, recipes TEXT NOT NULL
 );
-CREATE TABLE spellings (key TEXT, mapping INTEGER REFERENCES mappings, PRIMARY KEY (key, mapping)) WITHOUT ROWID;
+CREATE TABLE aliases (key TEXT, mapping INTEGER REFERENCES mappings, PRIMARY KEY (key, mapping)) WITHOUT ROWID;
 CREATE TABLE answers (
     id INTEGER PRIMARY KEY, fidelity TEXT NOT NULL, expression TEXT, counters TEXT NOT NULL, note TEXT,
     evidence TEXT NOT NULL

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from metricdb.catalog import Catalog
-from metricdb.dumps.detect import read_dump
-from metricdb.dumps.dump import Dump
 from metricdb.errors import MetricDBError
+from metricdb.ingestion.readers.detect import read_dump
+from metricdb.ingestion.readers.dump import Dump
 from metricdb.model import pass_key
 from metricdb.nvidia import ncu, scheduler
-from metricdb.resolve import resolve
+from metricdb.recipes.catalog import Catalog
+from metricdb.recipes.resolve import resolve
 from metricdb.support import progress
 from metricdb.translation.view import View
 

@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Iterable
 from ctypes import addressof, c_char_p, c_size_t, c_uint8, c_uint16, c_uint32, c_void_p
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from metricdb.model import is_replayed
 from metricdb.nvidia import libraries
@@ -39,13 +39,19 @@ class _RefusedError(Exception):
     pass
 
 
+class _Struct(NamedTuple):
+    """A ctypes class, and its size as NVIDIA counts it: without trailing padding."""
+
+    type: Any
+    size: int
+
+
 @cache
-def _struct(layout: str) -> tuple[Any, int]:
-    """The ctypes class, and its size as NVIDIA counts it: without trailing padding."""
+def _struct(layout: str) -> _Struct:
     fields = [(name, _TYPES[kind]) for name, kind in (field.split(":") for field in layout.split())]
     struct = type("Struct", (ctypes.Structure,), {"_fields_": fields})
     last = getattr(struct, fields[-1][0])
-    return struct, last.offset + last.size
+    return _Struct(struct, last.offset + last.size)
 
 
 class Scheduler:

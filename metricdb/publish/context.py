@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import metricdb
-from metricdb import expression
-from metricdb.model import EVIDENCE, FIDELITIES, Translation
+from metricdb.model import EVIDENCE, FIDELITIES
+from metricdb.planning.plans import ncu_line
 from metricdb.publish.dataset import Dataset
-from metricdb.translation.plans import ncu_line
+from metricdb.recipes import expression
+from metricdb.translation.records import Translation
+from metricdb.version import __version__
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ def _differences(data: Dataset) -> list[Difference]:
     for mapping, formula, reason in data.view.bundled.guide():
         if mapping in data.rows:
             counters = expression.counters(expression.parse(formula or "0"))
-            lacking = [
-                c for c in data.leading if any(data.view.catalogs(c.name)[0][1].has(n) is False for n in counters)
-            ]
+            lacking = [c for c in data.leading if any(data.view.catalogs(c.name)[0].has(n) is False for n in counters)]
             rows = data.rows[mapping]
             repaired = [rows[chip.name].expression for chip in lacking if rows[chip.name].expression]
             if reason or repaired:
@@ -57,8 +56,13 @@ def _coverage(data: Dataset) -> dict[tuple[str, str], list[Counter[str]]]:
             cells = table.setdefault((mapping.vocabulary, topic), [Counter() for _ in data.leading])
             for cell, chip in zip(cells, data.leading, strict=True):
                 cell[data.rows[mapping][chip.name].fidelity] += 1
-    sources = list(dict.fromkeys(source for source, _ in table))
-    return dict(sorted(table.items(), key=lambda item: (sources.index(item[0][0]), item[0][1] != "all", item[0][1])))
+    order = list(data.view.bundled.vocabularies)
+
+    def place(key: tuple[str, str]) -> tuple[int, str]:
+        vocabulary, topic = key
+        return order.index(vocabulary), "" if topic == "all" else topic
+
+    return {key: table[key] for key in sorted(table, key=place)}
 
 
 def variants(data: Dataset, rows: dict[str, Translation]) -> list[tuple[Translation, str]]:
@@ -80,7 +84,7 @@ def variants(data: Dataset, rows: dict[str, Translation]) -> list[tuple[Translat
 
 def for_templates(data: Dataset) -> dict[str, Any]:
     return {
-        "version": metricdb.__version__,
+        "version": __version__,
         "chips": data.leading,
         "titles": {chip.name: data.title(chip) for chip in data.leading},
         "rows": [by_chip[chip.name] for chip in data.leading for by_chip in data.rows.values()],
@@ -89,13 +93,26 @@ def for_templates(data: Dataset) -> dict[str, Any]:
     }
 
 
+class _PageAnswer(NamedTuple):
+    """page.js reads these fields by position."""
+
+    fidelity: int
+    expression: str | None
+    counters: tuple[str, ...]
+    passes: int | None
+    method: str | None
+    note: str | None
+    evidence: str
+    dump: str | None
+
+
 def for_page(data: Dataset) -> dict[str, Any]:
     """The HTML page's data. Answers and notes are shared by number, which keeps it small."""
-    answers: dict[tuple[object, ...], int] = {}
+    answers: dict[_PageAnswer, int] = {}
 
     def number(row: Translation) -> int:
         evidence = ", ".join(EVIDENCE[name] for name in row.evidence)
-        key = (
+        key = _PageAnswer(
             FIDELITIES.index(row.fidelity),
             row.expression,
             row.counters,

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from metricdb.database.bundled import Mapping
-from metricdb.model import Chip, Translation
+from metricdb.database.records import Mapping
+from metricdb.model import Chip
 from metricdb.translation import architectures, names
+from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
 Names = Iterable[str] | str | None

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, WithJsonSchema
 
-import metricdb
+from metricdb import model
+from metricdb.model import Fidelity, Method
 from metricdb.publish.dataset import Dataset
 from metricdb.translation.browse import grouped
+from metricdb.version import __version__
 
 SCHEMA_VERSION: Final = 1
 
@@ -27,11 +29,11 @@ class Translation(BaseModel):
     """The answer that some chips share."""
 
     chips: list[str]
-    fidelity: Literal["exact", "approximate", "unavailable"]
+    fidelity: Fidelity
     expression: str | None = Field(description="Arithmetic over counters with min, max and level; x / 0 is 0.")
     counters: list[str]
     passes: int | None = Field(description="Null if unknown, or if nothing is replayed.")
-    method: Literal["HW", "SW", "HW+SW"] | None
+    method: Method | None
     note: str | None
     evidence: list[str]
     catalog: str | None = Field(description="The ingested dump that this rests on; null for the bundled catalogue.")
@@ -39,7 +41,7 @@ class Translation(BaseModel):
 
 class Metric(BaseModel):
     name: str
-    source: Literal["nvprof", "event", "drgpu", "vse"]
+    source: str = Field(description="Its vocabulary, such as nvprof or event. Later releases may add more.")
     unit: str
     summary: str
     topic: str
@@ -49,21 +51,15 @@ class Metric(BaseModel):
 class Export(BaseModel):
     """Legacy GPU metrics as Nsight Compute expressions."""
 
-    schema_version: Literal[1]
+    # Spelled out, as versions of pydantic describe a literal in different ways.
+    schema_version: Annotated[Literal[1], WithJsonSchema({"const": 1, "type": "integer"})]
     metricdb_version: str
     chips: list[Chip]
     metrics: list[Metric]
 
 
 def build(data: Dataset) -> Export:
-    origins = data.view.bundled.origins
-    chips = [
-        Chip.model_validate(
-            {**vars(chip), "arch": chip.arch}
-            | dict(zip(("ncu", "scheduler"), origins[chip.name][1:] if chip.curated else (None, None), strict=True))
-        )
-        for chip in data.chips
-    ]
+    chips = [_chip(data, chip) for chip in data.chips]
     metrics = [
         Metric.model_validate(
             vars(mapping)
@@ -76,4 +72,11 @@ def build(data: Dataset) -> Export:
         )
         for mapping in data.mappings
     ]
-    return Export(schema_version=SCHEMA_VERSION, metricdb_version=metricdb.__version__, chips=chips, metrics=metrics)
+    return Export(schema_version=SCHEMA_VERSION, metricdb_version=__version__, chips=chips, metrics=metrics)
+
+
+def _chip(data: Dataset, chip: model.Chip) -> Chip:
+    origin = data.view.bundled.origins.get(chip.name)
+    return Chip(
+        **vars(chip), arch=chip.arch, ncu=origin.ncu if origin else None, scheduler=origin.scheduler if origin else None
+    )

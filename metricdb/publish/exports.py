@@ -11,10 +11,10 @@ from typing import Any
 import sqlite_utils
 from pydantic import BaseModel
 
-from metricdb.database.location import store_path
 from metricdb.errors import MetricDBError
 from metricdb.publish import document
 from metricdb.publish.dataset import Dataset, Names
+from metricdb.store.location import store_path
 from metricdb.support import tables
 from metricdb.support.inputs import PathLike
 from metricdb.support.outputs import replacing, write_text
@@ -39,7 +39,12 @@ CSV_COLUMNS = (
 
 
 def export(out: PathLike, format: str = "json", *, arch: Names = None) -> None:
-    """Write `json`, `csv`, `sqlite`, or `schema` (the JSON Schema of `json`) to a file, atomically."""
+    """Write every name on every chip to a file, atomically.
+
+    out: the file's path.
+    format: `json`, `csv`, `sqlite`, or `schema` for the JSON Schema of `json`.
+    arch: only these GPUs.
+    """
     if os.path.realpath(out) == os.path.realpath(store_path()):
         raise MetricDBError(f"{os.fspath(out)} is your store of ingested dumps; choose another path")
     if format == "sqlite":
@@ -100,10 +105,10 @@ def _write_sqlite(data: Dataset, out: PathLike) -> None:
 def _insert_catalogs(db: sqlite_utils.Database, data: Dataset) -> None:
     numbers: dict[int, int] = {}
     for chip in data.chips:
-        for label, catalog in data.view.catalogs(chip.name):
+        for catalog in data.view.catalogs(chip.name):
             if id(catalog) not in numbers:
                 number = numbers[id(catalog)] = len(numbers) + 1
-                db.execute("INSERT INTO catalog VALUES (?, ?, ?)", [number, label, catalog.complete])
+                db.execute("INSERT INTO catalog VALUES (?, ?, ?)", [number, catalog.dump, catalog.complete])
                 counters = ((number, *counter) for counter in catalog.counters.values())
                 db.conn.executemany("INSERT INTO catalog_counter VALUES (?, ?, ?, ?, ?, ?)", counters)
             db.execute("INSERT INTO catalog_chip VALUES (?, ?)", [numbers[id(catalog)], chip.name])

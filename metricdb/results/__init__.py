@@ -1,1 +1,1 @@
-"""Profiler results: readers, conversion, comparison and nvprof's layouts."""
+"""Profiler results: from a file to launches, from those to named values, and back to nvprof's tables."""

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
-from metricdb.results.formulas import Formulas
-from metricdb.results.legacy_values import LegacyValues
-from metricdb.results.ncu_values import NcuValues
-from metricdb.results.numbers import Numbers
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import NCU, Reading, Row
-from metricdb.results.records import Result
-from metricdb.results.tally import Batch, Tally
-from metricdb.support.inputs import PathLike, open_input
-from metricdb.translation import architectures, devices, names
+from metricdb.results.result import Result
+from metricdb.results.values.formulas import Formulas
+from metricdb.results.values.labels import Labels
+from metricdb.results.values.legacy_values import LegacyValues
+from metricdb.results.values.ncu_values import NcuValues
+from metricdb.results.values.numbers import Numbers
+from metricdb.results.values.tally import Batch, Tally
+from metricdb.support.inputs import Readable, open_input
+from metricdb.translation import architectures, devices, names, vocabularies
 from metricdb.translation.view import View, current
 
 # Rows wait until they hold this many cells. It bounds memory, and makes the cost of each batch small.
@@ -26,24 +28,37 @@ _BATCHES_UNDECIDED = 5
 
 
 def convert(
-    path: PathLike,
+    path: Readable,
     *,
     arch: str | None = None,
     metrics: Iterable[str] | str | None = None,
     per_launch: bool = False,
     decimal: str | None = None,
 ) -> Result:
-    """Read a result file (`-` is standard input). Without `metrics`: all that it holds, or nvprof's set for ncu."""
+    """Read a profiler's result as named values for each kernel.
+
+    path: a path, a file object, or `-` for standard input.
+    arch: the GPU, where the file does not name it.
+    metrics: only these names. By default: all that the file holds, or nvprof's whole set for a result of ncu.
+    per_launch: a record for each launch instead of each kernel.
+    decimal: `.` or `,`, where the file's numbers do not show which is the decimal mark.
+    """
     view = current()
     if arch and not devices.retired_family(view, arch):
         architectures.select(view, arch)  # a typo is reported whether or not the file needs a chip
     conversion = _Conversion(view, arch, metrics, per_launch, decimal)
-    with open_input(path) as source:
-        try:
-            detect.read(source, view.bundled, conversion.reading)
-            return conversion.finish()
-        except MetricDBError as error:
-            raise (error if str(error).startswith(source.name) else source.error(str(error))) from None
+    with open_input(path) as file:
+        detect.read(file, view.bundled, conversion.reading)
+        return conversion.finish()
+
+
+class _NcuLayout(NamedTuple):
+    """What ncu's rows must share to be converted together."""
+
+    device: str
+    cc: str | None
+    names: tuple[str, ...]
+    summary: bool
 
 
 class _Conversion:
@@ -51,22 +66,28 @@ class _Conversion:
         self, view: View, arch: str | None, metrics: Iterable[str] | str | None, per_launch: bool, decimal: str | None
     ) -> None:
         self.view, self.arch, self.per_launch, self.narrowed = view, arch, per_launch, metrics is not None
-        self.wanted = {names.qualified(view, m): m for m in names.expand(view, "all" if metrics is None else metrics)}
+        self.wanted = {
+            vocabularies.qualified(view, m): m for m in names.expand(view, "all" if metrics is None else metrics)
+        }
         self.reading, self.numbers = Reading(self.add), Numbers(decimal)
         self.legacy = LegacyValues(view, self.numbers, self.wanted if self.narrowed else None)
         self.tallies: dict[object, Tally] = {}
-        self.batches: dict[tuple[object, ...], Batch] = defaultdict(lambda: defaultdict(list))
+        self.batches: dict[_NcuLayout | None, Batch] = defaultdict(lambda: defaultdict(list))
         self.waiting, self.summarised = 0, False
         self.limit = _BATCH_CELLS
 
     @cached_property
     def ncu(self) -> NcuValues:
-        return NcuValues(Formulas(self.view, self.wanted, self.arch, self.reading.warn), self.numbers)
+        return NcuValues(
+            Formulas(self.view, self.wanted, self.arch, self.reading.warn),
+            Labels(self.view.bundled.labels),
+            self.numbers,
+        )
 
     def add(self, row: Row) -> None:
-        kernel, columns, _, cells, where, spread, _ = row
+        kernel, columns, _, cells, place, spread, _ = row
         if self.per_launch and not spread:
-            tally = self.tallies[len(self.tallies)] = Tally(kernel, where)
+            tally = self.tallies[len(self.tallies)] = Tally(kernel, place)
         elif known := self.tallies.get(kernel):
             tally = known
         else:
@@ -74,7 +95,7 @@ class _Conversion:
             self.summarised = bool(spread)
             if self.per_launch:
                 self.reading.warn("the file is a summary, so it has no single launches")
-        layout = (kernel.device, kernel.cc, columns, not spread) if kernel.tool == NCU else ()
+        layout = _NcuLayout(kernel.device, kernel.cc, columns, bool(spread)) if kernel.tool == NCU else None
         self.batches[layout][tally].append(row)
         self.waiting += len(cells) + _ROW_WEIGHT
         if self.waiting > self.limit:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 _LONGEST_MANGLED = 20_000
 _TRACE_WIDTH = 20  # nvprof's text trace cuts names here
-_RESPELLINGS = [
+_NORMAL_FORMS = [
     (r" \[\d+\]$", ""),  # a correlation id
     (r"\(anonymous namespace\)::|<unnamed>::|_GLOBAL__N_\w*::", ""),
     (r"(?<=[<,])\s*[\w: ]{1,60}=(?=[-\w])", ""),  # nvprof: <int=2>
@@ -58,7 +58,7 @@ def demangle(name: str) -> str:
     return text.decode(errors="replace") if text else name
 
 
-class Spelling(NamedTuple):
+class NameParts(NamedTuple):
     """The parts that a name shows. Tools leave out some; None is a part that is not shown."""
 
     text: str
@@ -69,39 +69,48 @@ class Spelling(NamedTuple):
 
 
 @lru_cache(maxsize=65536)
-def spelling(name: str) -> Spelling:
+def parts_of(name: str) -> NameParts:
     text = demangle(name.strip())
-    for pattern, replacement in _RESPELLINGS:
+    for pattern, replacement in _NORMAL_FORMS:
         text = re.sub(pattern, replacement, text)
     cut = text.endswith("...") or (len(name) == _TRACE_WIDTH and not name.endswith(")"))
     text = text.removesuffix("...")
     depth, outside, groups = 0, "", {"<": "", "(": ""}
     opener = "<"
     for letter in text:
-        if letter in "<(" and not depth:
-            opener, groups[letter] = letter, ""
-        depth += letter in "<("
+        if letter in "<(":
+            if not depth:
+                opener, groups[letter] = letter, ""
+            depth += 1
         if depth:
             groups[opener] += letter
         else:
             outside += letter
-        depth -= letter in ">)" and depth > 0
-    return Spelling(text, tuple(outside.split("::")), groups["<"] or None, groups["("] or None, cut)
+        if letter in ">)" and depth:
+            depth -= 1
+    return NameParts(text, tuple(outside.split("::")), groups["<"] or None, groups["("] or None, cut)
 
 
-def _same_function(a: Spelling, b: Spelling) -> bool:
+def _same_function(a: NameParts, b: NameParts) -> bool:
     shorter = min(len(a.scope), len(b.scope))  # ncu drops namespaces
     return a.scope[-shorter:] == b.scope[-shorter:] and (a.template == b.template or not (a.template and b.template))
 
 
-def _same_start(a: Spelling, b: Spelling) -> bool:
+def _same_start(a: NameParts, b: NameParts) -> bool:
     return (a.cut and b.text.startswith(a.text)) or (b.cut and a.text.startswith(b.text))
 
 
-# From the surest to the loosest: what candidates must share, and the test. Other template arguments never match.
-MATCHERS: tuple[tuple[Callable[[Spelling], str], Callable[[Spelling, Spelling], bool]], ...] = (
-    (lambda name: name.text, lambda a, b: True),
-    (lambda name: name.scope[-1], lambda a, b: _same_function(a, b) and a.parameters == b.parameters),
-    (lambda name: name.scope[-1], _same_function),
-    (lambda name: name.text[:4], _same_start),
+class Matcher(NamedTuple):
+    """Two names match if they have the same `key` and pass the test `same`."""
+
+    key: Callable[[NameParts], str]
+    same: Callable[[NameParts, NameParts], bool]
+
+
+# From the surest to the loosest. Other template arguments never match.
+MATCHERS = (
+    Matcher(lambda name: name.text, lambda a, b: True),
+    Matcher(lambda name: name.scope[-1], lambda a, b: _same_function(a, b) and a.parameters == b.parameters),
+    Matcher(lambda name: name.scope[-1], _same_function),
+    Matcher(lambda name: name.text[:4], _same_start),
 )

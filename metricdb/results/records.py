@@ -1,10 +1,10 @@
-"""What `convert` returns."""
+"""The records within a result."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from metricdb.model import EXACT
+from metricdb.model import EXACT, Fidelity
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Value:
     max: float | None
     avg: float
     unit: str
-    fidelity: str = EXACT
+    fidelity: Fidelity = EXACT
     rounded: bool = False
     error: float = 0.0
     invocations: int = 1
@@ -39,22 +39,3 @@ class KernelResult:
     launch: str | None = None
     context: str | None = None
     stream: str | None = None
-
-
-@dataclass(frozen=True)
-class Result:
-    """`to_collect` are the counters that would fill what is missing."""
-
-    tool: str
-    kernels: list[KernelResult]
-    warnings: list[str] = field(default_factory=list)
-    truncated: bool = False
-    per_launch: bool = False
-    to_collect: list[str] = field(default_factory=list)
-    unreadable: dict[str, str] = field(default_factory=dict)  # counters without a value, and what stood there
-
-    def as_nvprof(self, csv: bool = False) -> str:
-        """nvprof's text or CSV layout: a trace if the records are single launches, and a summary otherwise."""
-        from metricdb.results import nvprof_layout
-
-        return nvprof_layout.render(self.kernels, csv=csv, trace=self.per_launch)

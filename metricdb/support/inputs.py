@@ -1,51 +1,76 @@
-"""Opening what users hand us: a path or `-`, in whichever encoding it was saved."""
+"""Opening what users hand us: a path, `-` or a file object, in whichever encoding it was saved."""
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO
+from typing import IO, cast
 
-from metricdb.errors import MetricDBError
+import webencodings
+
+from metricdb.errors import MetricDBError, UnreadableError, reason_of
 from metricdb.support import progress
 
 PathLike = str | os.PathLike[str]
-STDIN_NAME = "standard input"  # stores keep it as a source's origin
+Stream = IO[bytes] | IO[str]
+# Stores keep these as a dump's origin.
+STDIN_NAME, STREAM_NAME = NAMELESS = ("standard input", "a stream")
 
 # Far above real lines: a log that lost its line breaks is a few megabytes.
 MAX_LINE = 32 * 2**20
 _CHUNK = 2**20
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _PACKED = {b"\x1f\x8b": "gzip-compressed", b"PK\x03\x04": "a zip archive or a workbook", b"\xfd7zXZ": "xz-compressed"}
+_MOST_ZERO_BYTES = 20  # in the first kilobyte of a text file
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
-def encoding_of(head: bytes) -> str:
-    """A codec that leaves any byte-order mark in the text, so that a rewritten file can keep it."""
-    for mark, encoding in _BOMS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:64:2], head[1:64:2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if odd and all(odd) and not any(even) else "utf-8"
-
-
 class Input:
-    """A stream that is read once. `head` is its first bytes."""
+    """A stream that is read once. `head` is its first bytes, and `path` is set if it is a whole file on disk."""
 
-    def __init__(self, name: str, stream: BinaryIO, path: str | None = None) -> None:
-        self.name, self.stream, self.path = name, stream, path
-        self.head = stream.read(_CHUNK)
+    def __init__(self, name: str, stream: Stream, path: str | None = None) -> None:
+        self.name, self.path, self._stream = name, path, stream
+        self.head = self._next_chunk()
         self.ends_with_newline = True
 
-    def error(self, cause: str) -> MetricDBError:
-        return MetricDBError(f"{self.name}: {cause}")
+    def _next_chunk(self) -> bytes:
+        try:
+            chunk = self._stream.read(_CHUNK)
+        except io.UnsupportedOperation:
+            raise UnreadableError("it is not open for reading", file=self.name) from None
+        except (OSError, ValueError) as error:
+            raise UnreadableError(reason_of(error), file=self.name) from None
+        return chunk.encode(errors="replace") if isinstance(chunk, str) else chunk
+
+    def chunks(self) -> Iterator[bytes]:
+        """All of its bytes, a megabyte at a time."""
+        size = os.path.getsize(self.path) if self.path else 0
+        chunk, done = self.head, 0
+        while chunk:
+            done += len(chunk)
+            progress.show(f"{self.name}: {done * 100 // size}%" if size else f"{self.name}: {done >> 20} MB")
+            yield chunk
+            chunk = self._next_chunk()
+
+    def read(self, limit: int) -> bytes:
+        data = bytearray()
+        for chunk in self.chunks():
+            data += chunk
+            if len(data) > limit:
+                raise MetricDBError(f"larger than the limit of {limit >> 20} MB for this kind of file")
+        return bytes(data)
+
+    def beginning(self) -> str:
+        """The text of `head`, for telling what kind of file this is."""
+        text, _ = webencodings.decode(self.head, "utf-8")
+        return str(text)
+
+    def text(self, limit: int) -> str:
+        return "\n".join(Input(self.name, io.BytesIO(self.read(limit))).lines())
 
     def lines(self) -> Iterator[str]:
         """Lines without their ends."""
@@ -54,56 +79,97 @@ class Input:
 
     def blocks(self) -> Iterator[list[str]]:
         """Lines, a megabyte at a time, without what terminals and web pages add."""
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding())("replace"), True)
-        size = os.path.getsize(self.path) if self.path else 0
-        chunk, done, rest = self.head, 0, ""
-        while chunk:
-            done += len(chunk)
-            progress.show(f"{self.name}: {done * 100 // size}%" if size else f"{self.name}: {done >> 20} MB")
-            following = self.stream.read(_CHUNK)
-            text = rest + decoder.decode(chunk, not following).replace("\ufeff", "").replace("\xa0", " ")
+        self._require_text()
+        pieces, _ = webencodings.iter_decode(self.chunks(), "utf-8")
+        line_ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+        for piece in pieces:
+            text = rest + line_ends.decode(piece).replace("\ufeff", "").replace("\xa0", " ")
             *lines, rest = (_COLOUR.sub("", text) if "\x1b" in text else text).split("\n")
             if len(rest) > MAX_LINE:
-                raise self.error(f"a line is longer than the limit of {MAX_LINE >> 20} MB")
+                raise MetricDBError(f"a line is longer than the limit of {MAX_LINE >> 20} MB")
             yield lines
-            chunk = following
-        if rest:
-            self.ends_with_newline = False
+        held_back = line_ends.decode("", final=True)  # a last carriage return, which might have had a line feed to come
+        if rest or held_back:
+            self.ends_with_newline = bool(held_back)
             yield [rest]
 
-    def text(self, limit: int) -> str:
-        return "\n".join(Input(self.name, io.BytesIO(self.read(limit))).lines())
-
-    def read(self, limit: int) -> bytes:
-        data = self.head + self.stream.read(limit)
-        if len(data) > limit:
-            raise self.error(f"larger than the limit of {limit >> 20} MB for this kind of file")
-        return data
-
-    def _encoding(self) -> str:
-        if not self.head.strip():
-            raise self.error("the file is empty")
+    def _require_text(self) -> None:
+        start = self.beginning()
+        if not start.strip():
+            raise MetricDBError("the file is empty")
         for magic, kind in _PACKED.items():
             if self.head.startswith(magic):
-                raise self.error(f"the file is {kind}; unpack it, or save it as text")
-        encoding = encoding_of(self.head)
-        if encoding == "utf-8" and self.head[:1024].count(0) * 50 > len(self.head[:1024]):
-            raise self.error("the file is binary, not text")
-        return encoding
+                raise MetricDBError(f"the file is {kind}; unpack it, or save it as text")
+        if start[:1024].count("\0") > _MOST_ZERO_BYTES * len(start[:1024]) / 1024:
+            raise MetricDBError("the file is binary, or UTF-16 without a byte-order mark; save it as UTF-8 text")
+
+
+Readable = PathLike | Stream | Input
+
+
+def is_stdin(file: Readable) -> bool:
+    return isinstance(file, str | os.PathLike) and os.fspath(file) == "-"
+
+
+def name_of(file: Readable) -> str:
+    """What messages call it."""
+    if is_stdin(file):
+        return STDIN_NAME
+    if isinstance(file, str | os.PathLike):
+        return os.fspath(file)
+    name = getattr(file, "name", None)
+    return name if isinstance(name, str) else STREAM_NAME
+
+
+def several(files: Readable | Iterable[Readable]) -> list[Readable]:
+    """A list of files from one or from many. A path and a file object can both be iterated, but each is one file."""
+    if isinstance(files, str | os.PathLike) or hasattr(files, "read"):
+        return [cast(Readable, files)]
+    return list(files)
 
 
 @contextmanager
-def open_input(path: PathLike) -> Iterator[Input]:
-    name = os.fspath(path)
-    with ExitStack() as stack:
-        try:
-            if name == "-" and sys.stdin is None:
-                raise MetricDBError("cannot read standard input: it is closed")
-            if name == "-":
-                source = Input(STDIN_NAME, sys.stdin.buffer)
-            else:
-                source = Input(name, stack.enter_context(open(name, "rb")), name if os.path.isfile(name) else None)
-        except OSError as error:
-            raise MetricDBError(f"cannot read {name}: {error.strerror}") from None
-        yield source
+def about(name: str) -> Iterator[None]:
+    """An error within the block is about this file, unless it has one of its own."""
+    try:
+        yield
+    except MetricDBError as error:
+        error.file = error.file or name
+        raise
+
+
+@contextmanager
+def open_input(file: Readable) -> Iterator[Input]:
+    """A file object is read from where it stands, and stays open."""
+    name = name_of(file)
+    with ExitStack() as stack, about(name):
+        if is_stdin(file):
+            if sys.stdin is None:
+                raise UnreadableError("it is closed")
+            yield Input(name, sys.stdin.buffer)
+        elif isinstance(file, str | os.PathLike):
+            try:
+                stream = stack.enter_context(open(name, "rb"))
+            except OSError as error:
+                raise UnreadableError(reason_of(error)) from None
+            yield Input(name, stream, name if os.path.isfile(name) else None)
+        else:
+            yield file if isinstance(file, Input) else Input(name, file)
     progress.clear()
+
+
+@contextmanager
+def reopenable(file: Readable) -> Iterator[Callable[[], Readable]]:
+    """A function that gives the file from its start each time. What can be read only once is copied first."""
+    if isinstance(file, str | os.PathLike) and os.path.isfile(file) and not is_stdin(file):
+        yield lambda: file
+        return
+    with tempfile.TemporaryFile() as copy:
+        with open_input(file) as original:
+            copy.writelines(original.chunks())
+
+        def from_the_start() -> Input:
+            copy.seek(0)
+            return Input(original.name, copy)
+
+        yield from_the_start

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from metricdb.errors import MetricDBError
+from metricdb.errors import UnwritableError, reason_of
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[
     """
     target = Path(os.path.realpath(path))
     if os.path.exists(path) and not os.path.isfile(path):
-        raise MetricDBError(f"cannot write {path}: it is not a regular file")
+        raise UnwritableError("it is not a regular file", file=os.fspath(path))
     scratch = target.with_name(f".{target.name}.{tag or os.urandom(4).hex()}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[
             shutil.copymode(target, scratch)
         os.replace(scratch, target)
     except (OSError, sqlite3.OperationalError) as error:
-        raise MetricDBError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from None
+        raise UnwritableError(reason_of(error), file=os.fspath(path)) from None
     finally:
         with suppress(OSError):
             scratch.unlink()

@@ -1,1 +1,1 @@
-"""From names and architectures to translations and collection plans."""
+"""From a name and a GPU to a translation."""

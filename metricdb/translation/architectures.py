@@ -5,21 +5,10 @@ from __future__ import annotations
 import os
 
 from metricdb.errors import UnknownArchError
-from metricdb.model import Chip
+from metricdb.model import Chip, capability
 from metricdb.translation.view import View
 
 NO_GPU = "no GPU was found; name one with --arch, such as sm_86 or 'RTX 3090'"
-
-
-def capability(text: str) -> int | None:
-    """86 for `sm_86`, `sm_86a`, `compute_86`, `8.6` and the like."""
-    digits = text.strip().lower()
-    for prefix in ("sm", "compute", "cc"):
-        digits = digits.removeprefix(prefix)
-    digits = digits.lstrip(" _-").removesuffix("a").removesuffix("f")
-    major, dot, minor = digits.partition(".")
-    digits = major + minor if dot and len(minor) == 1 else digits
-    return int(digits) if digits.isascii() and digits.isdigit() and 2 <= len(digits) <= 3 else None
 
 
 def select(view: View, arch: str | None) -> tuple[Chip, ...]:
@@ -34,10 +23,8 @@ def select(view: View, arch: str | None) -> tuple[Chip, ...]:
     sm = capability(text)
     if found := tuple(chip for chip in view.chips.values() if text == chip.family or (sm and sm == chip.sm)):
         return found
-    from metricdb.translation import devices
-
-    alias = view.bundled.architectures["aliases"].get(f"sm_{sm}" if sm else text)
-    return select(view, alias) if alias else (devices.by_product(view, str(arch)),)
+    alias = view.bundled.architectures.aliases.get(f"sm_{sm}" if sm else text)
+    return select(view, alias) if alias else (_by_product(view, str(arch)),)
 
 
 def local_arch(view: View) -> str | None:
@@ -53,3 +40,21 @@ def local_arch(view: View) -> str | None:
 def names(view: View) -> list[str]:
     chips = view.chips.values()
     return [*dict.fromkeys([*(c.arch for c in chips), *view.chips, *(c.family for c in chips if c.family)])]
+
+
+def _by_product(view: View, text: str) -> Chip:
+    from metricdb.translation import devices
+
+    if family := devices.retired_family(view, text):
+        keep = view.bundled.architectures.retired[family].keep
+        raise UnknownArchError(f"ncu cannot profile {family.title()} ({text}): keep using nvprof from {keep}")
+    if chip := devices.chip_of(view, text):
+        return view.chips[chip]
+    from difflib import get_close_matches
+
+    known = {name.lower(): name for name in (*names(view), *(p for c in view.chips.values() for p in c.products))}
+    close = [] if capability(text) else get_close_matches(text[:50].lower(), known, n=3, cutoff=0.7)
+    hint = f" Did you mean {' or '.join(known[name] for name in close)}?" if close else ""
+    raise UnknownArchError(
+        f"unknown architecture {text[:80]!r}.{hint} `metricdb chips` lists them, and `metricdb ingest` adds a new chip."
+    )

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from metricdb.database.bundled import Mapping
+from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError, UnknownNameError
-from metricdb.model import Chip, Translation, base_name, lookup_key
-from metricdb.translation import architectures, names, suggestions
+from metricdb.model import Chip, Fidelity, Method, base_name, lookup_key
+from metricdb.translation import architectures, names, suggestions, vocabularies
+from metricdb.translation.records import Translation
 from metricdb.translation.view import View, current
 
 
@@ -19,11 +20,13 @@ class Match:
     name: str
     source: str
     summary: str | None = None
-    fidelity: str | None = None
+    fidelity: Fidelity | None = None
 
 
 @dataclass(frozen=True)
 class AnswerGroup:
+    """The chips that share one translation, which is given as it is on the first of them."""
+
     chips: tuple[str, ...]
     translation: Translation
 
@@ -37,7 +40,7 @@ class CounterGroup:
     type: str | None = None
     unit: str | None = None
     passes: int | None = None
-    method: str | None = None
+    method: Method | None = None
     catalog: str | None = None
 
 
@@ -62,25 +65,32 @@ def grouped(view: View, mapping: Mapping, chips: Iterable[Chip]) -> tuple[Answer
 
 def _counter_names(view: View, chips: Iterable[Chip] | None) -> set[str]:
     if chips is not None:
-        return {name for chip in chips for _, catalog in view.catalogs(chip.name) for name in catalog.counters}
-    ingested = [view.chips[source.chip] for source in view.overlay.sources] if view.overlay else []
+        return {name for chip in chips for catalog in view.catalogs(chip.name) for name in catalog.counters}
+    ingested = [view.chips[dump.chip] for dump in view.overlay.dumps] if view.overlay else []
     return set(view.bundled.metric_types) | _counter_names(view, ingested)
 
 
 def search(text: str, arch: str | None = None) -> list[Match]:
-    """Legacy names, then ncu counters, that hold every word of `text` in a name or a summary."""
+    """Legacy names, then ncu counters, that hold every word of `text` in a name or a summary.
+
+    text: the words to look for.
+    arch: a GPU. With it, each name comes with its fidelity there, and only that GPU's counters are listed.
+    """
     view, words = current(), lookup_key(base_name(text) if "__" in text else text).split("_")
     if words == [""]:
         raise MetricDBError("there is nothing to search for: give a word of a name or of its summary")
     chips = architectures.select(view, arch)[:1] if arch else None
-    spellings: dict[Mapping, str] = {}
-    for key, mapping in view.bundled.spellings:
-        spellings[mapping] = f"{spellings.get(mapping, mapping.summary.lower())} {key}"
-    hits = [mapping for mapping, haystack in spellings.items() if all(word in haystack for word in words)]
+    haystacks: dict[Mapping, str] = {}
+    for key, mapping in view.bundled.aliases:
+        haystacks[mapping] = f"{haystacks.get(mapping, mapping.summary.lower())} {key}"
+    hits = [mapping for mapping, haystack in haystacks.items() if all(word in haystack for word in words)]
     hits.sort(key=lambda m: (lookup_key(m.name) != "_".join(words), not all(w in m.name.lower() for w in words)))
     matches = [
         Match(
-            names.qualified(view, m), m.vocabulary, m.summary, view.translation(m, chips[0]).fidelity if chips else None
+            vocabularies.qualified(view, m),
+            m.vocabulary,
+            m.summary,
+            view.translation(m, chips[0]).fidelity if chips else None,
         )
         for m in hits
     ]
@@ -89,12 +99,16 @@ def search(text: str, arch: str | None = None) -> list[Match]:
 
 
 def show(name: str, arch: str | None = None) -> Overview:
-    """One legacy name or ncu counter on every chip, or on those that `arch` stands for."""
+    """One legacy name or ncu counter on every chip.
+
+    name: a name of any vocabulary, or a counter with or without its suffix.
+    arch: only the chips that this stands for.
+    """
     view, name = current(), name.strip()
     chips = architectures.select(view, arch) if arch else tuple(view.chips.values())
     if "__" in name and base_name(name) in _counter_names(view, None):
         return _counter(view, name, chips)
-    mapping = names.find(view, name)
+    mapping = vocabularies.find(view, name)
     if mapping is None and "__" in name:
         from difflib import get_close_matches
 
@@ -109,15 +123,15 @@ def _counter(view: View, name: str, chips: Iterable[Chip]) -> Overview:
     groups: dict[CounterGroup, list[str]] = {}
     for chip in chips:
         catalogs = view.catalogs(chip.name)
-        group = CounterGroup((), False if any(catalog.complete for _, catalog in catalogs) else None)
-        for label, catalog in catalogs:
+        group = CounterGroup((), False if any(catalog.complete for catalog in catalogs) else None)
+        for catalog in catalogs:
             if base in catalog.counters:
                 if name != base and not catalog.has(name):
                     raise UnknownNameError(f"{base} has no such suffix; the usual name is {catalog.plain_name(base)}")
-                _, kind, unit, passes, method = catalog.counters[base]
-                group = CounterGroup((), True, kind, unit, passes, method, label)
+                counter = catalog.counters[base]
+                group = CounterGroup((), True, counter.type, counter.unit, counter.passes, counter.method, catalog.dump)
                 break
         groups.setdefault(group, []).append(chip.name)
     availability = tuple(replace(group, chips=tuple(members)) for group, members in groups.items())
-    used_by = tuple(names.qualified(view, mapping) for mapping in suggestions.users_of(view, name))
+    used_by = tuple(vocabularies.qualified(view, mapping) for mapping in suggestions.users_of(view, name))
     return Overview(name, "ncu", availability=availability, used_by=used_by)

@@ -5,44 +5,34 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from metricdb.errors import UnknownArchError
-from metricdb.model import Chip
-from metricdb.translation.architectures import capability, names
+from metricdb.model import capability
 from metricdb.translation.view import View
-
-
-def by_product(view: View, text: str) -> Chip:
-    if family := retired_family(view, text):
-        keep = view.bundled.architectures["retired"][family]["keep"]
-        raise UnknownArchError(f"ncu cannot profile {family.title()} ({text}): keep using nvprof from {keep}")
-    if chip := _chip_of(view, text):
-        return view.chips[chip]
-    from difflib import get_close_matches
-
-    known = {name.lower(): name for name in (*names(view), *(p for c in view.chips.values() for p in c.products))}
-    close = [] if capability(text) else get_close_matches(text[:50].lower(), known, n=3, cutoff=0.7)
-    hint = f" Did you mean {' or '.join(known[name] for name in close)}?" if close else ""
-    raise UnknownArchError(
-        f"unknown architecture {text[:80]!r}.{hint} `metricdb chips` lists them, and `metricdb ingest` adds a new chip."
-    )
 
 
 def retired_family(view: View, text: str) -> str | None:
     """The generation, if `text` names a GPU from before Volta."""
-    retired, sm, text = view.bundled.architectures["retired"], capability(text), text.strip().lower()
+    retired, sm, text = view.bundled.architectures.retired, capability(text), text.strip().lower()
     for family, facts in retired.items():
-        if text == family or sm in facts["sm"] or re.fullmatch(rf"{facts['prefix']}\d\d\w{{1,2}}", text):
-            return str(family)
-    return _best_product(text, ((family, facts["products"]) for family, facts in retired.items()))
+        if text == family or sm in facts.sm or re.fullmatch(rf"{facts.prefix}\d\d\w{{1,2}}", text):
+            return family
+    return _best_product(text, ((family, facts.products) for family, facts in retired.items()))
 
 
 def identify(view: View, product: str, cc: str | None) -> str:
     """What to give `select` for a device. The compute capability is believed over the product name."""
-    sm, chip = capability(cc or ""), _chip_of(view, product)
-    return chip if chip and (not sm or view.chips[chip].sm in (sm, None)) else f"sm_{sm}" if sm else product
+    sm, chip = capability(cc or ""), chip_of(view, product)
+    if chip and (not sm or view.chips[chip].sm in (sm, None)):
+        return chip
+    return f"sm_{sm}" if sm else product
 
 
-def _chip_of(view: View, text: str) -> str | None:
+def generation(view: View, product: str) -> str | None:
+    """A device's architecture, or its family if that is retired."""
+    chip = chip_of(view, product)
+    return retired_family(view, product) or (view.chips[chip].arch if chip else None)
+
+
+def chip_of(view: View, text: str) -> str | None:
     return _best_product(text, ((name, chip.products) for name, chip in view.chips.items()))
 
 
@@ -62,4 +52,5 @@ def _best_product(text: str, owners: Iterable[tuple[str, Iterable[str]]]) -> str
         if product.strip()
         and (product in words or f" rtx{words}".startswith(product) or f" gtx{words}".startswith(product))
     ]
-    return max(matches)[1] if matches else None
+    _, owner = max(matches, default=(0, None))
+    return owner

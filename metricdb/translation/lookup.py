@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from metricdb.errors import UnknownArchError
-from metricdb.model import Chip, Translation
+from metricdb.model import Chip
 from metricdb.translation import architectures, names
+from metricdb.translation.records import Translation
 from metricdb.translation.view import current
 
 _MOST_REMEMBERED = 50_000
 
 
 def translate(name: str, arch: str | None = None) -> Translation:
-    """The ncu expression for a legacy name. Without `arch`, on the local GPU."""
+    """The ncu expression for a name, with its fidelity and cost.
+
+    name: a name or an alias, in any letter case. A prefix such as `event:` picks the vocabulary.
+    arch: the GPU, such as `sm_86`, `8.6`, `ga102`, `ampere` or `RTX 3090`. By default it is the local one.
+    """
     view = current()
     if arch is None and (arch := architectures.local_arch(view)) is None:
         raise UnknownArchError(architectures.NO_GPU)
@@ -25,6 +30,9 @@ def translate(name: str, arch: str | None = None) -> Translation:
 
 
 def chips(arch: str | None = None) -> list[Chip]:
-    """Every known chip, ingested ones included, or those that `arch` stands for with the default first."""
+    """Every known chip, ingested ones included.
+
+    arch: only the chips that this stands for, with the default one first.
+    """
     view = current()
     return list(view.chips.values() if arch is None else architectures.select(view, arch))

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from metricdb.errors import MetricDBError
 from metricdb.support import spreadsheetml
-from metricdb.support.inputs import PathLike, open_input
-from metricdb.translation import names, suggestions
+from metricdb.support.inputs import Readable, open_input
+from metricdb.translation import names, suggestions, vocabularies
 from metricdb.translation.view import View, current
 
 MAX_BYTES = 4 * 2**20
@@ -19,7 +20,7 @@ _LONG_OPTION = re.compile(r"""(?<![\w-])--(metric|event)s["']?(?:=|,? +)["']?([^
 _SHORT_OPTION = re.compile(r"""(?<![\w-])-([me])["']?,? +["']?([^\s"';|&)\]]+)""")
 _CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']""")
 _QUOTED = re.compile(r""""([^"\n]{1,5000})"|'([^'\n]{1,5000})'""")
-_WORD = re.compile(r"(?<![\w./$-])(?:(?:nvprof|event|drgpu|vse):)?[A-Za-z_][\w.]*")
+_WORD = re.compile(r"(?<![\w./$-])(?:(\w+):)?([A-Za-z_][\w.]*)")
 _LIST_MARK = re.compile(r"^(?:[-*\u2022]|\d+[.)]?) +")
 
 
@@ -29,27 +30,29 @@ class NameList:
     skipped: list[str] = field(default_factory=list)  # text that was taken for a title or a variable
 
 
-def read(path: PathLike, *, counters: bool = False) -> NameList:
+def read(path: Readable, *, counters: bool = False) -> NameList:
     """Legacy names, and with `counters` ncu's too. A typo is kept, so that the caller reports it."""
-    with open_input(path) as source:
-        text = source.text(MAX_BYTES)
-        found = extract(current(), text, counters)
+    with open_input(path) as file:
+        found = extract(current(), file.text(MAX_BYTES), counters)
         if not found.names:
-            raise source.error("no metric names were found in it")
+            raise MetricDBError("no metric names were found in it")
     return found
 
 
-def read_names(path: PathLike) -> list[str]:
-    """The legacy names in a list, a script or a VSE export; `-` is standard input."""
+def read_names(path: Readable) -> list[str]:
+    """The legacy names in a list, a script or a VSE export.
+
+    path: a path, a file object, or `-` for standard input.
+    """
     return read(path).names
 
 
 def extract(view: View, text: str, counters: bool = False) -> NameList:
     @cache
     def known(word: str) -> bool:
-        if re.fullmatch(r"[a-z][a-z0-9]*__\w[\w.]*", word) and (counters or not names.find(view, word)):
+        if re.fullmatch(r"[a-z][a-z0-9]*__\w[\w.]*", word) and (counters or not vocabularies.find(view, word)):
             return counters
-        return names.find(view, word) is not None
+        return vocabularies.find(view, word) is not None
 
     if spreadsheetml.is_workbook(text):
         headings = [f"vse:{' '.join(cell.split())}" for cell in next(spreadsheetml.rows(text), [])]
@@ -67,7 +70,7 @@ def extract(view: View, text: str, counters: bool = False) -> NameList:
     elif found.skipped or not arguments:
         found.names += _mentions(view, lines, known)
     elif counters:
-        found.names += [word for line in lines for word in _WORD.findall(line) if "__" in word and known(word)]
+        found.names += [word for line in lines for word in _words(view, line) if "__" in word and known(word)]
     found.names = list(dict.fromkeys(found.names))
     return found
 
@@ -105,8 +108,17 @@ def _mentions(view: View, lines: list[str], known: Callable[[str], bool]) -> Ite
         for quoted in _QUOTED.finditer(line):
             if " " in (label := quoted[1] or quoted[2]) and "_" not in label and known(label):
                 yield label
-        for word in _WORD.findall(line):
+        for word in _words(view, line):
             if known(word) and (
                 "_" in word or not word.islower() or word == "ipc" or f'"{word}"' in line.replace("'", '"')
             ):
                 yield word
+
+
+def _words(view: View, line: str) -> Iterator[str]:
+    """What may be names. A vocabulary's prefix stays on its name."""
+    for prefix, word in _WORD.findall(line):
+        if prefix in view.bundled.vocabularies:
+            yield f"{prefix}:{word}"
+        else:
+            yield from filter(None, (prefix, word))

@@ -2,27 +2,15 @@
 
 from __future__ import annotations
 
-from metricdb.database.bundled import Mapping
+from metricdb.database.records import Mapping
 from metricdb.errors import UnknownNameError
-from metricdb.model import VOCABULARIES, lookup_key
+from metricdb.model import lookup_key
 from metricdb.translation.view import View
+from metricdb.translation.vocabularies import LONGEST_NAME, find, split_prefix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-_LONGEST = 300
-
-
-def _split_vocabulary(name: str) -> tuple[str | None, str]:
-    prefix, colon, rest = name.partition(":")
-    return (prefix.strip().lower(), rest) if colon and prefix.strip().lower() in VOCABULARIES else (None, name)
-
-
-def find(view: View, name: str) -> Mapping | None:
-    vocabulary, bare = _split_vocabulary(name[:_LONGEST])
-    key = lookup_key(bare)
-    return next((m for m in view.bundled.spelled(key) if vocabulary in (None, m.vocabulary)), None)
 
 
 def require(view: View, name: str) -> Mapping:
@@ -34,7 +22,7 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
     found: list[Mapping] = []
     unknown = []
     for name in (given := split(names)):
-        vocabulary, bare = _split_vocabulary(name)
+        vocabulary, bare = split_prefix(view, name)
         if lookup_key(bare) == "all":
             found += [m for m in view.bundled.mappings if m.in_all and m.vocabulary == (vocabulary or "nvprof")]
         elif mapping := find(view, name):
@@ -55,13 +43,8 @@ def split(names: Iterable[str] | str) -> list[str]:
     return [name.strip() for text in lists for name in text.split(",") if name.strip()]
 
 
-def qualified(view: View, mapping: Mapping) -> str:
-    """The name, with its vocabulary where the bare name would find another."""
-    return mapping.name if find(view, mapping.name) is mapping else f"{mapping.vocabulary}:{mapping.name}"
-
-
 def _refuse(view: View, names: list[str]) -> Mapping:
     from metricdb.translation.suggestions import explain_unknown
 
-    reasons = [explain_unknown(view, name[:_LONGEST]) for name in names[:10]]
+    reasons = [explain_unknown(view, name[:LONGEST_NAME]) for name in names[:10]]
     raise UnknownNameError("\n".join(reasons + ([f"... and {len(names) - 10} more"] if len(names) > 10 else [])))

@@ -1,73 +1,81 @@
-"""Answers from ingested dumps. Each answer rests on one source: catalogues are never blended."""
+"""Answers from ingested dumps. Each answer rests on one dump: catalogues are never blended."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
-from metricdb.catalog import Catalog
-from metricdb.database.bundled import Bundled, Mapping
-from metricdb.database.store import Contents, Source
-from metricdb.model import APPROXIMATE, EXACT, UNAVAILABLE, Chip, is_replayed, pass_key
-from metricdb.resolve import Answer, resolve
+from metricdb.database.bundled import Bundled
+from metricdb.database.records import ChipAnswer, Mapping
+from metricdb.model import APPROXIMATE, UNAVAILABLE, Chip, is_replayed, pass_key
+from metricdb.recipes.catalog import Catalog
+from metricdb.recipes.resolve import Answer, resolve
+from metricdb.store.reading import Contents, Source
 
 _UNCURATED = "Nobody has checked this chip: its counters have these names, but they may not mean the same."
+_BUNDLED = None  # among a chip's dumps, this stands for its bundled catalogue
 
 
 class Overlay:
-    def __init__(self, bundled: Bundled, sources: Sequence[Source], contents: Callable[[Source], Contents]) -> None:
-        self.bundled, self.sources, self.contents = bundled, sources, contents
+    def __init__(self, bundled: Bundled, dumps: Sequence[Source], contents: Callable[[Source], Contents]) -> None:
+        self.bundled, self.dumps, self.contents = bundled, dumps, contents
         self.catalog = cache(self._catalog)
-        # None stands for the bundled catalogue.
-        self._order: dict[str, list[Source | None]] = {}
+        self._believed: dict[str, list[Source | None]] = {}
         self.new_chips: dict[str, Chip] = {}
-        for chip in dict.fromkeys(source.chip for source in sources):
-            newest = [source for source in reversed(sources) if source.chip == chip]
-            rest = sorted((source for source in newest if not source.preferred), key=lambda s: not s.complete)
-            own = [None] if chip in bundled.chips else []
-            self._order[chip] = [*(source for source in newest if source.preferred), *own, *rest]
-            if not own:
-                placed = next((source for source in newest if source.sm), newest[0])
-                products = tuple(dict.fromkeys(source.product for source in newest if source.product))
-                self.new_chips[chip] = Chip(chip, placed.sm, placed.family, products, curated=False)
+        for chip in dict.fromkeys(dump.chip for dump in dumps):
+            newest = [dump for dump in reversed(dumps) if dump.chip == chip]
+            preferred = [dump for dump in newest if dump.preferred]
+            others = sorted((dump for dump in newest if not dump.preferred), key=lambda dump: not dump.complete)
+            if chip in bundled.chips:
+                self._believed[chip] = [*preferred, _BUNDLED, *others]
+            else:
+                self._believed[chip] = [*preferred, *others]
+                self.new_chips[chip] = _new_chip(newest)
 
-    def _catalog(self, source: Source) -> Catalog:
-        contents = self.contents(source)
+    def _catalog(self, dump: Source) -> Catalog:
+        contents = self.contents(dump)
         counters = self.bundled.typed(contents.counters.values())
         # ncu works out launch, occupancy and device figures itself, and a dump of counters does not list them.
-        usual = self.bundled.catalog(source.chip if source.chip in self.bundled.chips else list(self.bundled.chips)[-1])
+        usual = self.bundled.catalog(dump.chip if dump.chip in self.bundled.chips else list(self.bundled.chips)[-1])
         counters = {name: c for name, c in usual.counters.items() if not is_replayed(name)} | counters
-        return Catalog(counters, self.bundled.suffixes, source.complete, contents.passes)
+        return Catalog(counters, self.bundled.suffixes, dump.complete, contents.passes, dump.label)
 
-    def catalogs(self, chip: str) -> list[tuple[str | None, Catalog]]:
-        found: list[tuple[str | None, Catalog]] = []
-        for source in self._order.get(chip, [None]):
-            found.append((source.label, self.catalog(source)) if source else (None, self.bundled.catalog(chip)))
-            if source and source.preferred and source.complete:
+    def catalogs(self, chip: str) -> list[Catalog]:
+        found = []
+        for dump in self._believed.get(chip, [_BUNDLED]):
+            found.append(self.catalog(dump) if dump else self.bundled.catalog(chip))
+            if dump and dump.preferred and dump.complete:
                 break  # the user's own ncu has spoken
         return found
 
-    def answer(self, mapping: Mapping, chip: str, stored: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
-        """A row like `Bundled.answers` gives, plus the source's label; None where the bundled answer stands."""
-        order = self._order.get(chip)
-        if not order or (order[0] is None and stored and stored[0] != UNAVAILABLE):
+    def answer(self, mapping: Mapping, chip: str, bundled: ChipAnswer | None) -> ChipAnswer | None:
+        """The answer from one of the chip's dumps; None where the bundled answer stands."""
+        believed = self._believed.get(chip)
+        if not believed or (believed[0] is _BUNDLED and bundled and bundled.fidelity != UNAVAILABLE):
             return None
         recipes, rules = self.bundled.recipes(mapping), self.bundled.rules
-        tried = [(label, resolve(mapping.vocabulary, recipes, c, rules)) for label, c in self.catalogs(chip)]
-        label, answer = min(tried, key=lambda entry: (entry[1].fidelity == UNAVAILABLE, not entry[1].certain))
-        if label is None:
+        tried = {c.dump: resolve(mapping.vocabulary, recipes, c, rules) for c in self.catalogs(chip)}
+        label = min(tried, key=lambda label: (tried[label].fidelity == UNAVAILABLE, not tried[label].certain))
+        if label is _BUNDLED:
             return None
+        answer = tried[label]
         fidelity, note = answer.fidelity, answer.note
         if chip in self.new_chips and fidelity != UNAVAILABLE:
-            fidelity, note = APPROXIMATE if fidelity == EXACT else fidelity, f"{_UNCURATED} {note or ''}".strip()
-        passes = self._passes(chip, answer, stored)
-        return fidelity, answer.expression, answer.counters, note, answer.evidence, passes, label
+            fidelity, note = APPROXIMATE, f"{_UNCURATED} {note or ''}".strip()
+        passes = self._passes(chip, answer, bundled)
+        return ChipAnswer(fidelity, answer.expression, answer.counters, note, answer.evidence, passes, label)
 
-    def _passes(self, chip: str, answer: Answer, stored: tuple[Any, ...] | None) -> int | None:
+    def _passes(self, chip: str, answer: Answer, bundled: ChipAnswer | None) -> int | None:
         key = pass_key(answer.counters)
-        for source in self._order[chip]:
-            known = self.catalog(source).passes if source else {pass_key(stored[2]): stored[5]} if stored else {}
+        bundled_passes = {pass_key(bundled.counters): bundled.passes} if bundled else {}
+        for dump in self._believed[chip]:
+            known = self.catalog(dump).passes if dump else bundled_passes
             if key in known:
                 return known[key]
         return None
+
+
+def _new_chip(newest: Sequence[Source]) -> Chip:
+    placed = next((dump for dump in newest if dump.sm), newest[0])
+    products = tuple(dict.fromkeys(dump.product for dump in newest if dump.product))
+    return Chip(placed.chip, placed.sm, placed.family, products, curated=False)

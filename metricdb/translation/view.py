@@ -6,17 +6,17 @@ import os
 import warnings
 from functools import cache
 
-from metricdb.database.bundled import Bundled, Mapping
-from metricdb.database.location import store_path
+from metricdb.curation.checkout import database_path
+from metricdb.database.bundled import Bundled
+from metricdb.database.records import ChipAnswer, Mapping
 from metricdb.errors import MetricDBError, StoreWarning
-from metricdb.model import Chip, Translation, method_of
-from metricdb.translation.checkout import database_path
+from metricdb.model import Chip, method_of
+from metricdb.store.location import store_path
+from metricdb.translation.records import Translation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from metricdb.catalog import Catalog
+    from metricdb.recipes.catalog import Catalog
     from metricdb.translation.overlay import Overlay
 
 
@@ -25,41 +25,45 @@ class View:
         self.bundled, self.overlay = bundled, overlay
         self.chips: dict[str, Chip] = bundled.chips | (overlay.new_chips if overlay else {})
         self.lookups: dict[tuple[str, str], Translation] = {}  # by the name and architecture as they were given
-        self._stored: dict[Mapping, dict[str, tuple[Any, ...]]] = {}
+        self._bundled_answers: dict[Mapping, dict[str, ChipAnswer]] = {}
 
     def translation(self, mapping: Mapping, chip: Chip, others: tuple[Chip, ...] = ()) -> Translation:
         """The answer on `chip`, with those of `others` that answer otherwise in `differs`."""
-        fidelity, expression, counters, note, evidence, passes, catalog = self._answer(mapping, chip.name)
+        answer = self._answer(mapping, chip.name)
+        elsewhere = {other.name: self._answer(mapping, other.name) for other in others}
         differs = tuple(
-            other.name for other in others if self._answer(mapping, other.name)[:2] != (fidelity, expression)
+            name
+            for name, other in elsewhere.items()
+            if other.fidelity != answer.fidelity or other.expression != answer.expression
         )
         return Translation(
             name=mapping.name,
             source=mapping.vocabulary,
-            fidelity=fidelity,
+            fidelity=answer.fidelity,
             unit=mapping.unit,
-            expression=expression,
-            counters=counters,
-            passes=passes,
-            method=method_of(counters),
-            note=note,
+            expression=answer.expression,
+            counters=answer.counters,
+            passes=answer.passes,
+            method=method_of(answer.counters),
+            note=answer.note,
             summary=mapping.summary,
-            evidence=evidence,
+            evidence=answer.evidence,
             arch=chip.arch,
             chip=chip.name,
             differs=differs,
-            catalog=catalog,
+            catalog=answer.dump,
         )
 
-    def _answer(self, mapping: Mapping, chip: str) -> tuple[Any, ...]:
-        if mapping not in self._stored:
-            self._stored[mapping] = self.bundled.answers(mapping)
-        stored = self._stored[mapping].get(chip)
-        return (self.overlay and self.overlay.answer(mapping, chip, stored)) or (*self._stored[mapping][chip], None)
+    def _answer(self, mapping: Mapping, chip: str) -> ChipAnswer:
+        if mapping not in self._bundled_answers:
+            self._bundled_answers[mapping] = self.bundled.answers(mapping)
+        answers = self._bundled_answers[mapping]
+        ingested = self.overlay.answer(mapping, chip, answers.get(chip)) if self.overlay else None
+        return ingested or answers[chip]
 
-    def catalogs(self, chip: str) -> list[tuple[str | None, Catalog]]:
-        """The chip's catalogues in the order in which they are believed, each with its source's label."""
-        return self.overlay.catalogs(chip) if self.overlay else [(None, self.bundled.catalog(chip))]
+    def catalogs(self, chip: str) -> list[Catalog]:
+        """The chip's catalogues, in the order in which they are believed."""
+        return self.overlay.catalogs(chip) if self.overlay else [self.bundled.catalog(chip)]
 
 
 @cache
@@ -87,12 +91,12 @@ def current() -> View:
 
 
 def _overlay(path: str) -> Overlay | None:
-    from metricdb.database.store import Store
+    from metricdb.store.reading import Store
     from metricdb.translation.overlay import Overlay
 
     try:
         store = Store(path)
-        return Overlay(bundled(), store.sources, store.contents) if store.sources else None
+        return Overlay(bundled(), store.dumps, store.contents) if store.dumps else None
     except MetricDBError as error:
         warnings.warn(f"{error}. Using the bundled catalogues only.", StoreWarning, stacklevel=2)
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 # Text as it was printed, a number from a binary file, or one of those for each instance of a unit.
@@ -25,6 +26,36 @@ class Kernel(NamedTuple):
     serial: int = 0
 
 
+class Place(NamedTuple):
+    """Where a launch ran, as far as the file says."""
+
+    launch: str | None = None
+    context: str | None = None
+    stream: str | None = None
+
+
+class Spread(NamedTuple):
+    """What a summary gives besides its averages."""
+
+    invocations: int
+    lows: Sequence[Cell]
+    highs: Sequence[Cell]
+
+
+class Cause(IntEnum):
+    """Why a file may have no results, from the least telling reason to the most."""
+
+    NOTHING_PRINTED = auto()
+    NO_HEADER = auto()
+    NO_ROWS = auto()
+    OTHER_KIND_OF_FILE = auto()
+    OTHER_KIND_OF_TABLE = auto()
+    PROFILER_FAILED = auto()
+    NO_METRICS_PROFILED = auto()
+    NO_KERNELS_PROFILED = auto()
+    NO_PERMISSION = auto()
+
+
 class Row(NamedTuple):
     """One launch; or, with `spread`, a summary whose `cells` are averages."""
 
@@ -32,8 +63,8 @@ class Row(NamedTuple):
     names: tuple[str, ...]
     units: tuple[str, ...]
     cells: Sequence[Cell]
-    where: tuple[str | None, str | None, str | None] = (None, None, None)  # launch, context, stream
-    spread: tuple[int, Sequence[Cell], Sequence[Cell]] | None = None  # invocations, minima, maxima
+    place: Place = Place()
+    spread: Spread | None = None
     duration: float | None = None
 
 
@@ -45,12 +76,12 @@ class Reading:
     run: int = 1
     warnings: dict[str, None] = field(default_factory=dict)
     truncated: bool = False
-    # Why there may be no rows, by how telling the reason is.
-    causes: dict[int, str] = field(default_factory=dict)
+    causes: dict[Cause, str] = field(default_factory=dict)
     last_line: bool = False  # the line being read has no line end
     # Whether `1.234` is a fraction when nothing else in the file tells.
     dot_is_usual: bool = False
-    serials: dict[tuple[object, ...], int] = field(default_factory=dict)
+    # How many of nvprof's records each kernel has had so far, among the events (True) and among the metrics.
+    serials: dict[tuple[Kernel, bool], int] = field(default_factory=dict)
 
     def warn(self, text: str) -> None:
         if len(self.warnings) < 20:

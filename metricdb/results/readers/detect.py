@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from metricdb.database.bundled import Bundled
-from metricdb.errors import MetricDBError
 from metricdb.results.readers import ncu_report, nvprof_sqlite, text, visual
 from metricdb.results.readers.base import Reading
 from metricdb.support import spreadsheetml
-from metricdb.support.inputs import Input, encoding_of
+from metricdb.support.inputs import Input
 
 UNRECOGNISED = (
     "no results of nvprof, ncu, Visual Profiler or Nsight Visual Studio Edition were found in it;"
@@ -21,31 +19,27 @@ UNRECOGNISED = (
 )
 
 
-def read(source: Input, bundled: Bundled, reading: Reading) -> None:
-    if source.head.startswith(nvprof_sqlite.MAGIC):
-        with _on_disk(source, ".nvprof") as path:
+def read(file: Input, bundled: Bundled, reading: Reading) -> None:
+    if file.head.startswith(nvprof_sqlite.MAGIC):
+        with _on_disk(file, ".nvprof") as path:
             nvprof_sqlite.read(path, bundled, reading)
-    elif source.head.startswith(ncu_report.MAGIC) or source.name.endswith(".ncu-repz"):
-        with _on_disk(source, ".ncu-rep", ncu_report.SUFFIXES) as path:
+    elif file.head.startswith(ncu_report.MAGIC) or file.name.endswith(".ncu-repz"):
+        with _on_disk(file, ".ncu-rep", ncu_report.SUFFIXES) as path:
             ncu_report.read(path, reading)
-    elif spreadsheetml.is_workbook(source.head.decode(encoding_of(source.head), "replace")):
-        visual.read_workbook(source.text(spreadsheetml.MAX_BYTES), reading)
+    elif spreadsheetml.is_workbook(file.beginning()):
+        visual.read_workbook(file.text(spreadsheetml.MAX_BYTES), reading)
     else:
-        text.read(source, reading)
+        text.read(file, reading)
 
 
 @contextmanager
-def _on_disk(source: Input, suffix: str, accepted: tuple[str, ...] = ("",)) -> Iterator[str]:
-    """Binary formats are read by path, and ncu goes by the file's ending. Errors get the file's own name."""
-    try:
-        if source.path and source.path.endswith(accepted):
-            yield source.path
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            path = os.path.join(folder, f"input{suffix}")
-            with open(path, "wb") as copy:
-                copy.write(source.head)
-                shutil.copyfileobj(source.stream, copy)
-            yield path
-    except MetricDBError as error:
-        raise source.error(str(error)) from None
+def _on_disk(file: Input, suffix: str, accepted: tuple[str, ...] = ("",)) -> Iterator[str]:
+    """Binary formats are read by path, and ncu goes by the file's ending."""
+    if file.path and file.path.endswith(accepted):
+        yield file.path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, f"input{suffix}")
+        with open(path, "wb") as copy:
+            copy.writelines(file.chunks())
+        yield path

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any
 
 from metricdb.errors import MetricDBError
-from metricdb.results.readers.base import Header, Kernel, Reading, Row, Section, split_csv, whole_number
+from metricdb.results.readers.base import Header, Kernel, Place, Reading, Row, Section, Spread, split_csv, whole_number
 from metricdb.results.readers.ncu_launches import Launches, device_name
 
 _IDENTITY = ("process id", "kernel name", "device", "cc")
@@ -29,9 +29,6 @@ class _Table(Section):
         super().__init__(reading)
         self.header, self.launches = header, Launches(reading)
         self.where = [header.columns.get(name) for name in ("id", "context", "stream")]
-        self.place: Callable[[Sequence[str]], Any] = (
-            self._some_places if None in self.where else itemgetter(*self.where)
-        )
 
     def kernel(self, row: Sequence[str], product: str | None = None, cc: str | None = None) -> Kernel:
         process, name, index, printed = (self.header.get(row, column) for column in _IDENTITY)
@@ -39,8 +36,8 @@ class _Table(Section):
             cc = f"{found[1]}.{found[2] or 0}"  # a spreadsheet drops the zero of 8.0
         return self.launches.kernel(process, name or "", device_name(product, index, cc), cc)
 
-    def _some_places(self, row: Sequence[str]) -> tuple[str | None, ...]:
-        return tuple(None if index is None else row[index] for index in self.where)
+    def place(self, row: Sequence[str]) -> Place:
+        return Place._make([None if index is None else row[index] for index in self.where])
 
     def foreign(self, line: str) -> None:
         first = line.lstrip(' "').partition(self.header.delimiter)[0].strip('" ')
@@ -148,7 +145,7 @@ class _Long(_Table):
         )
         if self.summary:
             low, high = ([row[self.header.columns[end]] for row in rows] for end in ("minimum", "maximum"))
-            spread = whole_number(self.header.get(first, "invocations")) or 1, low, high
+            spread = Spread(whole_number(self.header.get(first, "invocations")) or 1, low, high)
         if len(rows) == 1:  # a shortcut that matters where each launch has one metric
             name, unit, cell = self.metric(first)
             columns: Iterable[Any] = (name,), (unit,), (cell,)

@@ -22,7 +22,7 @@ class Launches:
 
     def kernel(self, process: str | None, name: str, device: str, cc: str | None) -> Kernel:
         if process not in self.runs:
-            self.reading.run += bool(self.runs)
+            self._end_run()
             self.runs[process] = self.reading.run
         return Kernel(NCU, self.runs[process], device, name, cc)
 
@@ -33,4 +33,8 @@ class Launches:
     def close(self) -> None:
         if len(self.latest) < len(self.previous) and self.previous[: len(self.latest)] == self.latest:
             self.reading.cut("the last launch has only the first few metrics of the one before")
-        self.reading.run += bool(self.runs)
+        self._end_run()
+
+    def _end_run(self) -> None:
+        if self.runs:
+            self.reading.run += 1

@@ -9,7 +9,7 @@ from sys import intern
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import ncu, report
 from metricdb.results.readers import text
-from metricdb.results.readers.base import NCU, Kernel, Reading, Row
+from metricdb.results.readers.base import NCU, Cause, Kernel, Place, Reading, Row
 from metricdb.results.readers.ncu_launches import device_name
 from metricdb.support import progress
 
@@ -19,7 +19,7 @@ SUFFIXES = (".ncu-rep", ".ncu-repz", ".nsight-cuprof-report")
 
 
 def read(path: str, reading: Reading) -> None:
-    reading.causes[3] = "the report holds no launches, or is truncated"
+    reading.causes[Cause.NO_ROWS] = "the report holds no launches, or is truncated"
     path = os.path.abspath(path)
     if not is_whole(path):
         reading.cut("the report ends in the middle of a block")
@@ -27,9 +27,9 @@ def read(path: str, reading: Reading) -> None:
     if report.available():
         rows: list[Row] = []
         try:
-            for row in map(_row, enumerate(report.launches(path))):
+            for number, launch in enumerate(report.launches(path)):
                 progress.show(f"{len(rows)} launches")
-                rows.append(row)
+                rows.append(_row(number, launch))
         except MetricDBError as error:
             failure = error  # the installed ncu may be newer than the package
         else:
@@ -81,17 +81,14 @@ def _payload_size(header: bytes) -> int:
     return 0
 
 
-def _row(numbered: tuple[int, tuple[str, dict[str, tuple[object, str]]]]) -> Row:
-    number, (name, metrics) = numbered
-
+def _row(number: int, launch: report.Launch) -> Row:
     def plain(metric: str) -> str | None:
-        value = metrics.get(metric, (None,))[0]
+        value = launch.values.get(metric)
         return None if value is None else str(value).removesuffix(".0")
 
     major, minor = (plain(f"device__attribute_compute_capability_{part}") for part in ("major", "minor"))
     cc = f"{major}.{minor}" if major and minor else None
     device = device_name(plain("device__attribute_display_name"), plain("device__attribute_device_index"), cc)
-    cells = [float(value) if isinstance(value, int | float) else "n/a" for value, _ in metrics.values()]
-    where = str(number), plain("launch__context_id"), plain("launch__stream_id")
-    names, units = (tuple(map(intern, column)) for column in (metrics, (unit for _, unit in metrics.values())))
-    return Row(Kernel(NCU, 1, device, name, cc), names, units, cells, where)
+    cells = [float(value) if isinstance(value, int | float) else "n/a" for value in launch.values.values()]
+    place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"))
+    return Row(Kernel(NCU, 1, device, launch.kernel, cc), tuple(map(intern, launch.values)), launch.units, cells, place)

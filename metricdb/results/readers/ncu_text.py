@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from metricdb.results.readers.base import Kernel, Reading, Row, Section
+from metricdb.results.readers.base import Kernel, Place, Reading, Row, Section, Spread
 from metricdb.results.readers.ncu_launches import Launches, device_name
 
 _PROCESS = re.compile(r"\[(\d+)\] .{0,300}@\S{1,300}\s*$")
@@ -109,9 +109,9 @@ class _Text(Section):
         spread = None
         if heading["count"]:
             low, high = ([row[i] if len(row) == 5 else "" for row in rows] for i in (2, 3))
-            spread = int(heading["count"]) or 1, low, high
+            spread = Spread(int(heading["count"]) or 1, low, high)
         self.launches.emit(
-            Row(kernel, names, units, cells, (str(self.number), heading["context"], heading["stream"]), spread)
+            Row(kernel, names, units, cells, Place(str(self.number), heading["context"], heading["stream"]), spread)
         )
         self.number += 1
 

@@ -12,7 +12,7 @@ from metricdb.database.bundled import Bundled, connect_read_only
 from metricdb.errors import MetricDBError
 from metricdb.nvidia.engine import VALUE_KINDS
 from metricdb.results.kernel_names import demangle
-from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, Cell, Kernel, Reading, Row
+from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, Cause, Cell, Kernel, Place, Reading, Row
 
 MAGIC = b"SQLite format 3\0"
 _PREFIX = "CUPTI_ACTIVITY_KIND_"
@@ -44,7 +44,7 @@ class _Profile:
     def read(self) -> None:
         if f"{_PREFIX}METRIC" not in self.tables:
             raise MetricDBError("this SQLite file is not an nvprof profile")
-        self.reading.causes[3] = "this profile holds a timeline only: no metrics or events were collected"
+        self.reading.causes[Cause.NO_ROWS] = "this profile holds a timeline only: no metrics or events were collected"
         devices = {
             row["id"]: (self.text(row["name"]), f"{row['computeCapabilityMajor']}.{row['computeCapabilityMinor']}")
             for row in self.rows(f"{_PREFIX}DEVICE")
@@ -55,11 +55,13 @@ class _Profile:
                 if cells := values.pop(row["correlationId"], None):
                     product, cc = devices.get(row["deviceId"], (UNKNOWN_DEVICE, None))
                     kernel = Kernel(NVPROF, 1, f"{product} ({row['deviceId']})", demangle(self.text(row["name"])), cc)
-                    where = str(row["correlationId"]), str(row["contextId"]), str(row["streamId"])
+                    place = Place(str(row["correlationId"]), str(row["contextId"]), str(row["streamId"]))
                     units, duration = ("",) * len(cells), float(row["end"] - row["start"])
-                    self.reading.emit(Row(kernel, tuple(cells), units, list(cells.values()), where, None, duration))
+                    self.reading.emit(Row(kernel, tuple(cells), units, list(cells.values()), place, None, duration))
         if values:
-            self.reading.causes[4] = "this profile has metric values but no kernel launches that they belong to"
+            self.reading.causes[Cause.OTHER_KIND_OF_FILE] = (
+                "this profile has metric values but no kernel launches that they belong to"
+            )
             self.reading.warn(f"the values of {len(values)} launches belong to no kernel record and were left out")
 
     def values(self) -> dict[int, dict[str, Cell]]:
@@ -71,9 +73,9 @@ class _Profile:
                     if row["id"] not in known:
                         self.reading.warn(f"{table.lower()} id {row['id']} has no public name and was left out")
                         continue
-                    mapping, kind = known[row["id"]]
-                    cells, name = found[row["correlationId"]], f"{vocabulary}:{mapping.name}"
-                    value = _metric_value(row, kind) if table == "METRIC" else float(row["value"])
+                    legacy = known[row["id"]]
+                    cells, name = found[row["correlationId"]], f"{vocabulary}:{legacy.name}"
+                    value = _metric_value(row, legacy.value_kind) if table == "METRIC" else float(row["value"])
                     if not suffix or isinstance(value, str):
                         cells[name] = value
                     elif isinstance(cells.setdefault(name, []), list):

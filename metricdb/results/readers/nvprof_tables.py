@@ -11,9 +11,11 @@ from metricdb.results.readers.base import (
     Cell,
     Header,
     Kernel,
+    Place,
     Reading,
     Row,
     Section,
+    Spread,
     split_csv,
     whole_number,
 )
@@ -89,11 +91,12 @@ class _Summary(Section):
         if self.key and self.rows:
             device, name, count = self.key
             # The nth record of a kernel among the events is the nth among the metrics.
-            tally = (self.reading.run, device, name, self.events)
-            serial = self.reading.serials[tally] = self.reading.serials.get(tally, 0) + 1
+            kernel = Kernel(NVPROF, self.reading.run, device, name)
+            key = (kernel, bool(self.events))
+            serial = self.reading.serials[key] = self.reading.serials.get(key, 0) + 1
             low, high, mean = zip(*(values[:3] for values in self.rows.values()), strict=True)
-            kernel = Kernel(NVPROF, self.reading.run, device, name, None, serial)
-            self.reading.emit(Row(kernel, tuple(self.rows), ("",) * len(mean), mean, spread=(count, low, high)))
+            kernel = kernel._replace(serial=serial)
+            self.reading.emit(Row(kernel, tuple(self.rows), ("",) * len(mean), mean, spread=Spread(count, low, high)))
         self.rows = {}
 
 
@@ -199,14 +202,12 @@ class _Trace(Section):
                 self.groups = {f"event:{key}" if key == bare else key: at for key, at in self.groups.items()}
             self.groups.setdefault(bare, []).append(index)
 
-    def add(
-        self, device: str, kernel: str, cells: Sequence[str], where: tuple[str | None, str | None, str | None]
-    ) -> None:
+    def add(self, device: str, kernel: str, cells: Sequence[str], place: Place) -> None:
         self.device = device
         values: list[Cell] = [cells[at[0]] if len(at) == 1 else [cells[i] for i in at] for at in self.groups.values()]
         units = tuple(self.units[at[0]] for at in self.groups.values())
         self.reading.emit(
-            Row(Kernel(NVPROF, self.reading.run, device, kernel), tuple(self.groups), units, values, where)
+            Row(Kernel(NVPROF, self.reading.run, device, kernel), tuple(self.groups), units, values, place)
         )
 
     def foreign(self, line: str) -> None:
@@ -236,8 +237,8 @@ class _CsvTrace(_Trace):
         elif kernel.lower() == "kernel" and (get(row, "device") or "").lower() == "device":
             return False
         else:
-            where = get(row, "correlation id"), get(row, "context"), get(row, "stream")
-            self.add(get(row, "device") or UNKNOWN_DEVICE, kernel, cells, where)
+            place = Place(get(row, "correlation id"), get(row, "context"), get(row, "stream"))
+            self.add(get(row, "device") or UNKNOWN_DEVICE, kernel, cells, place)
         return True
 
 
@@ -258,5 +259,5 @@ class _TextTrace(_Trace):
         row = _TRACE_ROW.match(found[0]) if found else None
         if not found or not row or (self.reading.last_line and len(line.rstrip()) < self.ends[-1]):
             return False
-        self.add(row[1], row[4], found[1], (None, row[2], row[3]))
+        self.add(row[1], row[4], found[1], Place(None, row[2], row[3]))
         return True

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import csv
 import re
+from typing import NamedTuple
 
 from metricdb.results.readers import ncu_csv, ncu_text, nvprof_tables, visual
-from metricdb.results.readers.base import Header, Reading, Section
+from metricdb.results.readers.base import Cause, Header, Reading, Section
 from metricdb.support.inputs import MAX_LINE, Input
 
 _HEADER_WORD = re.compile(r"kernel|start time", re.I)
@@ -14,50 +15,63 @@ _NEW_RUN = re.compile(r"(?:==\d+==|={8}) Profiling result:")
 # A paste that lost its line breaks: nvprof's remarks, headers and rows follow each other after a blank.
 _LOST_BREAK = re.compile(r' (?===\d+== |"Device","|"[^",]{1,80} \(\d+\)",")')
 _FLATTENED = ('"Avg" "', '"Total" "')
-# Why a file has no results. A higher rank is the more telling.
-_CAUSES = [
-    (
-        9,
+
+
+class _Sign(NamedTuple):
+    """A line that says why a file may have no results. `{}` in the message is the pattern's group."""
+
+    cause: Cause
+    pattern: str
+    message: str
+
+
+_SIGNS = [
+    _Sign(
+        Cause.NO_PERMISSION,
         r"ERR_NVGPUCTRPERM",
         "no metrics were profiled: the profiler had no permission to read the GPU's counters (ERR_NVGPUCTRPERM)",
     ),
-    (8, r"No kernels were profiled", "the profiler says: No kernels were profiled."),
-    (7, r"No events/metrics were profiled", "nvprof says: No events/metrics were profiled."),
-    (6, r"^(?:==ERROR==|==\d+== Error:|={8} Error:) *(.{1,200})", "the profiler failed: {}"),
-    (5, r"^\W*Start\W+Duration\b|Time ?\(%\)\W+Time\W+Calls", "it holds timings only, no metrics or events"),
-    (
-        4,
+    _Sign(Cause.NO_KERNELS_PROFILED, r"No kernels were profiled", "the profiler says: No kernels were profiled."),
+    _Sign(
+        Cause.NO_METRICS_PROFILED, r"No events/metrics were profiled", "nvprof says: No events/metrics were profiled."
+    ),
+    _Sign(Cause.PROFILER_FAILED, r"^(?:==ERROR==|==\d+== Error:|={8} Error:) *(.{1,200})", "the profiler failed: {}"),
+    _Sign(
+        Cause.OTHER_KIND_OF_TABLE,
+        r"^\W*Start\W+Duration\b|Time ?\(%\)\W+Time\W+Calls",
+        "it holds timings only, no metrics or events",
+    ),
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
         r"^Available (?:Metrics|Events):|^Metric Name\s.*(?:Description|Passes)|^\w+__\w+ +(?:Counter|Ratio) ",
         "it is a list of metrics, not a result; use `metricdb ingest`",
     ),
-    (
-        2,
+    _Sign(
+        Cause.NO_HEADER,
         r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,',
         "it has nvprof's rows but no header, so their columns have no names; put the header line back",
     ),
-    (
-        2,
+    _Sign(
+        Cause.NO_HEADER,
         r'^"\d+","\d+",".*","\d+","\d+",',
         "it has ncu's rows but no header, so their columns have no names; put the header line back",
     ),
-    (
-        1,
+    _Sign(
+        Cause.NOTHING_PRINTED,
         r"^==PROF== |NVPROF is profiling",
         "the profiler started but printed no results: the file is truncated, or they went elsewhere",
     ),
 ]
-_CAUSE_PATTERNS = [(rank, re.compile(pattern), cause) for rank, pattern, cause in _CAUSES]
 _ROW_ENDS = ('"', "%", ")", ">", "/s", "--")  # these show that a row's last value is whole
-_FAILURES = (6, 7, 8, 9)
 
 
-def read(source: Input, reading: Reading) -> None:
+def read(file: Input, reading: Reading) -> None:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     section: Section | None = None
-    for block in source.blocks():
+    for block in file.blocks():
         if any(map("\n".join(block).__contains__, _FLATTENED)):
             block = [piece for line in block for piece in _LOST_BREAK.split(line)]
-        if not source.ends_with_newline:
+        if not file.ends_with_newline:
             section = _read_block(block[:-1], section, reading)
             block, reading.last_line = block[-1:], True
         section = _read_block(block, section, reading)
@@ -95,18 +109,20 @@ def _start(line: str, reading: Reading) -> Section | None:
     for start in (ncu_csv.start, nvprof_tables.start_csv, visual.start_csv):
         if header and (section := start(header, reading)):
             reading.causes.setdefault(
-                3, "the table has a header but no rows to read: the file is truncated, or a column is blank"
+                Cause.NO_ROWS, "the table has a header but no rows to read: the file is truncated, or a column is blank"
             )
             return section
     if header and (header.has("kernel name", "metric name") or header.has("kernel", "invocations")):
-        reading.causes[5] = "the table's header lacks one of the columns for a metric's name and values"
+        reading.causes[Cause.OTHER_KIND_OF_TABLE] = (
+            "the table's header lacks one of the columns for a metric's name and values"
+        )
     return nvprof_tables.start_text(line, reading) or ncu_text.start(line, reading)
 
 
 def _note_cause(line: str, reading: Reading) -> None:
-    for rank, pattern, cause in _CAUSE_PATTERNS:
-        if found := pattern.search(line):
-            reading.causes.setdefault(rank, cause.format(*found.groups()))
-            if rank in _FAILURES:
-                reading.warn(f"for at least one run, {reading.causes[rank]}")
+    for sign in _SIGNS:
+        if found := re.search(sign.pattern, line):
+            message = reading.causes.setdefault(sign.cause, sign.message.format(*found.groups()))
+            if sign.cause >= Cause.PROFILER_FAILED:
+                reading.warn(f"for at least one run, {message}")
             return

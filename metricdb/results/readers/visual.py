@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 
 from metricdb.model import lookup_key
-from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, VSE, Header, Kernel, Reading, Row, Section, split_csv
+from metricdb.results.readers.base import (
+    NVPROF,
+    UNKNOWN_DEVICE,
+    VSE,
+    Cause,
+    Header,
+    Kernel,
+    Place,
+    Reading,
+    Row,
+    Section,
+    split_csv,
+)
 from metricdb.support import spreadsheetml
 
 _LAUNCH_COLUMN = re.compile(
@@ -19,7 +31,7 @@ _UNITS = {"(%)": "%", "(bytes/sec)": "B/s"}
 
 def start_csv(header: Header, reading: Reading) -> Section | None:
     if header.has("name") and any(name.startswith("start time") for name in header.columns):
-        reading.causes[3] = "this Visual Profiler export holds timings only, no metrics or events"
+        reading.causes[Cause.NO_ROWS] = "this Visual Profiler export holds timings only, no metrics or events"
         return _VisualProfiler(header, reading)
     return None
 
@@ -52,19 +64,23 @@ def read_workbook(text: str, reading: Reading) -> None:
     keys: list[str] = []
     names: tuple[str, ...] = ()
     reading.dot_is_usual = True
-    reading.causes[3] = "this workbook has no Function Name column, so it is not VSE's export of CUDA launches"
+    reading.causes[Cause.NO_ROWS] = (
+        "this workbook has no Function Name column, so it is not VSE's export of CUDA launches"
+    )
     for number, row in enumerate(spreadsheetml.rows(text)):
-        spelled = list(map(lookup_key, row))
-        if "function_name" in spelled:
-            keys, names = spelled, tuple(f"vse:{' '.join(cell.split())}" for cell in row)
-            reading.causes[3] = "this VSE export has no launches"
+        row_keys = list(map(lookup_key, row))
+        if "function_name" in row_keys:
+            keys, names = row_keys, tuple(f"vse:{' '.join(cell.split())}" for cell in row)
+            reading.causes[Cause.NO_ROWS] = "this VSE export has no launches"
         elif keys:
             cells = [*row, *[""] * len(keys)][: len(keys)]
             named = dict(zip(keys, cells, strict=True))
             kernel = Kernel(VSE, 1, named.get("device_name") or UNKNOWN_DEVICE, named["function_name"])
-            where = str(number), named.get("context_id"), named.get("stream_id")
-            reading.emit(Row(kernel, names, ("",) * len(names), cells, where))
-        elif {"source", "destination"} <= set(spelled):
-            reading.causes[4] = "this is VSE's export of memory copies, which has no kernels; export CUDA Launches"
+            place = Place(str(number), named.get("context_id"), named.get("stream_id"))
+            reading.emit(Row(kernel, names, ("",) * len(names), cells, place))
+        elif {"source", "destination"} <= set(row_keys):
+            reading.causes[Cause.OTHER_KIND_OF_FILE] = (
+                "this is VSE's export of memory copies, which has no kernels; export CUDA Launches"
+            )
     if not spreadsheetml.is_whole(text):
         reading.cut("the workbook has no end")

@@ -1,1 +1,0 @@
-"""nvprof command lines: the option table, script rewriting and the stand-in."""

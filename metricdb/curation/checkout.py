@@ -1,0 +1,42 @@
+"""Finding the bundled database. A wheel ships it; a checkout builds it when its inputs change."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_ROOT = os.path.dirname(_PACKAGE)
+_INPUTS = ("data", "metricdb/curation", "metricdb/database", "metricdb/recipes", "metricdb/model.py")
+
+
+def database_path() -> str:
+    shipped = os.path.join(_PACKAGE, "metricdb.sqlite")
+    if os.path.exists(shipped) or not os.path.isdir(os.path.join(_ROOT, "data")):
+        return shipped
+    stamps = sorted(stamp for name in _INPUTS for stamp in _stamps(os.path.join(_ROOT, name)))
+    path = os.path.join(_ROOT, ".cache", f"metricdb-{zlib.crc32(repr(stamps).encode()):08x}.sqlite")
+    if not os.path.exists(path):
+        _rebuild(path)
+    return path
+
+
+def _stamps(path: str) -> list[str]:
+    """A line for each file, which changes when the file does."""
+    if os.path.isdir(path):
+        return [stamp for name in os.listdir(path) if name != "__pycache__" for stamp in _stamps(f"{path}/{name}")]
+    status = os.stat(path)
+    return [f"{path} {status.st_size} {status.st_mtime_ns}"]
+
+
+def _rebuild(path: str) -> None:
+    from contextlib import suppress
+    from pathlib import Path
+
+    from metricdb.curation.build import build
+
+    # Someone who corrects a mapping sees the result at once. The tests and the wheel demand fresh passes.
+    build(Path(_ROOT, "data"), Path(path), allow_stale_passes=True)
+    for stale in set(Path(path).parent.glob("metricdb-*.sqlite")) - {Path(path)}:
+        with suppress(OSError):
+            stale.unlink()

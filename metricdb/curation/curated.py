@@ -1,0 +1,178 @@
+"""Loading the curated files under data/, with the names in their expressions expanded to counters."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from metricdb.curation import formats
+from metricdb.curation.harvested import read_table
+from metricdb.errors import MetricDBError
+from metricdb.recipes import expression, identities, resolve
+
+T = TypeVar("T")
+
+VOCABULARIES = "vocabularies.toml"
+MAPPINGS = "mappings"
+TERMS = "mappings/terms.toml"
+CHIPS = "chips.toml"
+RENAMES = "renames.toml"
+CAVEATS = "caveats.toml"
+IDENTITIES = "identities.toml"
+LABELS = "labels.toml"
+COMPARABILITY = "comparability.toml"
+GUIDE = "guide/formulas.tsv"
+DIFFERENCES = "guide/differences.toml"
+
+
+class Key(NamedTuple):
+    vocabulary: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Curated:
+    vocabularies: dict[str, formats.Vocabulary]
+    chips: formats.Chips
+    rules: resolve.Rules
+    mappings: dict[Key, formats.Mapping]
+    files: dict[Key, Path]  # where each mapping stands, within data/; the file's stem is its topic
+    recipes: dict[Key, list[resolve.Recipe]]  # with every name expanded to counters
+    guide: dict[Key, str | None]  # NVIDIA's formulas; None for its "n/a"
+    guide_reasons: dict[Key, str]
+    identities_file: formats.Identities
+    labels: dict[str, formats.Label]
+    comparability: formats.Comparability
+
+    @cached_property
+    def identities(self) -> identities.Identities:
+        file = self.identities_file
+        return identities.Identities(
+            file.placeholders,
+            [identities.Identity(name, row.counter, row.equals, row.note) for name, row in file.identities.items()],
+            [identities.Shares(row.counter, row.families) for row in file.shares],
+            list(file.unlisted),
+        )
+
+
+def load(data: Path) -> Curated:
+    vocabularies = _read(data / VOCABULARIES, dict[str, formats.Vocabulary])
+    mappings, files = _mappings(data, list(vocabularies))
+    expander = _Expander(_read(data / TERMS, dict[str, str]), mappings)
+    guide, guide_reasons = _guide(data)
+    return Curated(
+        vocabularies=vocabularies,
+        chips=_read(data / CHIPS, formats.Chips),
+        rules=_rules(data, vocabularies),
+        mappings=mappings,
+        files=files,
+        recipes={key: expander.recipes(key, data / files[key]) for key in mappings},
+        guide=guide,
+        guide_reasons=guide_reasons,
+        identities_file=_read(data / IDENTITIES, formats.Identities),
+        labels=_read(data / LABELS, dict[str, formats.Label]),
+        comparability=_read(data / COMPARABILITY, formats.Comparability),
+    )
+
+
+def _read(path: Path, model: type[T]) -> T:
+    try:
+        return TypeAdapter(model).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise MetricDBError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", file=str(path)) from None
+    except (OSError, ValueError) as error:
+        raise MetricDBError(str(error), file=str(path)) from None
+
+
+def _mappings(data: Path, vocabularies: list[str]) -> tuple[dict[Key, formats.Mapping], dict[Key, Path]]:
+    for path in sorted((data / MAPPINGS).rglob("*.toml")):
+        if path != data / TERMS and path.parent not in [data / MAPPINGS / name for name in vocabularies]:
+            raise MetricDBError(f"its folder is no vocabulary: add a row for it to {VOCABULARIES}", file=str(path))
+    mappings: dict[Key, formats.Mapping] = {}
+    files: dict[Key, Path] = {}
+    for vocabulary in vocabularies:
+        paths = sorted((data / MAPPINGS / vocabulary).glob("*.toml"))
+        if not paths:
+            raise MetricDBError(f"{MAPPINGS}/{vocabulary} holds no mappings", file=str(data / VOCABULARIES))
+        for path in paths:
+            for first, mapping in _read(path, dict[str, formats.Mapping]).items():
+                for key in (Key(vocabulary, name) for name in (first, *mapping.siblings)):
+                    if key in mappings:
+                        raise MetricDBError(f"{key.name} is defined twice", file=str(path))
+                    mappings[key], files[key] = mapping, path.relative_to(data)
+    return mappings, files
+
+
+def _rules(data: Path, vocabularies: dict[str, formats.Vocabulary]) -> resolve.Rules:
+    caveats = _read(data / CAVEATS, formats.Caveats)
+    return resolve.Rules(
+        [resolve.Rename(**rename.model_dump()) for rename in _read(data / RENAMES, formats.Renames).renames],
+        [resolve.Caveat(name, **caveat.model_dump()) for name, caveat in caveats.caveats.items()],
+        [resolve.Absence(**absence.model_dump()) for absence in caveats.absences],
+        [name for name, vocabulary in vocabularies.items() if vocabulary.caveats],
+    )
+
+
+def _guide(data: Path) -> tuple[dict[Key, str | None], dict[Key, str]]:
+    """NVIDIA's formulas, and the reasons why some of ours differ."""
+    notes = _read(data / DIFFERENCES, formats.Guide)
+    formulas: dict[Key, str | None] = {}
+    for kind, name, text in read_table(data / GUIDE):
+        key = Key("event" if kind == "event" else "nvprof", notes.misnamed.get(name, name))
+        formulas[key] = None if text == "n/a" else text
+    reasons: dict[Key, str] = {}
+    for difference in notes.differences:
+        for glob in map(key_of, difference.names):
+            keys = [key for key in formulas if key.vocabulary == glob.vocabulary and fnmatchcase(key.name, glob.name)]
+            reasons |= dict.fromkeys(keys or [glob], difference.reason)  # the lint reports a glob that matches nothing
+    return formulas, reasons
+
+
+def key_of(name: str) -> Key:
+    """For `event:branch`; a name without a prefix is nvprof's."""
+    vocabulary, _, bare = name.rpartition(":")
+    return Key(vocabulary or "nvprof", bare)
+
+
+class _Expander:
+    """In an expression, a name without `__` is a shared term, or an nvprof metric that has one expression."""
+
+    def __init__(self, terms: dict[str, str], mappings: dict[Key, formats.Mapping]) -> None:
+        self.terms, self.mappings = terms, mappings
+
+    def recipes(self, key: Key, file: Path) -> list[resolve.Recipe]:
+        try:
+            return [
+                resolve.Recipe(self._text(recipe.expression), recipe.fidelity, recipe.note, recipe.evidence, recipe.has)
+                for recipe in self.mappings[key].recipes
+            ]
+        except MetricDBError as error:
+            raise MetricDBError(f"{key.name}: {error}", file=str(file)) from None
+
+    def _text(self, text: str | None) -> str | None:
+        return text and expression.render(self._tree(text, ()))
+
+    def _tree(self, text: str, within: tuple[str, ...]) -> expression.Node:
+        def expand(name: str) -> expression.Node:
+            if "__" in name:
+                return name
+            if name in within:
+                raise MetricDBError(f"{name} refers to itself")
+            return self._tree(self._definition(name), (*within, name))
+
+        return expression.substitute(expression.parse(text), expand)
+
+    def _definition(self, name: str) -> str:
+        if name in self.terms:
+            return self.terms[name]
+        match self.mappings.get(Key("nvprof", name)):
+            case formats.Mapping(recipes=[formats.Recipe(expression=str() as text)]):
+                return text
+        raise MetricDBError(f"{name} is neither a counter, a term nor a metric with one expression")

@@ -1,0 +1,137 @@
+"""The format of each curated file under data/. The files' own headers explain their fields."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from metricdb.model import Fidelity
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Vocabulary(Strict):
+    title: str
+    caveats: bool = False
+    repeats_names: bool = False
+
+
+class Recipe(Strict):
+    expression: str | None = None
+    fidelity: Fidelity
+    note: str | None = None
+    evidence: list[Literal["engine", "engine-scale", "report", "gpu", "guide", "reasoning"]] = []
+    has: str | None = None
+
+
+class Mapping(Strict):
+    summary: str = Field(min_length=1)
+    unit: str
+    aliases: list[str] = []
+    siblings: list[str] = []  # further names with the same recipes: the other instances of an event
+    label: str | None = None
+    recipes: list[Recipe] = Field(min_length=1)
+
+
+class Chip(Strict):
+    sm: int
+    family: str
+    products: list[str] = []
+
+
+class Retired(Strict):
+    prefix: str
+    keep: str
+    sm: list[int]
+    products: list[str]
+
+
+class Chips(Strict):
+    chips: dict[str, Chip]
+    aliases: dict[str, str]
+    retired: dict[str, Retired]
+
+
+class Rename(Strict):
+    old: str
+    new: str
+    factor: int = 1
+    supersedes: bool = False
+
+
+class Renames(Strict):
+    renames: list[Rename]
+
+
+class Absence(Strict):
+    counters: list[str]
+    note: str
+
+
+class Caveat(Absence):
+    approximate: bool = False
+    has: str | None = None
+    lacks: str | None = None
+
+
+class Caveats(Strict):
+    caveats: dict[str, Caveat]
+    absences: list[Absence]
+
+
+class Difference(Strict):
+    reason: str
+    names: list[str]
+
+
+class Guide(Strict):
+    misnamed: dict[str, str]
+    differences: list[Difference]
+
+
+class Identity(Strict):
+    counter: str
+    equals: str
+    example: str | None = None
+    note: str | None = None
+    converts: str | None = None
+    evidence: Literal["report", "reasoning"]
+
+
+class Shares(Strict):
+    counter: str
+    families: list[str]
+    example: str
+
+
+class Identities(Strict):
+    unlisted: dict[str, str]
+    placeholders: dict[str, str]
+    shares: list[Shares]
+    identities: dict[str, Identity]
+
+
+class Label(Strict):
+    counter: str
+    unit: str
+
+
+class OtherUnits(Strict):
+    metrics: list[str]
+    families: list[str]
+    reason: str
+
+
+class SameMeaning(Strict):
+    metric: str
+    nvprof: float
+    ncu: float
+    reason: str
+
+
+class Comparability(Strict):
+    other_units: list[OtherUnits]
+    same_meaning: list[SameMeaning]

@@ -1,0 +1,1 @@
+"""Which counters to collect, what that costs, and the command line that does it."""

@@ -1,0 +1,56 @@
+"""One ncu's view of one chip: which counters exist, and with which suffixes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from metricdb.model import Method, is_replayed
+
+# The suffix under which a base metric's own pass count is taken.
+PLAIN_SUFFIX = {"Counter": "sum", "Ratio": "ratio", "Throughput": "avg.pct_of_peak_sustained_elapsed"}
+
+
+class Counter(NamedTuple):
+    """A base metric. None means that the catalogue does not say."""
+
+    name: str
+    type: str | None = None
+    unit: str | None = None
+    passes: int | None = None
+    method: Method | None = None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    counters: Mapping[str, Counter]
+    suffixes: Mapping[str, Set[str]]
+    complete: bool = True
+    # Passes of whole counter sets, by `pass_key`.
+    passes: Mapping[str, int | None] = field(default_factory=dict)
+    # The label of the ingested dump that this came from; None for a bundled catalogue.
+    dump: str | None = None
+
+    def has_base(self, base: str) -> bool | None:
+        """None when a partial catalogue does not list the name: it may exist all the same."""
+        if base in self.counters:
+            return True
+        return False if self.complete else None
+
+    def has(self, counter: str) -> bool | None:
+        base, _, suffix = counter.partition(".")
+        return self.has_base(base) and suffix in self.suffixes_of(base)
+
+    def suffixes_of(self, base: str) -> Set[str]:
+        if not is_replayed(base):
+            return {""}
+        return self.suffixes.get(self.counters[base].type or "") or set().union(*self.suffixes.values())
+
+    def plain_name(self, base: str) -> str:
+        return plain_name(base, self.counters[base].type)
+
+
+def plain_name(base: str, kind: str | None) -> str:
+    """A base metric with the usual suffix of its type."""
+    return f"{base}.{PLAIN_SUFFIX.get(kind or '', 'sum')}" if is_replayed(base) else base

@@ -1,0 +1,111 @@
+"""The best way to get each wanted counter from those that a report holds."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from metricdb.model import base_name
+from metricdb.recipes import expression
+from metricdb.recipes.expression import Node
+from metricdb.recipes.identities import Alternative, Identities
+from metricdb.recipes.resolve import Rename, renamed
+
+# A step costs 1. A value that was rounded to two decimals is worse than a few exact steps; a caveat is the last resort.
+COARSE_COST, _CAVEAT_COST = 8, 1000
+
+
+class Derived(NamedTuple):
+    tree: Node
+    caveats: frozenset[str] = frozenset()
+
+
+class _Step(NamedTuple):
+    gives: str
+    tree: Node
+    needs: tuple[str, ...]
+    caveat: str | None
+
+
+def _with_quotients(node: Node) -> Node:
+    """A quotient of two counters becomes a name, since a report may hold it as one ratio."""
+    if not isinstance(node, tuple):
+        return node
+    if node[0] == "/" and all(isinstance(operand, str) for operand in node[1]):
+        return expression.render(node)
+    return node[0], tuple(map(_with_quotients, node[1]))
+
+
+class Deriver:
+    """Holds the steps that lead to the wanted expressions; `solve` runs them forward from what is held."""
+
+    def __init__(self, identities: Identities, renames: Sequence[Rename], known_bases: Container[str]) -> None:
+        self.identities, self.renames, self.known_bases = identities, renames, known_bases
+        self.seen: set[str] = set()
+        self.steps_using: dict[str, list[_Step]] = defaultdict(list)
+
+    def want(self, trees: Iterable[Node]) -> None:
+        pending = [name for tree in trees for name in expression.counters(_with_quotients(tree))]
+        while pending:
+            name = pending.pop()
+            if name in self.seen:
+                continue
+            self.seen.add(name)
+            for tree, note, _ in self._alternatives(name):
+                needs = expression.counters(tree)
+                if all(
+                    base_name(need) in self.known_bases or self.identities.needs_no_catalogue(need) for need in needs
+                ):
+                    for need in needs:
+                        self.steps_using[need].append(_Step(name, tree, needs, note))
+                    pending += needs
+
+    def _alternatives(self, name: str) -> Iterator[Alternative]:
+        yield from self.identities.alternatives(name)
+        if " / " not in name:
+            yield from (Alternative(other.tree) for other in renamed(name, self.renames))
+
+    def solve(self, held: Mapping[str, int]) -> Solution:
+        """Dijkstra's search, over steps that need several inputs. `held` gives each counter's cost."""
+        found: dict[str, Derived] = {}
+        costs: dict[str, int] = {}
+        order = count()
+        queue = [(cost, next(order), name, Derived(name)) for name, cost in held.items()]
+        heapq.heapify(queue)
+        while queue:
+            cost, _, name, derived = heapq.heappop(queue)
+            if name in found:
+                continue
+            found[name], costs[name] = derived, cost
+            for step in self.steps_using.get(name, ()):
+                if step.gives not in found and all(need in found for need in step.needs):
+                    total = 1 + sum(costs[need] for need in step.needs) + (_CAVEAT_COST if step.caveat else 0)
+                    heapq.heappush(queue, (total, next(order), step.gives, _combine(step.tree, found, step.caveat)))
+        return Solution(found, held, self.identities)
+
+
+def _combine(tree: Node, found: Mapping[str, Derived], caveat: str | None = None) -> Derived:
+    caveats = frozenset(filter(None, [caveat])).union(*(found[name].caveats for name in expression.counters(tree)))
+    return Derived(expression.substitute(tree, lambda name: found[name].tree), caveats)
+
+
+class Solution(NamedTuple):
+    found: Mapping[str, Derived]
+    held: Container[str]
+    identities: Identities
+
+    def derive(self, tree: Node) -> Derived | None:
+        """The expression over held counters only."""
+        if not self._holds(tree) and (shares := list(filter(self._holds, self.identities.in_other_families(tree)))):
+            return Derived(shares[0])
+        tree = _with_quotients(tree)
+        return _combine(tree, self.found) if all(name in self.found for name in expression.counters(tree)) else None
+
+    def _holds(self, tree: Node) -> bool:
+        return all(name in self.held for name in expression.counters(tree))
+
+    def lacking(self, tree: Node) -> list[str]:
+        return [name for name in expression.counters(tree) if name not in self.found]

@@ -1,0 +1,100 @@
+"""Identities give a counter from others, so that a report can serve for counters that it does not hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from metricdb.recipes import expression
+from metricdb.recipes.expression import Node
+
+# `sm__instances` stands for the number of SMs, and so on. It is no name of ncu's.
+INSTANCES = "__instances"
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class Identity(NamedTuple):
+    """`counter` is a counter or a quotient of two. With a `note` it holds only roughly, and the note says how."""
+
+    name: str
+    counter: str
+    equals: str
+    note: str | None = None
+
+
+class Shares(NamedTuple):
+    """In a formula of such counters alone, which is a share, any one family can stand in for all of them."""
+
+    counter: str
+    families: Sequence[str]
+
+
+class Alternative(NamedTuple):
+    tree: Node
+    note: str | None = None
+    identity: str | None = None
+
+
+@dataclass(frozen=True)
+class Identities:
+    """`placeholders` has the regular expression that each `{name}` stands for.
+
+    `unlisted` are figures that reports hold but no catalogue lists.
+    """
+
+    placeholders: Mapping[str, str]
+    identities: Sequence[Identity]
+    shares: Sequence[Shares]
+    unlisted: Sequence[str] = ()
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Identities:
+        return cls(
+            data["placeholders"],
+            [Identity(*row) for row in data["identities"]],
+            [Shares(*row) for row in data["shares"]],
+            data["unlisted"],
+        )
+
+    def alternatives(self, counter: str) -> Iterator[Alternative]:
+        """Each way to get a counter, or a quotient of two, from others."""
+        if " / " in counter:
+            yield Alternative(expression.parse(counter))
+        for identity in self.identities:
+            if found := self._patterns[identity.counter].fullmatch(counter):
+                formula = expression.parse(identity.equals.format_map(found.groupdict()))
+                yield Alternative(formula, identity.note, identity.name)
+
+    def needs_no_catalogue(self, name: str) -> bool:
+        return name.endswith(INSTANCES) or name in self.unlisted
+
+    def in_other_families(self, share: Node) -> Iterator[Node]:
+        """A share of some total, such as the stalls', over each family of counters that gives the same share."""
+        counters = expression.counters(share)
+        for shares in self.shares:
+            matches = list(filter(None, map(self._patterns[shares.counter].fullmatch, counters)))
+            if len(matches) == len(counters) > 1:
+                for family in shares.families:
+                    members = {found.string: family.format_map(found.groupdict()) for found in matches}
+                    yield expression.substitute(share, members.__getitem__)
+
+    @cached_property
+    def _patterns(self) -> dict[str, re.Pattern[str]]:
+        templates = [*(identity.counter for identity in self.identities), *(shares.counter for shares in self.shares)]
+        return {template: self._compile(template) for template in templates}
+
+    def _compile(self, template: str) -> re.Pattern[str]:
+        """A placeholder that comes again must stand for the same text."""
+        seen: set[str] = set()
+
+        def group(found: re.Match[str]) -> str:
+            name = found[1]
+            if name in seen:
+                return f"(?P={name})"
+            seen.add(name)
+            return f"(?P<{name}>{self.placeholders[name]})"
+
+        return re.compile(_PLACEHOLDER.sub(group, template.replace(".", r"\.")))

@@ -1,0 +1,1 @@
+"""Results printed as nvprof printed them."""

@@ -1,0 +1,1 @@
+"""From the rows of launches to named values."""

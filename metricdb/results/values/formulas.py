@@ -1,0 +1,119 @@
+"""For a report's set of counters: the formula of each legacy metric, or why there is none."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from metricdb.database.records import Mapping
+from metricdb.errors import MetricDBError, UnknownArchError
+from metricdb.model import APPROXIMATE, EXACT, Chip, base_name, capability, is_replayed
+from metricdb.recipes import expression
+from metricdb.recipes.derivation import COARSE_COST, Deriver, Solution
+from metricdb.recipes.expression import Node
+from metricdb.results.readers.base import Kernel
+from metricdb.results.values.tally import RATE, Kind
+from metricdb.translation import architectures, devices
+from metricdb.translation.records import Translation
+from metricdb.translation.view import View
+
+DURATION = "gpu__time_duration.sum"  # it weighs the launches in the average of a throughput
+
+
+class Formula(NamedTuple):
+    name: str
+    kind: Kind
+    tree: Node
+    inputs: tuple[str, ...]
+
+
+class Sheet(NamedTuple):
+    chip: str | None
+    formulas: list[Formula]
+    missing: dict[str, str]
+    inputs: tuple[str, ...]
+
+
+class Formulas:
+    def __init__(self, view: View, wanted: dict[str, Mapping], arch: str | None, warn: Callable[[str], None]) -> None:
+        self.view, self.wanted, self.warn = view, wanted, warn
+        self.given = architectures.select(view, arch)[0] if arch else None
+        self.deriver = Deriver(view.bundled.identities, view.bundled.rules.renames, view.bundled.metric_types)
+        self.to_collect: dict[str, None] = {}
+        self._sheet = lru_cache(maxsize=512)(self._make_sheet)
+        self._chip = lru_cache(maxsize=64)(self._find_chip)
+        self._translations = lru_cache(maxsize=64)(self._translate)
+
+    def sheet(
+        self, kernel: Kernel, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]
+    ) -> Sheet:
+        return self._sheet(self._chip(kernel.device, kernel.cc), held, coarse, unreadable)
+
+    def _find_chip(self, device: str, cc: str | None) -> Chip | None:
+        sm = capability(cc or "")
+        if sm and sm < 70:
+            raise MetricDBError(
+                f"this is an early ncu's result for a GPU from before Volta ({device}), whose counters have"
+                " other names and meanings; profile that GPU with nvprof"
+            )
+        if self.given:
+            if sm and self.given.sm not in (sm, None):
+                self.warn(f"--arch says {self.given.arch}, but the file says sm_{sm}")
+            return self.given
+        try:
+            return architectures.select(self.view, devices.identify(self.view, device, cc))[0]
+        except UnknownArchError:
+            if sm:
+                self.warn(
+                    f"sm_{sm} is unknown, so only recipes that agree on every chip are used; see `metricdb ingest`"
+                )
+            return None
+
+    def _candidates(self, held: frozenset[str]) -> tuple[Chip, ...]:
+        """With no chip named: one chip for each catalogue that has all the file's counters."""
+        bundled = self.view.bundled
+        chips = {bundled.origins[name].catalog: chip for name, chip in reversed(bundled.chips.items())}.values()
+        bases = {base for base in map(base_name, filter(is_replayed, held)) if base in bundled.metric_types}
+        return tuple([chip for chip in chips if bases <= bundled.catalog(chip.name).counters.keys()] or chips)
+
+    def _translate(self, chips: tuple[Chip, ...]) -> dict[str, list[Translation]]:
+        rows = {name: [self.view.translation(mapping, chip) for chip in chips] for name, mapping in self.wanted.items()}
+        self.deriver.want(
+            expression.parse(text) for text in {r.expression for found in rows.values() for r in found} if text
+        )
+        return rows
+
+    def _make_sheet(
+        self, chip: Chip | None, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]
+    ) -> Sheet:
+        rows = self._translations((chip,) if chip else self._candidates(held))
+        solution = self.deriver.solve({counter: COARSE_COST if counter in coarse else 0 for counter in sorted(held)})
+        outcomes = {name: self._formula(name, found, solution, dict(unreadable)) for name, found in rows.items()}
+        formulas = [outcome for outcome in outcomes.values() if isinstance(outcome, Formula)]
+        missing = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
+        inputs = tuple(dict.fromkeys(counter for formula in formulas for counter in formula.inputs))
+        if DURATION in held and DURATION not in inputs and any(formula.kind.unit == RATE for formula in formulas):
+            inputs += (DURATION,)
+        return Sheet(chip.name if chip else None, formulas, missing, inputs)
+
+    def _formula(
+        self, name: str, rows: Sequence[Translation], solution: Solution, unreadable: dict[str, str]
+    ) -> Formula | str:
+        usable = [row for row in rows if row.expression]
+        if not usable:
+            return f"unavailable: {rows[0].note}"
+        trees = [expression.parse(text) for text in dict.fromkeys(row.expression or "" for row in usable)]
+        options = {solution.derive(tree) for tree in trees}
+        if len(options) > 1:
+            return "its formula depends on the chip, which the file does not name: give --arch"
+        if (derived := options.pop()) is None:
+            lacking = min(map(solution.lacking, trees), key=len)
+            self.to_collect |= dict.fromkeys(lacking)
+            said = "".join(f"{counter} is {unreadable[counter]}; " for counter in lacking if counter in unreadable)
+            return f"{said or 'not collected: '}add {','.join(lacking)}"
+        worst = max(usable, key=lambda row: (row.fidelity != EXACT, len(row.note or "")))
+        hedge = "The file does not name its chip; on some: " if len({row.fidelity for row in usable}) > 1 else ""
+        note = " ".join(filter(None, [*sorted(derived.caveats), worst.note and hedge + worst.note]))
+        kind = Kind(worst.unit, APPROXIMATE if derived.caveats else worst.fidelity, note or None)
+        return Formula(name, kind, derived.tree, expression.counters(derived.tree))

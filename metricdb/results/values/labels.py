@@ -1,0 +1,21 @@
+"""The counter that a cell of ncu's Metric Name column stands for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+_COUNTER = re.compile(r"(?:^|[(\[ ])([a-z0-9]+__[\w.]+)[)\]]?$")
+
+
+class Labels:
+    def __init__(self, counters: Mapping[str, str]) -> None:
+        self._counters = counters
+        self.counter_for = lru_cache(maxsize=65536)(self._find)
+
+    def _find(self, cell: str) -> str | None:
+        """The cell holds a counter's name, its label, or `label (name)`."""
+        text = " ".join(cell.lower().split())
+        found = _COUNTER.search(text)
+        return found[1] if found else self._counters.get(text)

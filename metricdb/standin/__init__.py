@@ -1,0 +1,1 @@
+"""`metricdb nvprof`: runs ncu or nsys, and prints as nvprof did."""

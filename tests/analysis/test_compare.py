@@ -1,0 +1,94 @@
+import pytest
+from printed import VSE, ipc, ncu_csv, nvprof_csv
+
+import metricdb
+
+
+@pytest.fixture
+def pair(write):
+    return lambda old, new: (write(old, "old.txt"), write(new, "new.txt"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("axpy(float const *, float*, int)", "axpy(const float *, float *, int)"),
+        ("void reduce<float, unsigned int=256, bool=1>(float*)", "void reduce<float, (unsigned int)256, true>(T1 *)"),
+        ("_Z6vecAddIfEvPT_S1_S1_i", "void vecAdd<float>(T1 *, T1 *, T1 *, int)"),
+        ("void ns::inner::step<int=2>(void)", "step"),
+        ("void at::native::fill<float>(float*)", "void native::fill<float>(T1 *)"),
+        ("kernel_gpu_cuda(par_", "kernel_gpu_cuda(par_str, dim_str)"),
+        ("a_very_long_kernel_n", "a_very_long_kernel_name(int)"),
+    ],
+)
+def test_kernels_match_across_spellings(pair, old, new):
+    found = metricdb.compare(
+        *pair(nvprof_csv((old, "ipc", "0.5"), ("other(int)", "ipc", "9.0")), ncu_csv(ipc("3", "4"), kernel=new))
+    )
+    (kernel,) = found.kernels
+    (change,) = kernel.metrics
+    assert (kernel.old_kernel, change.old, change.new, change.change, change.fidelity) == (old, 0.5, 0.75, 50, "exact")
+    assert found.only_old == ["other(int)"]
+
+
+@pytest.mark.parametrize(
+    ("olds", "new"),
+    [(["void k<float>(int)"], "void k<double>(int)"), (["k<1>()", "k<2>()"], "k"), (["a::k()"], "b::k()")],
+)
+def test_doubtful_kernels_are_not_matched_unless_told(pair, olds, new):
+    files = pair(nvprof_csv(*((old, "ipc", "0.5") for old in olds)), ncu_csv(ipc("1", "2"), kernel=new))
+    assert not metricdb.compare(*files).passed
+    assert metricdb.compare(*files, match={olds[0]: new}).passed
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ([], 0),
+        (["--tolerance", "10%"], 0),
+        (["--tolerance", "9.9"], 1),
+        (["--tolerance", "10", "-m", "ipc,gld_transactions"], 1),
+        (["--tolerance", "lots"], 2),
+        (["--tolerance", "nan"], 2),
+    ],
+)
+def test_the_gate(run, pair, options, status):
+    files = pair(nvprof_csv(("axpy", "ipc", "0.500000000")), ncu_csv(ipc("55", "100")))
+    assert all(
+        run("compare", *files, *options, "--format", form).status == status
+        for form in ("text", "json", "csv", "markdown")
+    )
+
+
+@pytest.mark.parametrize(("old", "passed"), [("0.131532", True), ("0.137000", False)])
+def test_the_gate_allows_for_rounding(pair, old, passed):
+    files = pair(nvprof_csv(("axpy", "ipc", old)), ncu_csv([("Executed Ipc Active", "inst/cycle", "0.13")]))
+    assert metricdb.compare(*files, tolerance=0.1).passed == passed
+
+
+@pytest.mark.parametrize(("device", "comparable"), [("Tesla P100-SXM2-16GB (0)", False), ("Tesla V100 (0)", True)])
+def test_a_pascal_baseline_has_other_units(run, pair, device, comparable):
+    new = ncu_csv([("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", "sector", "400")], cc="7.0")
+    files = pair(nvprof_csv(("axpy", "gld_transactions", "400"), device=device), new)
+    assert metricdb.compare(*files, tolerance=1).passed == comparable
+    assert ("the units differ" in run("compare", *files).out) != comparable
+
+
+def test_counters_serve_the_other_sides_vocabulary(pair, run):
+    old, new = pair(VSE, ncu_csv([("gpu__time_duration.sum", "ns", "1028096")], kernel="k"))
+    for files in ((old, new), (new, old)):
+        assert [(c.metric, c.change) for c in metricdb.compare(*files).kernels[0].metrics] == [("duration", 0)]
+    assert "duration" in run("compare", old, "-", stdin=new.read_text()).out
+
+
+def test_repeated_records_pair_in_order_or_are_pooled_with_a_warning(pair):
+    twice = nvprof_csv(("axpy", "ipc", "1.0"), ("axpy", "ipc", "3.0"))
+    assert [k.metrics[0].old for k in metricdb.compare(*pair(twice, twice)).kernels] == [1, 3]
+    pooled = metricdb.compare(*pair(twice, ncu_csv(ipc("2", "1"), cc="7.0")))
+    assert pooled.kernels[0].metrics[0].old == 2 and "averaged" in pooled.warnings[0]
+
+
+def test_pooled_records_weigh_as_much_as_they_have_launches(pair):
+    header, once, thrice = nvprof_csv(("axpy", "ipc", "1.0"), ("axpy", "ipc", "3.0")).splitlines(True)
+    old = header + once + thrice.replace(",1,", ",3,")
+    assert metricdb.compare(*pair(old, ncu_csv(ipc("2", "1")))).kernels[0].metrics[0].old == (1 + 3 * 3) / 4

@@ -1,0 +1,31 @@
+"""The passes of several names together."""
+
+import dataclasses
+import random
+
+import pytest
+
+import metricdb
+from metricdb.nvidia import scheduler
+
+
+def test_passes_do_not_add(passes_extra):
+    assert dataclasses.astuple(metricdb.plan("ipc,dram_read_bytes,gld_transactions", "sm_86").passes) == (1, 1, True)
+    assert dataclasses.astuple(metricdb.plan("ipc,branch_efficiency", "sm_86").passes) == (2, 2, True)
+
+
+@pytest.mark.parametrize("chip", ["gv100", "ga100", "ga102", "gb100", "gb202"])
+def test_bounds_hold_without_the_scheduler(passes_extra, monkeypatch, chip):
+    truth, draw = scheduler.for_chip(chip), random.Random(7)
+    names = [f"{r.source}:{r.name}" for r in metricdb.plan("all,drgpu:all", chip).translations if r.passes]
+    monkeypatch.setattr(scheduler, "for_chip", lambda chip: None)
+    sets = [draw.sample(names, draw.choice([2, 3, 5, 40])) for _ in range(150)]
+    # These need more passes together than apart, on one chip or another.
+    for chosen in [*sets, ["sol_l1", "global_hit_rate"], ["atomic_transactions", "local_hit_rate"]]:
+        plan = metricdb.plan(chosen, chip)
+        assert plan.passes.min <= truth.passes(plan.counters) <= plan.passes.max, chosen
+
+
+def test_launch_figures_need_no_replay():
+    plan = metricdb.plan("register_per_thread", "sm_86")
+    assert (plan.translations[0].passes, plan.translations[0].method, plan.passes.min) == (None, None, None)
