@@ -28,13 +28,18 @@ UNAVAILABLE: Final = "unavailable"
 FIDELITIES: Final = (EXACT, APPROXIMATE, UNAVAILABLE)
 METHODS: Final = ("HW", "SW", "HW+SW")
 METHOD_NAMED: dict[str, Method] = {method: method for method in METHODS}
+REASONING = "reasoning"
 EVIDENCE = {
-    "engine": "nvprof's engine",
-    "engine-scale": "nvprof's engine (scale and weights only)",
-    "report": "a real report",
+    "report": "real reports",
+    "paired": "runs under both tools",
     "gpu": "a GPU run",
+    "logs": "relations in nvprof's logs",
+    "engine": "nvprof's engine (the arithmetic)",
+    "engine-scale": "nvprof's engine (scale and weights only)",
+    "engine-events": "nvprof's engine (shared events)",
     "guide": "NVIDIA's guide",
-    "reasoning": "reasoning alone",
+    "guide-counters": "NVIDIA's guide (the counters only)",
+    REASONING: "reasoning alone (unchecked)",
 }
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Build kernels.cu, profile it with metricdb's own ncu line, and compare with the answers worked out by hand.
+"""Build kernels.cu, profile it with metricdb's own ncu line, and compare with the answers worked out from its source.
 
 Needs nvcc, ncu and a GPU. With --save the counters go to tests/fixtures/gpu, where the tests replay them.
 """
@@ -55,6 +55,8 @@ ANSWERS: dict[str, dict[str, float | Range]] = {
     | STORES
     | {
         "warp_execution_efficiency": 100,
+        "branch_efficiency": 100,  # it has no branch
+        "cf_executed": WARPS,  # the exit
         "warps_launched": WARPS,
         "dram_read_bytes": about(4 * THREADS),
         "l2_global_load_bytes": 4 * THREADS,
@@ -73,7 +75,20 @@ ANSWERS: dict[str, dict[str, float | Range]] = {
     },
     # One divergent branch for each warp, among about a thousand uniform ones.
     "divergent": {"warp_execution_efficiency": (50, 52), "branch_efficiency": (99.5, 99.95), "divergent_branch": WARPS},
-    "fp16": arithmetic("hp", 16),
+    # Its one conditional branch has two targets, and one side ends in a uniform jump.
+    "if_else": {"branch_efficiency": (33, 67), "divergent_branch": WARPS},
+    "predicated_off": STORES
+    | {
+        "inst_executed_shared_loads": WARPS,
+        "event:shared_load": 2 * WARPS,
+        "inst_executed_global_stores": WARPS,
+        "event:global_store": 2 * WARPS,
+    },
+    # The note of inst_integer says that bit operations are not among them.
+    "bits": {"inst_executed_op_bit": OPERATIONS, "inst_integer": (0, 10 * THREADS)},
+    # nvprof counts a half-precision FMA twice. The notes say that a packed one counts no more than a single one.
+    "fp16": arithmetic("hp", 16) | {"flop_count_hp_fma": 2 * OPERATIONS},
+    "fp16_packed": {"flop_count_hp_fma": 2 * OPERATIONS},
     "fp32": arithmetic("sp", 32),
     "fp64": arithmetic("dp", 64),
     "atomics": {
@@ -89,8 +104,11 @@ ANSWERS: dict[str, dict[str, float | Range]] = {
         "local_store_transactions": 4 * SLOTS * WARPS,
         "local_load_requests": WARPS,
     },
-    # The notes say that the load counters may miss a cp.async; they must not count it twice.
-    "async_copy": STORES | {"inst_executed_global_loads": 0, "gld_transactions": (0, 4 * WARPS)},
+    # The notes say that the load counters include a cp.async, and that shared stores leave it out.
+    "async_copy": STORES
+    | {"global_load_requests": WARPS, "gld_transactions": 4 * WARPS, "shared_store_transactions": 0},
+    # That they include one which bypasses L1 too is a guess, which the first run will settle.
+    "async_bypass": STORES | {"global_load_requests": WARPS, "gld_transactions": 16 * WARPS},
 }
 NAMES = list(dict.fromkeys(name for answers in ANSWERS.values() for name in answers))
 
@@ -115,8 +133,8 @@ def judge(result: Path, arch: str) -> Iterator[Outcome]:
     found = {k.kernel.partition("(")[0]: k.metrics for k in metricdb.convert(result, arch=arch, metrics=NAMES).kernels}
     for kernel, answers in ANSWERS.items():
         for name, answer in answers.items():
-            if metricdb.translate(name, arch).expression and (kernel != "async_copy" or (chip.sm or 80) >= 80):
-                value = found.get(kernel, {}).get(name)
+            if metricdb.translate(name, arch).expression and (not kernel.startswith("async") or (chip.sm or 80) >= 80):
+                value = found.get(kernel, {}).get(name.removeprefix("event:"))
                 expected = answer if isinstance(answer, tuple) else (answer, answer)
                 yield Outcome(kernel, name, value.avg if value else None, expected)
 
@@ -138,7 +156,7 @@ def check(arch: str | None, save: bool) -> bool:
         low, high = outcome.expected
         wanted = f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}"
         verdict = "ok" if outcome.right else "WRONG"
-        print(f"{verdict:6}{outcome.kernel:12}{outcome.name:40}{outcome.value} (expected {wanted})")
+        print(f"{verdict:6}{outcome.kernel:16}{outcome.name:40}{outcome.value} (expected {wanted})")
     return all(outcome.right for outcome in outcomes)
 
 

@@ -1,4 +1,4 @@
-// Kernels whose metrics can be worked out by hand. gpu_check.py holds the answers.
+// Kernels whose metrics can be worked out from their source. gpu_check.py holds the answers.
 // Every launch has THREADS threads. Volatile accesses and PTX keep the compiler from changing the counts.
 #include <cstdio>
 
@@ -31,6 +31,42 @@ extern "C" __global__ void divergent(float* out, int rounds) {
         for (int i = 0; i < rounds; ++i) asm volatile("fma.rn.f32 %0, %0, %0, %0;" : "+f"(x));
     }
     out[thread()] = x;
+}
+
+// Every warp takes both sides of one branch. The sides differ enough that the compiler keeps it.
+extern "C" __global__ void if_else(float* out) {
+    float x = threadIdx.x;
+    if (threadIdx.x % 2) {
+        _Pragma("unroll") for (int i = 0; i < STEPS; ++i) asm volatile("sqrt.approx.f32 %0, %0;" : "+f"(x));
+    } else {
+        _Pragma("unroll") for (int i = 0; i < STEPS; ++i) asm volatile("sin.approx.f32 %0, %0;" : "+f"(x));
+    }
+    out[thread()] = x;
+}
+
+// The second shared load and the first store are predicated off in every thread.
+extern "C" __global__ void predicated_off(float* out, int never) {
+    __shared__ float tile[BLOCK];
+    tile[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    float x = tile[threadIdx.x ^ 1];
+    if (threadIdx.x == never) x += tile[threadIdx.x ^ 2];
+    if (threadIdx.x == never - 1) out[THREADS] = 0;
+    out[thread()] = x;
+}
+
+// Bit operations alone, to show in which of ncu's classes of instructions they count.
+extern "C" __global__ void bits(unsigned* data) {
+    unsigned x = data[thread()];
+    _Pragma("unroll") for (int i = 0; i < STEPS; ++i) asm volatile("popc.b32 %0, %0;" : "+r"(x));
+    data[thread()] = x;
+}
+
+// Each of these FMAs works on two halves.
+extern "C" __global__ void fp16_packed(unsigned* data) {
+    unsigned x = data[thread()], y = data[thread() + THREADS];
+    _Pragma("unroll") for (int i = 0; i < STEPS; ++i) asm volatile("fma.rn.f16x2 %0, %0, %1, %1;" : "+r"(x) : "r"(y));
+    data[thread()] = x;
 }
 
 #define ARITHMETIC(name, type, ptx, constraint)                                                    \
@@ -76,6 +112,18 @@ extern "C" __global__ void async_copy(const float* in, float* out) {
 #endif
 }
 
+// The same with 16 bytes for each thread, and past L1.
+extern "C" __global__ void async_bypass(const float4* in, float* out) {
+#if __CUDA_ARCH__ >= 800
+    __shared__ float4 tile[BLOCK];
+    unsigned target = __cvta_generic_to_shared(&tile[threadIdx.x]);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;\n\tcp.async.wait_all;" ::"r"(target),
+                 "l"(__cvta_generic_to_global(&in[thread()]))
+                 : "memory");
+    out[thread()] = tile[threadIdx.x].x;
+#endif
+}
+
 int main() {
     float *in = nullptr, *out = nullptr;
     const size_t bytes = sizeof(float) * THREADS * STRIDE;
@@ -91,12 +139,17 @@ int main() {
     banks_8<<<BLOCKS, BLOCK>>>(out);
     banks_32<<<BLOCKS, BLOCK>>>(out);
     divergent<<<BLOCKS, BLOCK>>>(out, 1000);
+    if_else<<<BLOCKS, BLOCK>>>(out);
+    predicated_off<<<BLOCKS, BLOCK>>>(out, -1);
+    bits<<<BLOCKS, BLOCK>>>(reinterpret_cast<unsigned*>(in));
+    fp16_packed<<<BLOCKS, BLOCK>>>(reinterpret_cast<unsigned*>(in));
     fp16<<<BLOCKS, BLOCK>>>(reinterpret_cast<unsigned short*>(in));
     fp32<<<BLOCKS, BLOCK>>>(in);
     fp64<<<BLOCKS, BLOCK>>>(reinterpret_cast<double*>(in));
     atomics<<<BLOCKS, BLOCK>>>(reinterpret_cast<int*>(in), reinterpret_cast<int*>(out));
     local<<<BLOCKS, BLOCK>>>(out, 3);
     async_copy<<<BLOCKS, BLOCK>>>(in, out);
+    async_bypass<<<BLOCKS, BLOCK>>>(reinterpret_cast<float4*>(in), out);
     cudaError_t status = cudaDeviceSynchronize();
     if (status == cudaSuccess) status = cudaGetLastError();
     if (status != cudaSuccess) fprintf(stderr, "%s\n", cudaGetErrorString(status));

@@ -171,10 +171,9 @@ def corpus():
     return Corpus.load(ROOT / "data")
 
 
-def claiming(corpus, evidence):
-    """The names with a recipe that claims this evidence."""
-    keys = [key for key, recipes in corpus.curated.recipes.items() if any(evidence in r.evidence for r in recipes)]
-    return {name if vocabulary == "nvprof" else f"{vocabulary}:{name}" for vocabulary, name in keys}
+def claiming(corpus, kind):
+    """The names that have this kind of evidence on some chip."""
+    return {key for answers in corpus.answers.values() for key, answer in answers.items() if kind in answer.seen_on}
 
 
 def output_of(*command, **options):

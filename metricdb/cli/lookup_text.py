@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from metricdb.cli.output import WIDTH, count, on_screen, wrap
-from metricdb.model import EVIDENCE, FIDELITIES, Chip, capability
+from metricdb.model import FIDELITIES, Chip, capability
 from metricdb.support import tables
 from metricdb.translation.lookup import chips
 from metricdb.translation.records import Translation
@@ -41,10 +41,10 @@ def _details(row: Translation, indent: str, said: dict[str, str]) -> str:
             said.setdefault(total, row.name)
         text = wrap(formula, f"{indent}= ")
     differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
-    evidence = ", ".join(EVIDENCE[name] for name in row.evidence)
     remarks = {
         "Note": row.note,
-        "Evidence": evidence,
+        "Collected with it": ", ".join(row.also_collect),
+        "Evidence": row.basis,
         "Catalogue": row.catalog and f"ingested, {row.catalog}",
         "Differs on": differs,
     }

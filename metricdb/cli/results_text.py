@@ -44,12 +44,7 @@ def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
         used.update(marks)
         rows.append([name, *(_number(getattr(value, column)) for column in columns), value.unit, "".join(marks)])
     table = tables.to_text(rows, right=range(1, len(columns) + 1), indent="  ") if kernel.metrics else ""
-    # Zero is the one value that people take for the opposite of what it means.
-    branches = kernel.metrics.get("branch_efficiency")
-    aside = (
-        wrap(branches.note, "  branch_efficiency: ", "    ") if branches and branches.note and not branches.min else ""
-    )
-    return f"{kernel.kernel}\n  {', '.join(filter(None, facts))}\n{table}{aside}"
+    return f"{kernel.kernel}\n  {', '.join(filter(None, facts))}\n{table}"
 
 
 def missing(found: Result, explained: bool) -> str:

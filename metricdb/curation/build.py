@@ -52,6 +52,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "rules": asdict(curated.rules),
         "architectures": curated.chips.model_dump(exclude={"chips"}),
         "identities": asdict(curated.identities),
+        "collection": curated.collection.model_dump(),
         "labels": {text: label.counter for text, label in curated.labels.items()},
         "comparability": curated.comparability.model_dump(),
     }
@@ -84,8 +85,9 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
         yield from _name_rows(corpus, number, key, taken)
         for chip in curated.chips.chips:
             answer = corpus.answers_on(chip)[key]
-            counters, evidence = ",".join(answer.counters), ",".join(answer.evidence)
-            shared = (answer.fidelity, answer.expression, counters, answer.note, evidence)
+            counters, also_collect = ",".join(answer.counters), ",".join(answer.also_collect)
+            evidence = ",".join(" ".join([kind, *chips]) for kind, chips in answer.seen_on.items())
+            shared = (answer.fidelity, answer.expression, counters, also_collect, answer.note, evidence)
             answer_id = answer_ids.setdefault(shared, len(answer_ids))
             passes = corpus.harvested.passes[chip].get(pass_key(answer.counters))
             yield Row("answers", (answer_id, *shared))
@@ -99,11 +101,12 @@ def _name_rows(corpus: Corpus, number: int, key: Key, taken: set[Key]) -> Iterat
     labels = [*([mapping.label] if mapping.label else []), *(legacy.labels if legacy else [])]
     label = labels[0] if labels else key.name.replace("_", " ").title()
     described = (mapping.unit, mapping.summary, curated.files[key].stem, label, corpus.in_all(key))
-    yield Row("mappings", (number, *key, *described, json.dumps(curated.recipes[key])))
+    yield Row("mappings", (number, *key, *described, json.dumps(corpus.definitions[key])))
     # A display name never takes a real name's place.
     free = [text for text in labels if Key(key.vocabulary, lookup_key(text)) not in taken]
     yield from (Row("aliases", (lookup_key(text), number)) for text in (key.name, *mapping.aliases, *free))
     if legacy:
         yield from (Row("legacy_ids", (identifier, number, legacy.kind)) for identifier in legacy.ids)
     if key in curated.guide:
-        yield Row("guide", (number, curated.guide[key], curated.guide_reasons.get(key)))
+        difference = curated.differences.get(key)
+        yield Row("guide", (number, curated.guide[key], difference.reason if difference else None))

@@ -10,26 +10,33 @@ from metricdb.curation.curated import Curated, Key
 from metricdb.curation.curated import load as load_curated
 from metricdb.model import pass_key
 from metricdb.recipes import expression
-from metricdb.recipes.resolve import Answer, resolve
+from metricdb.recipes.resolve import Answer, Definition, resolve
 
 
 @dataclass(frozen=True)
 class Corpus:
     curated: Curated
     harvested: harvested.Harvested
+    definitions: dict[Key, Definition]
     answers: dict[str, dict[Key, Answer]]  # by catalogue
 
     @classmethod
     def load(cls, data: Path) -> Corpus:
         curated, facts = load_curated(data), harvested.load(data)
+        definitions = {
+            key: Definition(
+                recipes,
+                facts.evidence.get(f"{key.vocabulary}:{key.name}", ()),
+                curated.also_collect(key),
+                curated.vocabularies[key.vocabulary].caveats,
+            )
+            for key, recipes in curated.recipes.items()
+        }
         answers = {
-            name: {
-                key: resolve(key.vocabulary, recipes, catalog, curated.rules)
-                for key, recipes in curated.recipes.items()
-            }
+            name: {key: resolve(definition, catalog, curated.rules) for key, definition in definitions.items()}
             for name, catalog in facts.catalogs.items()
         }
-        return cls(curated, facts, answers)
+        return cls(curated, facts, definitions, answers)
 
     def answers_on(self, chip: str) -> dict[Key, Answer]:
         return self.answers[self.harvested.origins[chip].catalog]
@@ -50,7 +57,11 @@ class Corpus:
         ours, theirs = self.curated.recipes[key][0].expression, self.curated.guide[key]
         if ours is None or theirs is None:
             return ours != theirs
-        return _terms(expression.parse(ours)) != _terms(expression.parse(theirs))
+        return not same_formula(expression.parse(ours), expression.parse(theirs))
+
+
+def same_formula(left: expression.Node, right: expression.Node) -> bool:
+    return _terms(left) == _terms(right)
 
 
 def _terms(node: expression.Node) -> object:

@@ -27,6 +27,7 @@ CAVEATS = "caveats.toml"
 IDENTITIES = "identities.toml"
 LABELS = "labels.toml"
 COMPARABILITY = "comparability.toml"
+COLLECTION = "collection.toml"
 GUIDE = "guide/formulas.tsv"
 DIFFERENCES = "guide/differences.toml"
 
@@ -45,10 +46,16 @@ class Curated:
     files: dict[Key, Path]  # where each mapping stands, within data/; the file's stem is its topic
     recipes: dict[Key, list[resolve.Recipe]]  # with every name expanded to counters
     guide: dict[Key, str | None]  # NVIDIA's formulas; None for its "n/a"
-    guide_reasons: dict[Key, str]
+    differences: dict[Key, formats.Difference]  # why ours is another
     identities_file: formats.Identities
     labels: dict[str, formats.Label]
     comparability: formats.Comparability
+    collection: formats.Collection
+
+    def also_collect(self, key: Key) -> list[str]:
+        weight = self.collection.weights.get(self.mappings[key].unit)
+        when_zero = [rule.counter for name, rule in self.collection.when_zero.items() if key_of(name) == key]
+        return [weight, *when_zero] if weight else when_zero
 
     @cached_property
     def identities(self) -> identities.Identities:
@@ -65,19 +72,20 @@ def load(data: Path) -> Curated:
     vocabularies = _read(data / VOCABULARIES, dict[str, formats.Vocabulary])
     mappings, files = _mappings(data, list(vocabularies))
     expander = _Expander(_read(data / TERMS, dict[str, str]), mappings)
-    guide, guide_reasons = _guide(data)
+    guide, differences = _guide(data)
     return Curated(
         vocabularies=vocabularies,
         chips=_read(data / CHIPS, formats.Chips),
-        rules=_rules(data, vocabularies),
+        rules=_rules(data),
         mappings=mappings,
         files=files,
         recipes={key: expander.recipes(key, data / files[key]) for key in mappings},
         guide=guide,
-        guide_reasons=guide_reasons,
+        differences=differences,
         identities_file=_read(data / IDENTITIES, formats.Identities),
         labels=_read(data / LABELS, dict[str, formats.Label]),
         comparability=_read(data / COMPARABILITY, formats.Comparability),
+        collection=_read(data / COLLECTION, formats.Collection),
     )
 
 
@@ -110,28 +118,27 @@ def _mappings(data: Path, vocabularies: list[str]) -> tuple[dict[Key, formats.Ma
     return mappings, files
 
 
-def _rules(data: Path, vocabularies: dict[str, formats.Vocabulary]) -> resolve.Rules:
+def _rules(data: Path) -> resolve.Rules:
     caveats = _read(data / CAVEATS, formats.Caveats)
     return resolve.Rules(
         [resolve.Rename(**rename.model_dump()) for rename in _read(data / RENAMES, formats.Renames).renames],
         [resolve.Caveat(name, **caveat.model_dump()) for name, caveat in caveats.caveats.items()],
         [resolve.Absence(**absence.model_dump()) for absence in caveats.absences],
-        [name for name, vocabulary in vocabularies.items() if vocabulary.caveats],
     )
 
 
-def _guide(data: Path) -> tuple[dict[Key, str | None], dict[Key, str]]:
+def _guide(data: Path) -> tuple[dict[Key, str | None], dict[Key, formats.Difference]]:
     """NVIDIA's formulas, and the reasons why some of ours differ."""
     notes = _read(data / DIFFERENCES, formats.Guide)
     formulas: dict[Key, str | None] = {}
     for kind, name, text in read_table(data / GUIDE):
         key = Key("event" if kind == "event" else "nvprof", notes.misnamed.get(name, name))
         formulas[key] = None if text == "n/a" else text
-    reasons: dict[Key, str] = {}
+    reasons: dict[Key, formats.Difference] = {}
     for difference in notes.differences:
         for glob in map(key_of, difference.names):
             keys = [key for key in formulas if key.vocabulary == glob.vocabulary and fnmatchcase(key.name, glob.name)]
-            reasons |= dict.fromkeys(keys or [glob], difference.reason)  # the lint reports a glob that matches nothing
+            reasons |= dict.fromkeys(keys or [glob], difference)  # the lint reports a glob that matches nothing
     return formulas, reasons
 
 
@@ -150,7 +157,7 @@ class _Expander:
     def recipes(self, key: Key, file: Path) -> list[resolve.Recipe]:
         try:
             return [
-                resolve.Recipe(self._text(recipe.expression), recipe.fidelity, recipe.note, recipe.evidence, recipe.has)
+                resolve.Recipe(self._text(recipe.expression), recipe.fidelity, recipe.note, recipe.has)
                 for recipe in self.mappings[key].recipes
             ]
         except MetricDBError as error:

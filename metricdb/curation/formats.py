@@ -23,13 +23,13 @@ class Recipe(Strict):
     expression: str | None = None
     fidelity: Fidelity
     note: str | None = None
-    evidence: list[Literal["engine", "engine-scale", "report", "gpu", "guide", "reasoning"]] = []
     has: str | None = None
 
 
 class Mapping(Strict):
     summary: str = Field(min_length=1)
     unit: str
+    counted_in: str | None = None  # the unit of its counters, where nvprof's name for it is misleading
     aliases: list[str] = []
     siblings: list[str] = []  # further names with the same recipes: the other instances of an event
     label: str | None = None
@@ -85,6 +85,7 @@ class Caveats(Strict):
 class Difference(Strict):
     reason: str
     names: list[str]
+    same_counters: bool = False
 
 
 class Guide(Strict):
@@ -135,3 +136,14 @@ class SameMeaning(Strict):
 class Comparability(Strict):
     other_units: list[OtherUnits]
     same_meaning: list[SameMeaning]
+
+
+class WhenZero(Strict):
+    counter: str
+    value: float
+    remark: str
+
+
+class Collection(Strict):
+    weights: dict[str, str]
+    when_zero: dict[str, WhenZero]

@@ -1,4 +1,4 @@
-"""The files under data/catalog and data/legacy: sorted tab-separated text that the harvest writes."""
+"""The files under data/ that scripts write, as sorted tab-separated text: the harvest's, and the evidence."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from metricdb import model
 from metricdb.model import METHOD_NAMED
 from metricdb.recipes.catalog import Catalog, Counter
+from metricdb.recipes.resolve import Evidence
 from metricdb.support.outputs import write_text
 
 UNKNOWN = "?"
@@ -22,6 +24,7 @@ PASSES = "catalog/passes.tsv"
 METRICS = "legacy/metrics.tsv"
 EVENTS = "legacy/events.tsv"
 TOOLS = "legacy/tools.tsv"
+EVIDENCE = "evidence.tsv"
 
 
 class Origin(NamedTuple):
@@ -45,6 +48,7 @@ class Harvested:
     catalogs: dict[str, Catalog]
     passes: dict[str, dict[str, int | None]]  # by chip, then by pass_key
     legacy: dict[str, dict[str, LegacyName]]  # by vocabulary
+    evidence: dict[str, list[Evidence]]  # by `vocabulary:name`
 
     @cached_property
     def base_names(self) -> set[str]:
@@ -102,4 +106,11 @@ def load(data: Path) -> Harvested:
         }
         for vocabulary, file in (("nvprof", METRICS), ("event", EVENTS))
     }
-    return Harvested(origins, catalogs, passes, legacy)
+    return Harvested(origins, catalogs, passes, legacy, _evidence(data))
+
+
+def _evidence(data: Path) -> dict[str, list[Evidence]]:
+    found = defaultdict(list)
+    for name, kind, chips, guarded, formula in read_table(data / EVIDENCE):
+        found[name].append(Evidence(formula, kind, chips.split(), guarded == "yes"))
+    return {name: sorted(rows, key=lambda row: list(model.EVIDENCE).index(row.kind)) for name, rows in found.items()}

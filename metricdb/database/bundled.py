@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from functools import cached_property
+from functools import cache, cached_property
 
 from metricdb.database.records import ChipAnswer, Mapping, Origin
 from metricdb.errors import MetricDBError
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
     from metricdb.database.facts import Architectures, GuideRow, LegacyId
     from metricdb.recipes.catalog import Catalog, Counter
+    from metricdb.recipes.collection import Collection
     from metricdb.recipes.comparability import Comparability
     from metricdb.recipes.identities import Identities
-    from metricdb.recipes.resolve import Recipe, Rules
+    from metricdb.recipes.resolve import Definition, Rules
 
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
 _SETTING = "SELECT json FROM settings WHERE key = ?"
@@ -33,6 +34,12 @@ def connect_read_only(path: str) -> sqlite3.Connection:
     return db
 
 
+@cache
+def _evidence(text: str) -> dict[str, tuple[str, ...]]:
+    return {kind: tuple(chips) for kind, *chips in map(str.split, _words(text))}
+
+
+@cache
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split(",")) if text else ()
 
@@ -83,13 +90,13 @@ class Bundled:
     def answers(self, mapping: Mapping) -> dict[str, ChipAnswer]:
         """By chip."""
         rows = self._rows(
-            "SELECT chip, fidelity, expression, counters, note, evidence, passes"
+            "SELECT chip, fidelity, expression, counters, also_collect, note, evidence, passes"
             " FROM translations JOIN answers ON id = answer WHERE mapping = ?",
             mapping.id,
         )
         return {
-            chip: ChipAnswer(fidelity, expression, _words(counters), note, _words(evidence), passes)
-            for chip, fidelity, expression, counters, note, evidence, passes in rows
+            chip: ChipAnswer(fidelity, expression, _words(counters), _words(also), note, _evidence(evidence), passes)
+            for chip, fidelity, expression, counters, also, note, evidence, passes in rows
         }
 
     def _json(self, query: str, *parameters: object) -> Any:
@@ -126,10 +133,16 @@ class Bundled:
         """The counter behind each label of ncu's details page."""
         return dict(self._json(_SETTING, "labels"))
 
-    def recipes(self, mapping: Mapping) -> list[Recipe]:
-        from metricdb.recipes.resolve import Recipe
+    @cached_property
+    def collection(self) -> Collection:
+        from metricdb.recipes.collection import Collection
 
-        return [Recipe(*recipe) for recipe in self._json("SELECT recipes FROM mappings WHERE id = ?", mapping.id)]
+        return Collection.from_json(self._json(_SETTING, "collection"))
+
+    def definition(self, mapping: Mapping) -> Definition:
+        from metricdb.recipes.resolve import Definition
+
+        return Definition.from_json(self._json("SELECT definition FROM mappings WHERE id = ?", mapping.id))
 
     def guide(self) -> list[GuideRow]:
         from metricdb.database.facts import GuideRow

@@ -28,8 +28,9 @@ class ChipAnswer:
     fidelity: model.Fidelity
     expression: str | None
     counters: tuple[str, ...]
+    also_collect: tuple[str, ...]
     note: str | None
-    evidence: tuple[str, ...]
+    evidence: dict[str, tuple[str, ...]]  # each kind, with the chips that it was seen on
     passes: int | None
     dump: str | None = None
 

@@ -15,12 +15,12 @@ CREATE TABLE counters (
 ) WITHOUT ROWID;
 CREATE TABLE mappings (
     id INTEGER PRIMARY KEY, vocabulary TEXT NOT NULL, name TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
-    topic TEXT NOT NULL, label TEXT NOT NULL, in_all INTEGER NOT NULL, recipes TEXT NOT NULL
+    topic TEXT NOT NULL, label TEXT NOT NULL, in_all INTEGER NOT NULL, definition TEXT NOT NULL
 );
 CREATE TABLE aliases (key TEXT, mapping INTEGER REFERENCES mappings, PRIMARY KEY (key, mapping)) WITHOUT ROWID;
 CREATE TABLE answers (
-    id INTEGER PRIMARY KEY, fidelity TEXT NOT NULL, expression TEXT, counters TEXT NOT NULL, note TEXT,
-    evidence TEXT NOT NULL
+    id INTEGER PRIMARY KEY, fidelity TEXT NOT NULL, expression TEXT, counters TEXT NOT NULL,
+    also_collect TEXT NOT NULL, note TEXT, evidence TEXT NOT NULL  -- kinds with their chips: `report ga102,guide`
 );
 CREATE TABLE translations (
     mapping INTEGER REFERENCES mappings, chip TEXT REFERENCES chips (name), answer INTEGER NOT NULL REFERENCES answers,

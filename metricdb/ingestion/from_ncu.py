@@ -36,7 +36,5 @@ def _with_passes(view: View, dump: Dump) -> Dump:
     for done, (name, counter) in enumerate(dump.counters.items()):
         progress.show(f"{dump.chip}: passes for {done} of {len(dump.counters)} metrics")
         counters[name] = counter._replace(passes=planner.passes([catalog.plain_name(name)]))
-    keys = {
-        pass_key(resolve(m.vocabulary, bundled.recipes(m), catalog, bundled.rules).counters) for m in bundled.mappings
-    }
+    keys = {pass_key(resolve(bundled.definition(m), catalog, bundled.rules).counters) for m in bundled.mappings}
     return replace(dump, counters=counters, passes={key: planner.passes(key.split(",")) for key in sorted(keys) if key})

@@ -9,41 +9,47 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from sys import intern
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from metricdb.errors import MetricDBError
 
 
 class Launch(NamedTuple):
-    """`values` and `units` are by metric, in the same order."""
+    """`values` and `units` are by metric, in the same order. `instances` are the parts of some metrics."""
 
     kernel: str
     values: dict[str, float | str | None]
     units: tuple[str, ...]
+    instances: dict[str, dict[str, float]]
 
 
 def available() -> bool:
     return find_spec("ncu_report") is not None
 
 
-def launches(path: str) -> Iterator[Launch]:
-    command = [sys.executable, "-P", __file__, path]
+def launches(path: str, with_instances: Sequence[str] = ()) -> Iterator[Launch]:
+    """`with_instances` names the metrics whose parts are wanted, such as the count for each opcode."""
+    command = [sys.executable, "-P", __file__, path, *with_instances]
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as child:
         assert child.stdout
         for line in child.stdout:
             if line.startswith(b'["') and line.endswith(b"\n"):
-                kernel, values, units = json.loads(line)
-                yield Launch(kernel, values, tuple(map(intern, units)))
+                kernel, values, units, instances = json.loads(line)
+                yield Launch(kernel, values, tuple(map(intern, units)), instances)
     if child.returncode:
         raise MetricDBError("the report is truncated, damaged, or newer than the installed ncu-report")
 
 
-def _print_launches(path: str) -> None:
+def _parts(metric: Any) -> dict[str, float]:
+    return {metric.correlation_ids().value(i): metric.value(i) for i in range(metric.num_instances())}
+
+
+def _print_launches(path: str, with_instances: Sequence[str]) -> None:
     import ncu_report
 
     for group in ncu_report.load_report(path):
@@ -51,8 +57,9 @@ def _print_launches(path: str) -> None:
             metrics = {name: action[name] for name in action.metric_names()}
             values = {name: metric.value() for name, metric in metrics.items()}
             units = [metric.unit() or "" for metric in metrics.values()]
-            print(json.dumps([action.name(action.NameBase_DEMANGLED), values, units]))
+            instances = {name: _parts(metrics[name]) for name in with_instances if name in metrics}
+            print(json.dumps([action.name(action.NameBase_DEMANGLED), values, units, instances]))
 
 
 if __name__ == "__main__":
-    _print_launches(sys.argv[1])
+    _print_launches(sys.argv[1], sys.argv[2:])

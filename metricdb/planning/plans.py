@@ -43,7 +43,8 @@ class Plan:
 
 
 def counters_of(translations: Iterable[Translation]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(counter for row in translations for counter in row.counters))
+    """What to ask ncu for. Every ncu line that metricdb writes comes from here."""
+    return tuple(dict.fromkeys(counter for row in translations for counter in row.to_collect))
 
 
 def ncu_line(counters: Sequence[str], tail: Sequence[str] = ()) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE, Chip
-from metricdb.planning.plans import NCU_DEFAULTS
+from metricdb.planning.plans import NCU_DEFAULTS, counters_of
 from metricdb.porting.invocation import Invocation, Use, Word
 from metricdb.porting.options import COUNTER_OPTIONS, Replacement
 from metricdb.translation import names
@@ -49,14 +49,13 @@ def requested(view: View, invocation: Invocation) -> list[Mapping]:
 
 def counters_for(view: View, mappings: Sequence[Mapping], chips: Sequence[Chip], remarks: list[str]) -> list[str]:
     """The counters to collect. Several chips stand for an unknown one, and must agree."""
-    counters: dict[str, None] = {}
-    lost = []
+    chosen = []
     for mapping in mappings:
         rows = [view.translation(mapping, chip) for chip in chips]
-        if len({row.counters for row in rows}) > 1:
+        if len({row.to_collect for row in rows}) > 1:
             raise MetricDBError(f"the counters for {mapping.name} depend on the GPU: give --arch, or use --keep-output")
-        counters |= dict.fromkeys(rows[0].counters)
-        lost += [rows[0]] if rows[0].fidelity == UNAVAILABLE else []
+        chosen.append(rows[0])
+    counters, lost = counters_of(chosen), [row for row in chosen if row.fidelity == UNAVAILABLE]
     if len(lost) > 3:
         remarks.append(f"left out, as ncu has no counters for them here: {', '.join(row.name for row in lost)}")
     else:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from metricdb.model import EVIDENCE, FIDELITIES
+from metricdb.model import FIDELITIES
 from metricdb.planning.plans import ncu_line
 from metricdb.publish.dataset import Dataset
 from metricdb.recipes import expression
@@ -111,15 +111,14 @@ def for_page(data: Dataset) -> dict[str, Any]:
     answers: dict[_PageAnswer, int] = {}
 
     def number(row: Translation) -> int:
-        evidence = ", ".join(EVIDENCE[name] for name in row.evidence)
         key = _PageAnswer(
             FIDELITIES.index(row.fidelity),
             row.expression,
-            row.counters,
+            row.to_collect,
             row.passes,
             row.method,
             row.note,
-            evidence,
+            row.basis,
             row.catalog,
         )
         return answers.setdefault(key, len(answers))

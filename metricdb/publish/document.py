@@ -37,6 +37,8 @@ class Translation(BaseModel):
     note: str | None
     evidence: list[str]
     catalog: str | None = Field(description="The ingested dump that this rests on; null for the bundled catalogue.")
+    seen_on: dict[str, list[str]] = Field(default={}, description="The chips behind each kind of evidence.")
+    also_collect: list[str] = Field(default=[], description="Further counters that `metricdb convert` wants.")
 
 
 class Metric(BaseModel):

@@ -74,7 +74,7 @@ def as_text(format: str, arch: Names = None) -> str:
 
 def _flat(model: BaseModel, without: str = "") -> dict[str, Any]:
     return {
-        key: json.dumps(value) if isinstance(value, list) else value
+        key: json.dumps(value) if isinstance(value, list | dict) else value
         for key, value in model.model_dump(exclude={without}).items()
     }
 

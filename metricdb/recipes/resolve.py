@@ -9,18 +9,42 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, NamedTuple
 
-from metricdb.model import APPROXIMATE, UNAVAILABLE, Fidelity, base_name
+from metricdb.model import APPROXIMATE, EXACT, REASONING, UNAVAILABLE, Fidelity, base_name
 from metricdb.recipes import expression
 from metricdb.recipes.catalog import Catalog
 from metricdb.recipes.expression import Node
+
+UNCHECKED = "This is unchecked: a neighbouring counter or a wrong weight here could pass every test."
 
 
 class Recipe(NamedTuple):
     expression: str | None
     fidelity: Fidelity
     note: str | None = None
-    evidence: Sequence[str] = ()
     has: str | None = None  # selector: only on chips with this base metric
+
+
+class Evidence(NamedTuple):
+    """Checks of one kind that an expression passed. It is `guarded` if each way to spoil it fails some check."""
+
+    expression: str
+    kind: str
+    chips: Sequence[str]
+    guarded: bool
+
+
+class Definition(NamedTuple):
+    """All that the resolver needs of one name. `also_collect` are counters that `convert` wants with it."""
+
+    recipes: Sequence[Recipe]
+    evidence: Sequence[Evidence] = ()
+    also_collect: Sequence[str] = ()
+    with_caveats: bool = False
+
+    @classmethod
+    def from_json(cls, data: list[Any]) -> Definition:
+        recipes, evidence, *rest = data
+        return cls([Recipe(*row) for row in recipes], [Evidence(*row) for row in evidence], *rest)
 
 
 class Rename(NamedTuple):
@@ -63,7 +87,6 @@ class Rules:
     renames: Sequence[Rename] = ()
     caveats: Sequence[Caveat] = ()
     absences: Sequence[Absence] = ()
-    vocabularies_with_caveats: Sequence[str] = ()
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Rules:
@@ -71,7 +94,6 @@ class Rules:
             [Rename(*row) for row in data["renames"]],
             [Caveat(*row) for row in data["caveats"]],
             [Absence(*row) for row in data["absences"]],
-            data["vocabularies_with_caveats"],
         )
 
 
@@ -81,18 +103,26 @@ class Answer:
     expression: str | None = None
     counters: tuple[str, ...] = ()
     note: str | None = None
-    evidence: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    also_collect: tuple[str, ...] = ()
     recipe: int | None = None
     caveats: tuple[str, ...] = ()
     # False when a partial catalogue leaves open whether a better answer exists.
     certain: bool = True
 
+    @property
+    def seen_on(self) -> dict[str, tuple[str, ...]]:
+        """The chips behind each kind of evidence. The guide and reasoning have none."""
+        if self.expression and not self.evidence:
+            return {REASONING: ()}
+        return {found.kind: tuple(found.chips) for found in self.evidence}
 
-def resolve(vocabulary: str, recipes: Sequence[Recipe], catalog: Catalog, rules: Rules) -> Answer:
+
+def resolve(definition: Definition, catalog: Catalog, rules: Rules) -> Answer:
     """The first recipe whose selector matches and whose counters all exist."""
     lacking: list[str] = []
     certain = True
-    for index, recipe in enumerate(recipes):
+    for index, recipe in enumerate(definition.recipes):
         selected = catalog.has_base(recipe.has) if recipe.has else True
         certain = certain and selected is not None
         if not selected:
@@ -105,16 +135,16 @@ def resolve(vocabulary: str, recipes: Sequence[Recipe], catalog: Catalog, rules:
         tree = fitting.fit(expression.parse(recipe.expression))
         certain = certain and fitting.certain
         if tree is not None and not fitting.lacking:
-            caveats = rules.caveats if vocabulary in rules.vocabularies_with_caveats else ()
-            return _answer(index, recipe, tree, catalog, caveats, certain)
+            caveats = rules.caveats if definition.with_caveats else ()
+            return _answer(definition, index, tree, catalog, caveats, certain)
         lacking = lacking or fitting.lacking
     return Answer(UNAVAILABLE, note=_why_not(lacking, rules.absences, certain), certain=certain)
 
 
 def _answer(
-    index: int, recipe: Recipe, tree: Node, catalog: Catalog, caveats: Sequence[Caveat], certain: bool
+    definition: Definition, index: int, tree: Node, catalog: Catalog, caveats: Sequence[Caveat], certain: bool
 ) -> Answer:
-    counters = expression.counters(tree)
+    recipe, counters, text = definition.recipes[index], expression.counters(tree), expression.render(tree)
     applied = [
         caveat
         for caveat in caveats
@@ -127,15 +157,20 @@ def _answer(
     if not certain:
         notes.append("The dump is partial, so counters that belong in this expression may be missing from it.")
     demoted = not certain or any(caveat.approximate for caveat in applied)
+    fidelity = APPROXIMATE if demoted else recipe.fidelity
+    evidence = tuple(found for found in definition.evidence if found.expression == text)
+    if fidelity == EXACT and definition.with_caveats and not any(found.guarded for found in evidence):
+        notes.append(UNCHECKED)
     return Answer(
-        APPROXIMATE if demoted else recipe.fidelity,
-        expression.render(tree),
-        counters,
-        " ".join(filter(None, notes)) or None,
-        tuple(recipe.evidence),
-        index,
-        tuple(caveat.name for caveat in applied),
-        certain,
+        fidelity=fidelity,
+        expression=text,
+        counters=counters,
+        note=" ".join(filter(None, notes)) or None,
+        evidence=evidence,
+        also_collect=tuple(name for name in definition.also_collect if name not in counters and catalog.has(name)),
+        recipe=index,
+        caveats=tuple(caveat.name for caveat in applied),
+        certain=certain,
     )
 
 

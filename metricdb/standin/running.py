@@ -21,7 +21,6 @@ from metricdb.porting.arguments import requested, to_ncu, to_nsys
 from metricdb.porting.invocation import Invocation, Word
 from metricdb.porting.options import Option
 from metricdb.results.conversion import convert
-from metricdb.results.values.formulas import DURATION
 from metricdb.standin.output import Output, expand, warn
 from metricdb.support.words import words_of
 from metricdb.translation import architectures, vocabularies
@@ -151,9 +150,7 @@ def _profile(view: View, call: Invocation, program: list[str], output: Output) -
     kept = expand(export, None) if export else None
     if kept and os.path.exists(kept) and "%p" not in (export or "") and not call.all("--force-overwrite"):
         raise MetricDBError(f"{kept} exists; add -f to overwrite it")
-    arguments = [
-        f"{word},{DURATION}" if ".per_second" in word and DURATION not in word else word for word in ported.arguments()
-    ]
+    arguments = ported.arguments()
     if tool is None:
         for remark in ported.remarks:
             warn(remark)

@@ -53,8 +53,8 @@ class Overlay:
         believed = self._believed.get(chip)
         if not believed or (believed[0] is _BUNDLED and bundled and bundled.fidelity != UNAVAILABLE):
             return None
-        recipes, rules = self.bundled.recipes(mapping), self.bundled.rules
-        tried = {c.dump: resolve(mapping.vocabulary, recipes, c, rules) for c in self.catalogs(chip)}
+        definition, rules = self.bundled.definition(mapping), self.bundled.rules
+        tried = {c.dump: resolve(definition, c, rules) for c in self.catalogs(chip)}
         label = min(tried, key=lambda label: (tried[label].fidelity == UNAVAILABLE, not tried[label].certain))
         if label is _BUNDLED:
             return None
@@ -63,7 +63,9 @@ class Overlay:
         if chip in self.new_chips and fidelity != UNAVAILABLE:
             fidelity, note = APPROXIMATE, f"{_UNCURATED} {note or ''}".strip()
         passes = self._passes(chip, answer, bundled)
-        return ChipAnswer(fidelity, answer.expression, answer.counters, note, answer.evidence, passes, label)
+        return ChipAnswer(
+            fidelity, answer.expression, answer.counters, answer.also_collect, note, answer.seen_on, passes, label
+        )
 
     def _passes(self, chip: str, answer: Answer, bundled: ChipAnswer | None) -> int | None:
         key = pass_key(answer.counters)

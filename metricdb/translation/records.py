@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from metricdb import model
 from metricdb.errors import MetricDBError
@@ -11,7 +11,11 @@ from metricdb.errors import MetricDBError
 
 @dataclass(frozen=True)
 class Translation:
-    """One legacy name on one chip. `source` is its vocabulary; `catalog` names the ingested dump it rests on."""
+    """One legacy name on one chip. `source` is its vocabulary; `catalog` names the ingested dump it rests on.
+
+    `counters` are those of `expression`. `also_collect` are further ones that `convert` needs to get nvprof's number;
+    they cost no pass. `seen_on` has the chips behind each kind of `evidence`.
+    """
 
     name: str
     source: str
@@ -28,6 +32,21 @@ class Translation:
     chip: str
     differs: tuple[str, ...] = ()
     catalog: str | None = None
+    seen_on: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    also_collect: tuple[str, ...] = ()
+
+    @property
+    def to_collect(self) -> tuple[str, ...]:
+        """Every counter to ask ncu for."""
+        return (*self.counters, *self.also_collect)
+
+    @property
+    def basis(self) -> str:
+        """The evidence in words, with its chips."""
+        chips = {
+            kind: f" on {', '.join(chips)}" for kind, chips in self.seen_on.items() if not kind.startswith("engine")
+        }
+        return "; ".join(model.EVIDENCE[kind] + chips.get(kind, "") for kind in self.evidence)
 
     def evaluate(self, values: Mapping[str, float]) -> float:
         """The metric's value. `values` has a number for each of `counters`, in ncu's base units."""

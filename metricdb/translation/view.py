@@ -47,11 +47,13 @@ class View:
             method=method_of(answer.counters),
             note=answer.note,
             summary=mapping.summary,
-            evidence=answer.evidence,
+            evidence=tuple(answer.evidence),
             arch=chip.arch,
             chip=chip.name,
             differs=differs,
             catalog=answer.dump,
+            seen_on={kind: chips for kind, chips in answer.evidence.items() if chips},
+            also_collect=answer.also_collect,
         )
 
     def _answer(self, mapping: Mapping, chip: str) -> ChipAnswer:

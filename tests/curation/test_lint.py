@@ -19,7 +19,6 @@ LAST = """\
 [[issue_slots.recipes]]
 expression = "sm__inst_issued.sum"
 fidelity = "exact"
-evidence = ["reasoning"]
 
 [sm_efficiency]"""
 BREAKAGES = {
@@ -38,7 +37,7 @@ BREAKAGES = {
         "sm__inst_issued.sum / sm__cycles_active.sum",
         "sm__inst_issued.sum / sm__cycles_elapsed.sum",
     ),
-    "cites the guide": (EXECUTION, '["engine"]', '["guide"]'),
+    "no catalogue has gpu__time.sum": ("collection.toml", "gpu__time_duration", "gpu__time"),
     "differs from the guide without a reason": ("guide/differences.toml", '["ipc", ', "["),
     "ipc refers to itself": (EXECUTION, "sm__inst_executed.sum / sm__cycles_active.sum", "2 * ipc"),
     "neither a counter": (EXECUTION, "sm__inst_executed.sum /", "nothing /"),
@@ -108,8 +107,7 @@ def test_a_vocabulary_is_one_row_and_one_folder(checkout, tmp_path):
         table.write('course = { title = "A course" }\n')
     (tmp_path / "data/mappings/course").mkdir()
     (tmp_path / "data/mappings/course/week1.toml").write_text(
-        '[pace]\nsummary = "x"\nunit = "inst/cycle"\n'
-        'recipes = [{ expression = "ipc", fidelity = "exact", evidence = ["reasoning"] }]\n'
+        '[pace]\nsummary = "x"\nunit = "inst/cycle"\nrecipes = [{ expression = "ipc", fidelity = "exact" }]\n'
     )
     (tmp_path / "names.py").write_text('names = ["course:pace"]\n')
     for given in (["pace"], ["course:pace"], ["course:all"], ["--from", "names.py"]):

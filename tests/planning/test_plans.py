@@ -29,3 +29,21 @@ def test_bounds_hold_without_the_scheduler(passes_extra, monkeypatch, chip):
 def test_launch_figures_need_no_replay():
     plan = metricdb.plan("register_per_thread", "sm_86")
     assert (plan.translations[0].passes, plan.translations[0].method, plan.passes.min) == (None, None, None)
+
+
+def test_every_ncu_line_asks_for_the_same_counters(run, tmp_path):
+    names, arch = "branch_efficiency,gld_throughput", ["--arch", "sm_86"]
+    wanted = (
+        "--metrics smsp__sass_average_branch_targets_threads_uniform.pct,"
+        "smsp__sass_branch_targets_threads_divergent.sum,"
+        "l1tex__t_bytes_pipe_lsu_mem_global_op_ld.sum.per_second,gpu__time_duration.sum"
+    )
+    for command in (
+        ["translate", names, *arch],
+        ["command", names, *arch],
+        ["rewrite", *arch, "--", "nvprof", "-m", names, "./app"],
+        ["nvprof", *arch, "--dry-run", "-m", names, "./app"],
+    ):
+        assert wanted in run(*command).out, command
+    metricdb.docs(tmp_path, metrics=names, arch="sm_86")
+    assert all(f'"{counter}"' in (tmp_path / "index.html").read_text() for counter in wanted.split()[1].split(","))

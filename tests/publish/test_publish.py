@@ -48,6 +48,7 @@ VIEWS = {
     "translations": (
         "name source arch chip fidelity unit expression counters passes method note summary topic evidence catalog"
     ),
+    "translation_details": "name source chip seen_on also_collect",
     "translation_counters": "name source chip counter",
     "counters": "chip counter type unit passes method catalog",
     "coverage": "chip arch source exact approximate unavailable",

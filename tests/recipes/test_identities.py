@@ -14,6 +14,7 @@ import metricdb
 from metricdb.recipes import expression
 from metricdb.recipes.derivation import Deriver
 
+BYTES_PER_SECTOR = "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld"
 PEAK = "pct_of_peak_sustained"
 
 
@@ -120,6 +121,9 @@ def imagined_launch():
         f"smsp__{sass}inst_executed_op_{space}_ld": 160 for sass in ("", "sass_") for space in ("global", "shared")
     }
     totals |= {"sm__inst_executed_pipe_fp64": 500, "sm__pipe_fp64_cycles_active": 500}
+    kinds = [f"lsu_mem_global_op_{op}" for op in ("st", "atom", "red")] + ["lsu_mem_local_op_ld", "lsu_mem_local_op_st"]
+    kinds += ["tex_mem_texture", *(f"tex_mem_surface_op_{op}" for op in ("ld", "st", "atom", "red"))]
+    totals |= {f"l1tex__t_sectors_pipe_{kind}": 10 for kind in kinds} | {"l1tex__t_sectors": 740}
     for base, total in totals.items():
         count(base, total)
     return launch | {
@@ -131,6 +135,7 @@ def imagined_launch():
         "smsp__thread_inst_executed_per_inst_executed.ratio": 24,
         "smsp__thread_inst_executed_per_inst_executed.pct": 75,
         "smsp__average_inst_executed_per_warp.ratio": 75,
+        **{f"{BYTES_PER_SECTOR}.{suffix}": value for suffix, value in (("ratio", 8), ("max_rate", 32), ("pct", 25))},
     }
 
 

@@ -406,3 +406,21 @@ def test_mutated_input_never_gives_a_traceback(run, write, kind, edits):
     assert run(
         "convert", write(data), "-m", "ipc,inst_executed,sm_efficiency,l2_utilization", "--format", form
     ).status in (0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("percent", "divergent", "expected", "remarked"),
+    [
+        ("0", "0", 100, False),
+        ("0", "12", 0, False),
+        ("80", "12", 80, False),
+        ("0", None, 0, True),
+        ("80", None, 80, False),
+    ],
+)
+def test_a_kernel_without_branches_is_told_from_one_that_always_diverges(write, percent, divergent, expected, remarked):
+    rows = [("smsp__sass_average_branch_targets_threads_uniform.pct", "%", percent)]
+    rows += [("smsp__sass_branch_targets_threads_divergent.sum", "branches", divergent)] if divergent else []
+    result = metricdb.convert(write(ncu_csv(rows)))
+    assert result.kernels[0].metrics["branch_efficiency"].avg == expected
+    assert ["without branches" in text for text in result.warnings] == ([True] if remarked else [])

@@ -15,18 +15,19 @@ import metricdb
 from metricdb.translation import name_lists
 
 BRANCH = "smsp__sass_average_branch_targets_threads_uniform.pct"
+COLLECTED = f"{BRANCH},smsp__sass_branch_targets_threads_divergent.sum"
 
 
 def test_the_json_contract(run):
     found = run("translate", "branch_efficiency", "--arch", "sm_86", "--format", "json").json
     assert (found["arch"], found["chip"]) == ("sm_86", "ga102")
     assert found["passes"] == {"min": 1, "max": 1, "exact": True}
-    assert found["command"] == ["ncu", "--print-units", "base", "--clock-control", "none", "--metrics", BRANCH]
+    assert found["command"] == ["ncu", "--print-units", "base", "--clock-control", "none", "--metrics", COLLECTED]
     (row,) = found["translations"]
     promised = {
         "name": "branch_efficiency",
         "source": "nvprof",
-        "fidelity": "exact",
+        "fidelity": "approximate",
         "unit": "percent",
         "expression": BRANCH,
         "counters": [BRANCH],
@@ -167,6 +168,16 @@ def test_each_generations_names(name, arch, expression):
         ("gst_transactions", "sm_90", "approximate", "TMA"),
         ("flop_count_sp", "sm_100", "approximate", "packed FP32"),
         ("flop_count_sp", "sm_120", "approximate", "mix FP16 with FP32"),
+        ("gld_efficiency", "sm_70", "approximate", "nvprof can pass 100%"),
+        ("gst_requested_throughput", "sm_70", "approximate", "gst_efficiency can pass 100%"),
+        ("shared_efficiency", "sm_70", "approximate", "without any bank conflict"),
+        ("vse:duration", "sm_86", "exact", "above what nsys"),
+        ("cf_executed", "sm_75", "approximate", "miss loop branches"),
+        ("inst_fp_16", "sm_90", "approximate", "as a move"),
+        ("inst_integer", "sm_70", "approximate", "op_bit"),
+        ("event:shared_load", "sm_89", "approximate", "predicated off"),
+        ("ipc", "sm_70", "exact", "1.66 times"),
+        ("sm_efficiency", "sm_86", "exact", "pass 100%"),
         ("global_hit_rate", "sm_70", "exact", "--cache-control none"),
     ],
 )
@@ -230,7 +241,7 @@ def test_the_local_gpu_is_used(tmp_path, monkeypatch, visible, chip):
 def test_command_keeps_the_users_words(run):
     tail = ["--clock-control", "base", "./my app", "$(reboot)", "--metrics", "it's"]
     words = shlex.split(run("command", "branch_efficiency", "--arch", "86", "--", *tail).out)
-    assert words == ["ncu", "--print-units", "base", "--metrics", BRANCH, *tail]
+    assert words == ["ncu", "--print-units", "base", "--metrics", COLLECTED, *tail]
 
 
 def test_csv_and_markdown(run):

@@ -79,4 +79,14 @@ def dead_comparability(corpus: Corpus) -> Complaints:
         yield Complaint(curated.COMPARABILITY, f"{family} is no retired family")
 
 
-RULES = (wrong_identities, wrong_shares, wrong_labels, dead_comparability)
+def wrong_collection(corpus: Corpus) -> Complaints:
+    collection = corpus.curated.collection
+    for counter in (*collection.weights.values(), *(rule.counter for rule in collection.when_zero.values())):
+        if not _catalog_with(corpus, [counter]):
+            yield Complaint(curated.COLLECTION, f"no catalogue has {counter}")
+    for name in collection.when_zero:
+        if curated.key_of(name) not in corpus.curated.mappings:
+            yield Complaint(curated.COLLECTION, f"{name} is no metric")
+
+
+RULES = (wrong_collection, wrong_identities, wrong_shares, wrong_labels, dead_comparability)

@@ -6,7 +6,7 @@ from metricdb.curation import curated, units
 from metricdb.curation.corpus import Corpus
 from metricdb.curation.curated import Key
 from metricdb.curation.lint.rule import Complaint, Complaints, about
-from metricdb.model import APPROXIMATE, EXACT, UNAVAILABLE, lookup_key
+from metricdb.model import EXACT, UNAVAILABLE, lookup_key
 from metricdb.recipes import expression
 from metricdb.recipes.resolve import renamed
 
@@ -29,8 +29,6 @@ def incomplete_recipes(corpus: Corpus) -> Complaints:
                 yield about(corpus, key, f"an {recipe.fidelity} recipe needs a note")
             if (recipe.fidelity == UNAVAILABLE) != (recipe.expression is None):
                 yield about(corpus, key, "a recipe has an expression unless it is unavailable")
-            if recipe.fidelity in (EXACT, APPROXIMATE) and not recipe.evidence:
-                yield about(corpus, key, "a recipe needs evidence, if only `reasoning`")
 
 
 def dead_recipes(corpus: Corpus) -> Complaints:
@@ -43,7 +41,8 @@ def dead_recipes(corpus: Corpus) -> Complaints:
 def wrong_units(corpus: Corpus) -> Complaints:
     for name, answers in corpus.answers.items():
         for key, answer in answers.items():
-            unit, catalog = corpus.curated.mappings[key].unit, corpus.harvested.catalogs[name]
+            mapping, catalog = corpus.curated.mappings[key], corpus.harvested.catalogs[name]
+            unit = mapping.counted_in or mapping.unit
             if answer.expression and not units.fits(expression.parse(answer.expression), unit, catalog):
                 yield about(corpus, key, f"{answer.expression} is not in {unit}")
 
@@ -90,13 +89,10 @@ def repeated_names(corpus: Corpus) -> Complaints:
 def unexplained_differences(corpus: Corpus) -> Complaints:
     facts = corpus.curated
     differing = {key for key in facts.guide if key in facts.mappings and corpus.differs_from_guide(key)}
-    for key in differing - set(facts.guide_reasons):
+    for key in differing - set(facts.differences):
         yield about(corpus, key, f"it differs from the guide without a reason in {curated.DIFFERENCES}")
-    for key in set(facts.guide_reasons) - differing:
+    for key in set(facts.differences) - differing:
         yield Complaint(curated.DIFFERENCES, f"{key.name} has a reason but matches the guide")
-    for key, recipes in facts.recipes.items():
-        if any("guide" in recipe.evidence for recipe in recipes) and (key in differing or key not in facts.guide):
-            yield about(corpus, key, "it cites the guide, which does not have this formula")
 
 
 RULES = (

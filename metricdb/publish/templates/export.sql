@@ -10,7 +10,8 @@ CREATE TABLE metric (
 );
 CREATE TABLE answer (
     id INTEGER PRIMARY KEY, metric INTEGER NOT NULL REFERENCES metric (id), fidelity TEXT NOT NULL, expression TEXT,
-    counters TEXT NOT NULL, passes INTEGER, method TEXT, note TEXT, evidence TEXT NOT NULL, catalog TEXT
+    counters TEXT NOT NULL, passes INTEGER, method TEXT, note TEXT, evidence TEXT NOT NULL, catalog TEXT,
+    seen_on TEXT NOT NULL, also_collect TEXT NOT NULL
 );
 CREATE TABLE answer_chip (
     answer INTEGER NOT NULL REFERENCES answer (id), chip TEXT NOT NULL REFERENCES chip (name),
@@ -43,6 +44,13 @@ CREATE VIEW translations AS
     JOIN answer ON answer.metric = metric.id
     JOIN answer_chip ON answer_chip.answer = answer.id
     JOIN chip ON chip.name = answer_chip.chip;
+
+CREATE VIEW translation_details AS
+    -- More on each row of translations. seen_on is a JSON object, and also_collect a JSON array.
+    SELECT metric.name, source, answer_chip.chip, seen_on, also_collect
+    FROM metric
+    JOIN answer ON answer.metric = metric.id
+    JOIN answer_chip ON answer_chip.answer = answer.id;
 
 CREATE VIEW translation_counters AS
     -- One row for each counter that a name needs on a chip.

@@ -13,19 +13,21 @@ from metricdb.recipes import expression
 from metricdb.recipes.derivation import COARSE_COST, Deriver, Solution
 from metricdb.recipes.expression import Node
 from metricdb.results.readers.base import Kernel
-from metricdb.results.values.tally import RATE, Kind
+from metricdb.results.values.tally import Kind
 from metricdb.translation import architectures, devices
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
-DURATION = "gpu__time_duration.sum"  # it weighs the launches in the average of a throughput
-
 
 class Formula(NamedTuple):
+    """`weight` weighs each launch in the average. `if_zero` is a remark for a value of 0."""
+
     name: str
     kind: Kind
     tree: Node
     inputs: tuple[str, ...]
+    weight: Node | None = None
+    if_zero: str | None = None
 
 
 class Sheet(NamedTuple):
@@ -79,9 +81,8 @@ class Formulas:
 
     def _translate(self, chips: tuple[Chip, ...]) -> dict[str, list[Translation]]:
         rows = {name: [self.view.translation(mapping, chip) for chip in chips] for name, mapping in self.wanted.items()}
-        self.deriver.want(
-            expression.parse(text) for text in {r.expression for found in rows.values() for r in found} if text
-        )
+        texts = {text for found in rows.values() for row in found for text in (row.expression, *row.also_collect)}
+        self.deriver.want(map(expression.parse, sorted(filter(None, texts))))
         return rows
 
     def _make_sheet(
@@ -92,9 +93,8 @@ class Formulas:
         outcomes = {name: self._formula(name, found, solution, dict(unreadable)) for name, found in rows.items()}
         formulas = [outcome for outcome in outcomes.values() if isinstance(outcome, Formula)]
         missing = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
-        inputs = tuple(dict.fromkeys(counter for formula in formulas for counter in formula.inputs))
-        if DURATION in held and DURATION not in inputs and any(formula.kind.unit == RATE for formula in formulas):
-            inputs += (DURATION,)
+        trees = (tree for formula in formulas for tree in (formula.tree, formula.weight) if tree is not None)
+        inputs = tuple(dict.fromkeys(counter for tree in trees for counter in expression.counters(tree)))
         return Sheet(chip.name if chip else None, formulas, missing, inputs)
 
     def _formula(
@@ -109,6 +109,7 @@ class Formulas:
             return "its formula depends on the chip, which the file does not name: give --arch"
         if (derived := options.pop()) is None:
             lacking = min(map(solution.lacking, trees), key=len)
+            lacking += [counter for counter in usable[0].also_collect if solution.lacking(counter)]
             self.to_collect |= dict.fromkeys(lacking)
             said = "".join(f"{counter} is {unreadable[counter]}; " for counter in lacking if counter in unreadable)
             return f"{said or 'not collected: '}add {','.join(lacking)}"
@@ -116,4 +117,15 @@ class Formulas:
         hedge = "The file does not name its chip; on some: " if len({row.fidelity for row in usable}) > 1 else ""
         note = " ".join(filter(None, [*sorted(derived.caveats), worst.note and hedge + worst.note]))
         kind = Kind(worst.unit, APPROXIMATE if derived.caveats else worst.fidelity, note or None)
-        return Formula(name, kind, derived.tree, expression.counters(derived.tree))
+        return self._completed(name, kind, derived.tree, solution)
+
+    def _completed(self, name: str, kind: Kind, tree: Node, solution: Solution) -> Formula:
+        """With what the counters that are collected beside the expression's own can add."""
+        collection, if_zero = self.view.bundled.collection, None
+        if rule := collection.when_zero.get(name):
+            if counter := solution.derive(rule.counter):
+                tree = rule.refine(tree, counter.tree)
+            else:
+                if_zero = rule.remark
+        weight = solution.derive(collection.weights[kind.unit]) if kind.unit in collection.weights else None
+        return Formula(name, kind, tree, expression.counters(tree), weight.tree if weight else None, if_zero)

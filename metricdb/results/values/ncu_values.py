@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 from metricdb.model import APPROXIMATE, is_replayed
 from metricdb.recipes import expression
 from metricdb.results.readers.base import Row
-from metricdb.results.values.formulas import DURATION, Formula, Formulas, Sheet
+from metricdb.results.values.formulas import Formula, Formulas, Sheet
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.numbers import Numbers
-from metricdb.results.values.tally import RATE, Batch, Stats, Tally
+from metricdb.results.values.tally import Batch, Stats, Tally
 
 _NANOSECONDS = {p + s: 1000.0**power for power, p in enumerate(["n", "u", "m", ""]) for s in ("s", "second")}
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
@@ -140,6 +140,10 @@ class NcuValues:
     def _evaluate(self, batch: Batch, sheet: Sheet, values: dict[str, Any], positions: dict[str, int]) -> None:
         size, end = sum(map(len, batch.values())), 0
         results = [expression.evaluate_columns(formula.tree, values, size) for formula in sheet.formulas]
+        weights = {f.weight: expression.evaluate_columns(f.weight, values, size) for f in sheet.formulas if f.weight}
+        for formula, column in zip(sheet.formulas, results, strict=True):
+            if formula.if_zero and 0 in column:
+                self.formulas.warn(formula.if_zero)
         # A kernel's launches are taken together, and its summaries one by one.
         parts = ((t, part) for t, rows in batch.items() for part in ([[r] for r in rows] if rows[0].spread else [rows]))
         for tally, rows in parts:
@@ -157,8 +161,8 @@ class NcuValues:
                     self._add_summary(tally, row, formula, part[0], (high - low) / 2, positions)
                     continue
                 stats = Stats(formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2)
-                if formula.kind.unit == RATE and DURATION in values:
-                    times = values[DURATION][begin:end]
+                if formula.weight is not None:
+                    times = weights[formula.weight][begin:end]
                     stats.timed = math.fsum(map(mul, part, times)), math.fsum(times)
                 tally.add(formula.name, stats)
 

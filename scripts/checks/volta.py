@@ -1,21 +1,25 @@
 """A made-up but consistent state of a Volta GPU, seen both as nvprof's events and as ncu's counters.
 
 The state is physical: how often each thing happened in each SM sub-partition. Events and counters are each
-worked out from it by their documented meaning, without a look at metricdb's mappings.
+worked out from it by their documented meaning, without a look at metricdb's mappings. An event and the counter of the
+same meaning come from one variable, so agreement proves a formula's arithmetic, not that the hardware counts alike.
 """
 
+from __future__ import annotations
+
 import random
+from functools import cached_property
 
 SMS, PARTS, WARP_SLOTS, WARP = 6, 4, 64, 32
 
 
 class State:
-    def __init__(self, seed):
+    def __init__(self, seed: int) -> None:
         draw = random.Random(seed)
         self.nanoseconds, self.elapsed = draw.randint(2_000, 10**7), draw.randint(10_000, 10**6)
         idle_gpu = seed % 10 == 0
 
-        def some(most):
+        def some(most: float) -> int:
             return 0 if draw.random() < 0.15 else draw.randint(0, int(most))
 
         self.sm_active = [0 if idle_gpu or draw.random() < 0.3 else draw.randint(1, self.elapsed) for _ in range(SMS)]
@@ -40,7 +44,7 @@ class State:
         for kind in ("shared_ld", "shared_st", "shared_other"):
             self.total[kind] = some(sum(self.sm_active) / 3)
         # L2 traffic in each of the two slices that nvprof tells apart.
-        self.slices = [{} for _ in range(2)]
+        self.slices: list[dict[str, int]] = [{} for _ in range(2)]
         quiet = {"tex_read": draw.random() < 0.2, "tex_write": draw.random() < 0.2}
         for one in self.slices:
             for kind in ("tex_read", "tex_write", "other_read", "other_write"):
@@ -52,7 +56,7 @@ class State:
         self.l2 = {kind: sum(one[kind] for one in self.slices) for kind in self.slices[0]}
         self.pcie = {"read": some(10**4), "write": some(10**4)}
 
-    def events(self):
+    def events(self) -> dict[str, int]:
         total = self.total
         events = {
             "active_cycles": sum(self.sm_active),
@@ -84,7 +88,8 @@ class State:
                 events[f"{prefix}total_{op}_sector_queries"] = one[f"tex_{op}"] + one[f"other_{op}"] + atomics
         return events
 
-    def _sums(self):
+    @cached_property
+    def _sums(self) -> dict[str, int]:
         total, l2 = self.total, self.l2
         sums = {f"{unit}__{name}": total[name] for unit in ("sm", "smsp") for name in self.part}
         sums |= {
@@ -113,18 +118,19 @@ class State:
             sums[f"lts__t_sectors_op_{op}_lookup_hit"] = l2[f"tex_{op}_hit"] + l2[f"other_{op}_hit"]
             sums[f"lts__t_sectors_srcunit_tex_op_{op}"] = l2[f"tex_{op}"]
             sums[f"lts__t_sectors_srcunit_tex_op_{op}_lookup_hit"] = l2[f"tex_{op}_hit"]
+            sums[f"lts__t_sectors_srcunit_tex_op_{op}_lookup_miss"] = l2[f"tex_{op}"] - l2[f"tex_{op}_hit"]
             sums[f"dram__sectors_{op}"] = l2[f"{op}_miss"]  # assumed
             sums[f"dram__bytes_{op}"] = 32 * l2[f"{op}_miss"]
             sums[f"pcie__{op}_bytes"] = 512 * self.pcie[op]
         return sums
 
-    def counter(self, name):
-        """An ncu counter, by the rules of its suffixes. Raises KeyError for what ncu would not accept."""
-        sums = self._sums()
+    def counter(self, name: str) -> float:
+        """An ncu counter, by the rules of its suffixes. Raises KeyError for one that is not modelled."""
+        sums = self._sums
         base, _, suffix = name.partition(".")
         read, write = (f"lts__t_sectors_op_{op}" for op in ("read", "write"))
-        ratios = {  # numerator, denominator and the highest rate
-            "smsp__average_inst_executed_per_warp": ("inst_executed", "warps_launched", None),
+        of_totals = {  # numerator, denominator and the highest rate
+            "smsp__average_inst_executed_per_warp": ("inst_executed", "warps_launched", 1),
             "smsp__thread_inst_executed_per_inst_executed": ("thread_inst_executed", "inst_executed", WARP),
             "smsp__thread_inst_executed_pred_on_per_inst_executed": (
                 "thread_inst_executed_pred_on",
@@ -132,7 +138,9 @@ class State:
                 WARP,
             ),
         }
-        ratios = {key: (self.total[top], self.total[bottom], most) for key, (top, bottom, most) in ratios.items()} | {
+        ratios = {
+            key: (self.total[top], self.total[bottom], most) for key, (top, bottom, most) in of_totals.items()
+        } | {
             "lts__t_sector_op_read_hit_rate": (sums[f"{read}_lookup_hit"], sums[read], 1),
             "lts__t_sector_op_write_hit_rate": (sums[f"{write}_lookup_hit"], sums[write], 1),
             "lts__t_sector_hit_rate": (
@@ -157,5 +165,5 @@ class State:
         }[suffix]
 
 
-def _over(top, bottom):
+def _over(top: float, bottom: float) -> float:
     return top / bottom if bottom else 0

@@ -1,0 +1,33 @@
+"""What `convert` needs besides an expression's own counters to get nvprof's number."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from metricdb.recipes import expression
+from metricdb.recipes.expression import Node
+
+
+class WhenZero(NamedTuple):
+    """Where `counter` is 0 the metric is `value`, its highest. Without that counter, a 0 gets `remark`."""
+
+    counter: str
+    value: float
+    remark: str
+
+    def refine(self, formula: Node, counter: Node) -> Node:
+        """The formula with this rule built in. `counter` is how the counter is got from a file."""
+        rule = expression.parse(f"max(formula, {self.value} * (1 - min(1, ceil(counter))))")
+        return expression.substitute(rule, {"formula": formula, "counter": counter}.__getitem__)
+
+
+class Collection(NamedTuple):
+    """`weights` has, by unit, the counter that weighs each launch in an average. `when_zero` is by metric."""
+
+    weights: Mapping[str, str]
+    when_zero: Mapping[str, WhenZero]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Collection:
+        return cls(data["weights"], {name: WhenZero(**rule) for name, rule in data["when_zero"].items()})

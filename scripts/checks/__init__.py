@@ -1,0 +1,17 @@
+"""Checks of the mappings against independent facts. The tests, record_evidence.py and spoil.py all run these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from checks import engine, engine_events, gpu, guide, known_answers, logs, opcodes, paired
+from checks.base import Check
+from metricdb.curation.corpus import Corpus
+
+FAMILIES = (engine, engine_events, guide, known_answers, opcodes, logs, paired, gpu)
+
+
+def every_check(corpus: Corpus) -> Iterator[Check]:
+    """Needs the `passes` and `report` extras, ncu's sample reports, and the third-party samples."""
+    for family in FAMILIES:
+        yield from family.checks(corpus)

@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Run every check of the mappings, and record in data/evidence.tsv which expression passed which, on which chips.
+
+It needs what the full test suite needs. With --check it only compares.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from checks import every_check, guide
+from checks.base import ROOT, Formulas
+from checks.spoiling import Judges, spoil
+
+from metricdb.curation import harvested
+from metricdb.curation.corpus import Corpus
+from metricdb.curation.curated import key_of
+
+HEADER = ("name", "kind", "chips", "guarded", "expression")
+TABLE = ROOT / "data" / harvested.EVIDENCE
+# That a metric shares its counters with no other is no evidence by itself.
+_ONLY_IF_TELLING = ("engine-events",)
+
+
+def rows(judges: Judges) -> Iterator[list[str]]:
+    corpus = judges.corpus
+    for (name, text), checks in judges.of.items():
+        caught = [judges.catching(spoiled.swap) for spoiled in spoil(Formulas(corpus, checks[0].chip), name)]
+        idle = set(_ONLY_IF_TELLING).difference(*caught)
+        for kind in {check.kind for check in checks} - idle:
+            seen = {check.chip for check in checks if check.kind == kind and kind not in guide.KINDS}
+            chips = " ".join(chip for chip in corpus.curated.chips.chips if chip in seen)
+            yield [":".join(key_of(name)), kind, chips, "yes" if all(caught) else "no", text]
+
+
+def main() -> None:
+    corpus = Corpus.load(ROOT / "data")
+    checks = list(every_check(corpus))
+    if failed := [check for check in checks if not check.verdict(corpus)]:
+        sys.exit("\n".join(f"fails: {check.kind}: {', '.join(check.names)}: {check.what}" for check in failed))
+    found = sorted(rows(Judges(corpus, checks)))
+    if "--check" not in sys.argv:
+        harvested.write_table(TABLE, HEADER, found)
+    elif found != sorted(harvested.read_table(TABLE)):
+        sys.exit(f"stale: {TABLE}; run scripts/record_evidence.py")
+
+
+if __name__ == "__main__":
+    main()
