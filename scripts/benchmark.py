@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure speed and memory, each against a baseline from the same run. Exits 1 if a target is missed. Linux only.
 
-    benchmark.py [lookup] [convert] [ingest]
+    benchmark.py [lookup] [convert] [kernels] [ingest]
 
 ncu, from install_tools.py or PATH, is needed for `ingest` and for one line of `lookup`.
 """
@@ -28,6 +28,7 @@ PYTHON = sys.executable
 CLI = [PYTHON, "-c", "from metricdb.cli import main; main()"]
 EMPTY_APP = "import typer\napp = typer.Typer()\n@app.command()\ndef main(name: str): pass\napp()"
 BARE_READER = "import csv, sys\nfor row in csv.reader(open(sys.argv[1], newline='')): pass"
+BARE_COPY = "import csv, sys\ncsv.writer(sys.stdout).writerows(csv.reader(open(sys.argv[1], newline='')))"
 NCU = str(install_tools.program("ncu")) if install_tools.program("ncu").exists() else shutil.which("ncu")
 HEADER = "ID,Process ID,Process Name,Host Name,Kernel Name,Context,Stream,Block Size,Grid Size,Device,CC,Section Name,"
 HEADER += "Metric Name,Metric Unit,Metric Value"
@@ -40,22 +41,27 @@ class Figure(NamedTuple):
     target: float | None = None
 
 
-def race(commands: Sequence[Sequence[str]], rounds: int) -> list[tuple[float, float]]:
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def race(commands: Sequence[Sequence[str]], rounds: int) -> list[Cost]:
     """Each command's median seconds and peak megabytes. They take turns, so that a busy machine slows all alike.
 
     A child's peak is never below this process's own, so nothing large may be loaded here.
     """
-    runs: list[list[tuple[float, float]]] = [[] for _ in commands]
+    runs: list[list[Cost]] = [[] for _ in commands]
     for _ in range(rounds):
         for command, figures in zip(commands, runs, strict=True):
             start = time.perf_counter()
             child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
-            figures.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+            figures.append(Cost(time.perf_counter() - start, usage.ru_maxrss / 1024))
             child.returncode = os.waitstatus_to_exitcode(status)
             if child.returncode:
                 sys.exit(f"error: exit status {child.returncode} from {' '.join(command)}")
-    return [(statistics.median(s for s, _ in figures), max(mb for _, mb in figures)) for figures in runs]
+    return [Cost(statistics.median(s for s, _ in figures), max(mb for _, mb in figures)) for figures in runs]
 
 
 def lookup(_: Path) -> Iterator[Figure]:
@@ -80,13 +86,15 @@ def lookup(_: Path) -> Iterator[Figure]:
         yield Figure(what, (time.perf_counter() - start) / len(pairs) * 1e6, "us", 200 if "warm" in what else None)
 
 
-def write_ncu_csv(path: Path, rows: int, names: str) -> None:
-    """Twenty kernels, launched in turn, with made-up counts for the counters of these names."""
+def write_ncu_csv(path: Path, rows: int, names: str, kernels: int = 20) -> None:
+    """Kernels that are launched in turn, with made-up counts for the counters of these names."""
     counters = (metricdb.command(names, "sm_86") or [""])[-1].split(",")
     with path.open("w") as file:
         print(",".join(f'"{name}"' for name in HEADER.split(",")), file=file)
         for launch in range(rows // len(counters)):
-            start = f'"{launch}","4242","app","127.0.0.1","kernel_{launch % 20}(float *, int)","1","7","(256, 1, 1)",'
+            start = (
+                f'"{launch}","4242","app","127.0.0.1","kernel_{launch % kernels}(float *, int)","1","7","(256, 1, 1)",'
+            )
             start += '"(4096, 1, 1)","0","8.6","Command line profiler metrics"'
             file.writelines(f'{start},"{c}","","{1_000_003 * i + 37 * launch:,}"\n' for i, c in enumerate(counters, 1))
 
@@ -99,9 +107,30 @@ def convert(folder: Path) -> Iterator[Figure]:
         write_ncu_csv(large, 1_000_000, names)
         commands = [[*CLI, "convert", str(path)] for path in (small, large)] + [[PYTHON, "-c", BARE_READER, str(large)]]
         (tenth, _), (whole, memory), (bare, _) = race(commands, 3)
-        yield Figure(f"convert a million rows / csv.reader{label}", whole / bare, "x", 5)
+        yield Figure(f"convert a million rows / csv.reader{label}", whole / bare, "x", 5 if label else 2)
         yield Figure(f"convert a million rows / a tenth of them{label}", whole / tenth, "x", 12)
         yield Figure(f"convert a million rows, peak memory{label}", memory, "MB", 200)
+
+
+def kernels(folder: Path) -> Iterator[Figure]:
+    """Each kernel has a name of its own, and one launch of five counters."""
+    names, printed = "ipc,gld_transactions_per_request,dram_read_bytes", folder / "printed.csv"
+    few, many = folder / "few.csv", folder / "many.csv"
+    for path, count in ((few, 10_000), (many, 100_000)):
+        write_ncu_csv(path, 5 * count, names, count)
+    with printed.open("wb") as file:
+        subprocess.run([*CLI, "convert", str(few), "--format", "csv"], stdout=file, check=True)
+    formats = ("csv", "text", "json", "markdown", "nvprof", "nvprof-csv")
+    runs = race([[*CLI, "convert", str(few), "--format", form] for form in formats], 3)
+    copy, tenfold = race([[PYTHON, "-c", BARE_COPY, str(printed)], [*CLI, "convert", str(many), "--format", "csv"]], 1)
+    yield Figure("10,000 kernels, peak memory in the costliest format", max(run.megabytes for run in runs), "MB", 200)
+    yield Figure(
+        "10,000 kernels as CSV, less a second / a csv copy of that",
+        max(0, runs[0].seconds - 1) / copy.seconds,
+        "x",
+        1.5,
+    )
+    yield Figure("100,000 kernels as CSV / 10,000", tenfold.seconds / runs[0].seconds, "x", 12)
 
 
 def ingest(folder: Path) -> Iterator[Figure]:
@@ -115,7 +144,7 @@ def ingest(folder: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lookup, convert, ingest)}
+    parts = {part.__name__: part for part in (lookup, convert, kernels, ingest)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     missed = False

@@ -57,3 +57,42 @@ def nvprof_csv(*rows, device="Tesla V100 (0)"):
     """Each row is (kernel, metric, value)."""
     lines = [f'"{device}","{kernel}",1,"{name}","text",{value},{value},{value}\n' for kernel, name, value in rows]
     return '"Device","Kernel","Invocations","Metric Name","Metric Description","Min","Max","Avg"\n' + "".join(lines)
+
+
+NVPROF_CSV = """\
+==9== Profiling result:
+==9== Event result:
+"Device","Kernel","Invocations","Event Name","Min","Max","Avg","Total"
+"Tesla V100 (0)","axpy(float*, int)",2,"inst_executed",10,30,20,40
+
+==9== Metric result:
+"Device","Kernel","Invocations","Metric Name","Metric Description","Min","Max","Avg"
+"Tesla V100 (0)","axpy(float*, int)",2,"gld_throughput","Load Rate",107.600000MB/s,2.380000GB/s,1.250000GB/s
+"Tesla V100 (0)","axpy(float*, int)",2,"l2_utilization","L2 Use","Low (1)","Mid (5)","Low (3)"
+"Tesla V100 (0)","axpy(float*, int)",2,"ipc","IPC","<OVERFLOW>","<OVERFLOW>","<OVERFLOW>"
+"Tesla V100 (0)","axpy(float*, int)",2,"sm_efficiency","Activity",91.500000%,93.500000%,92.500000%
+"""
+NVPROF_TEXT = """\
+==9== Profiling result:
+==9== Event result:
+Invocations           Event Name         Min         Max         Avg       Total
+Device "Tesla V100 (0)"
+    Kernel: axpy(float*, int)
+          2        inst_executed          10          30          20          40
+
+==9== Metric result:
+Invocations          Metric Name    Metric Description         Min         Max         Avg
+Device "Tesla V100 (0)"
+    Kernel: axpy(float*, int)
+          2       gld_throughput             Load Rate  107.60MB/s  2.3800GB/s  1.2500GB/s
+the program prints 3 4 5
+          2       l2_utilization                L2 Use     Low (1)     Mid (5)     Low (3)
+          2                  ipc                   IPC  <OVERFLOW>  <OVERFLOW>  <OVERFLOW>
+          2        sm_efficiency              Activity      91.50%      93.50%      92.50%
+"""
+TRACE = """\
+"Device","Context","Stream","Kernel","ipc","gld_throughput"
+,,,,,GB/s
+"T (0)","1","7","k()",0.250000,2.500000
+"T (0)","1","7","k()",0.750000,3.500000
+"""

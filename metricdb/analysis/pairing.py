@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from metricdb.errors import MetricDBError
 from metricdb.model import EXACT
-from metricdb.results.kernel_names import MATCHERS, Matcher, parts_of
+from metricdb.results.kernel_names import pair_names
 from metricdb.results.records import KernelResult, Value
 
 
@@ -23,7 +22,8 @@ class Pairing:
 def pair(old: Sequence[KernelResult], new: Sequence[KernelResult], given: Mapping[str, str]) -> Pairing:
     """`given` pairs kernels by parts of their names."""
     olds, news = _by_name(old), _by_name(new)
-    names = _pair_names(list(olds), list(news), given)
+    chosen = {_pick(list(olds), old, "old"): _pick(list(news), new, "new") for old, new in given.items()}
+    names = pair_names(list(olds), list(news), chosen)
     matched = set(names.values())
     pairing = Pairing(only_old=[n for n in olds if n not in names], only_new=[n for n in news if n not in matched])
     for old_name, new_name in names.items():
@@ -36,28 +36,6 @@ def _by_name(kernels: Sequence[KernelResult]) -> dict[str, list[KernelResult]]:
     for kernel in kernels:
         found.setdefault(kernel.kernel, []).append(kernel)
     return found
-
-
-def _pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:
-    pairs = {_pick(olds, old, "old"): _pick(news, new, "new") for old, new in given.items()}
-    pairs |= {name: name for name in set(olds) & set(news) - {*pairs, *pairs.values()}}
-    for matcher in MATCHERS:
-        taken = set(pairs.values())
-        pairs |= _sure_matches([n for n in olds if n not in pairs], [n for n in news if n not in taken], matcher)
-    return {name: pairs[name] for name in olds if name in pairs}
-
-
-def _sure_matches(olds: list[str], news: list[str], matcher: Matcher) -> dict[str, str]:
-    """Names pair only where each is the other's one candidate."""
-    by_key = defaultdict(list)
-    for name in news:
-        by_key[matcher.key(parts_of(name))].append(name)
-    candidates = {
-        old: [new for new in by_key[matcher.key(parts_of(old))] if matcher.same(parts_of(old), parts_of(new))]
-        for old in olds
-    }
-    claims = Counter(name for found in candidates.values() for name in found)
-    return {old: found[0] for old, found in candidates.items() if len(found) == 1 and claims[found[0]] == 1}
 
 
 def _pick(kernels: Sequence[str], part: str, side: str) -> str:

@@ -26,6 +26,12 @@ def write(text: str) -> None:
     sys.stdout.write(tables.printable(text))
 
 
+def stream(pieces: Iterable[str]) -> None:
+    """For text that is printable already."""
+    progress.clear()
+    sys.stdout.writelines(pieces)
+
+
 def wrap(text: str, first: str = "", rest: str | None = None) -> str:
     """Filled lines. A word is never cut: one that is too long gives up the indent instead."""
     lines, rest = [first], " " * len(first) if rest is None else rest

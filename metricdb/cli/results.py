@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from metricdb.analysis import comparison
-from metricdb.cli import output, results_text
+from metricdb.cli import output, results_stream, results_text
 from metricdb.cli.parsing import Arch, Format, FormatOption, Strict, complete_name
 from metricdb.errors import MetricDBError
 from metricdb.results import conversion
 from metricdb.results.result import Result
+from metricdb.support.tables import printable
 
 
 class ResultFormat(StrEnum):
@@ -36,15 +37,16 @@ Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The file's decimal mark, . or , where it cannot be told.")
 ]
 
-_KERNEL = ("device", "kernel", "run", "launch", "invocations")
-_VALUE = ("min", "max", "avg", "unit", "fidelity", "rounded", "note")
 _CHANGE = ("metric", "unit", "old", "new", "change", "fidelity", "comparable", "within", "warning")
 
 
 def convert(
-    file: Annotated[
-        str,
-        typer.Argument(metavar="FILE", help="A result of ncu, nvprof, Visual Profiler or VSE; - is standard input."),
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE",
+            help="A profiler's result; - is standard input. Several are runs of one program.",
+        ),
     ],
     metrics: Metrics = None,
     arch: Arch = None,
@@ -59,37 +61,34 @@ def convert(
 ) -> None:
     """Read a profiler's result as legacy names and units."""
     gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
-    result = conversion.convert(file, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
-    explained = metrics is not None or result.tool != "ncu"
-    if format.startswith("nvprof"):
-        output.write(result.as_nvprof(csv=format == ResultFormat.nvprof_csv))
-        if missing := results_text.missing(result, explained):
-            output.remark(missing.rstrip())
-    else:
-        output.report(
-            format,
-            result,
-            (*_KERNEL, "metric", *_VALUE, "missing"),
-            _rows(result),
-            lambda: results_text.result(result, explained),
-        )
+    result = conversion.convert(files, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
+    _print(result, format, explained=metrics is not None or result.tool != "ncu")
     for text in result.warnings:
         output.remark(f"warning: {text}")
     empty = not any(kernel.metrics for kernel in result.kernels)
     if empty:
-        blanks = [f"{counter} is {text}" for counter, text in result.unreadable.items()]
-        cause = blanks[0] if blanks else "it lacks their counters"
-        if len(blanks) > 1:
-            cause += f", and {len(blanks) - 1} more counters have no value"
-        output.remark(f"{file}: no legacy metric can be computed: {cause}")
+        output.remark(f"{', '.join(files)}: no legacy metric can be computed: {_why_nothing(result)}")
     raise output.exit_status(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels)))
 
 
-def _rows(result: Result) -> Iterator[Sequence[object]]:
-    for kernel, head in zip(result.kernels, output.fields(result.kernels, _KERNEL), strict=True):
-        for name, values in zip(kernel.metrics, output.fields(kernel.metrics.values(), _VALUE), strict=True):
-            yield [*head, name, *values, None]
-        yield from ([*head, name, *[None] * len(_VALUE), why] for name, why in kernel.missing.items())
+def _print(result: Result, format: ResultFormat, explained: bool) -> None:
+    if format.startswith("nvprof"):
+        output.write(result.as_nvprof(csv=format == ResultFormat.nvprof_csv))
+        if missing := results_text.missing(result, explained):
+            output.remark(missing.rstrip())
+    elif format == ResultFormat.text:
+        output.stream(map(printable, results_text.result(result, explained)))
+    elif format == ResultFormat.json:
+        output.stream(results_stream.as_json(result))
+    else:
+        output.stream(results_stream.as_table(result, results_stream.STYLES[format]))
+
+
+def _why_nothing(result: Result) -> str:
+    blanks = [f"{counter} is {text}" for counter, text in result.unreadable.items()]
+    if len(blanks) > 1:
+        return f"{blanks[0]}, and {len(blanks) - 1} more counters have no value"
+    return blanks[0] if blanks else "it lacks their counters, which were not collected"
 
 
 def compare(

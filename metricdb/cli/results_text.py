@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from metricdb.cli.output import count, wrap
@@ -35,7 +36,8 @@ def _legend(marks: set[str]) -> str:
 
 def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
     which = f"launch {kernel.launch}" if kernel.launch else count(kernel.invocations, "invocation")
-    facts = [kernel.device, kernel.chip, f"run {kernel.run}" if several_runs else "", which]
+    rank = f"rank {kernel.rank}" if kernel.rank else ""
+    facts = [kernel.device, kernel.chip, rank, f"run {kernel.run}" if several_runs else "", which]
     columns = ("min", "max", "avg") if kernel.invocations > 1 else ("avg",)
     rows = [["Metric", *(name.title() if len(columns) > 1 else "Value" for name in columns), "Unit", ""]]
     for name, value in kernel.metrics.items():
@@ -49,7 +51,8 @@ def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
 
 def missing(found: Result, explained: bool) -> str:
     """Each reason where names were asked for; otherwise the names, and the counters that would give them."""
-    reasons = {name: why for kernel in found.kernels for name, why in kernel.missing.items()}
+    distinct = {id(kernel.missing): kernel.missing for kernel in found.kernels}
+    reasons = {name: why for shared in distinct.values() for name, why in shared.items()}
     if explained:
         lines = (
             wrap(why.replace(",", ", ") if "add " in why else why, f"  {name}: ", "    ")
@@ -72,11 +75,12 @@ def missing(found: Result, explained: bool) -> str:
     return "".join(f"{title}:\n" + wrap(" ".join(items), "  ") for title, items in lists.items() if items)
 
 
-def result(found: Result, explained: bool) -> str:
+def result(found: Result, explained: bool) -> Iterator[str]:
     used: set[str] = set()
     several = len({kernel.run for kernel in found.kernels}) > 1
-    blocks = [_kernel(kernel, several, used) for kernel in found.kernels]
-    return "\n".join(filter(None, [*blocks, _legend(used), missing(found, explained)]))
+    for number, kernel in enumerate(found.kernels):
+        yield ("\n" if number else "") + _kernel(kernel, several, used)
+    yield from (f"\n{block}" for block in (_legend(used), missing(found, explained)) if block)
 
 
 def comparison(found: Comparison) -> str:

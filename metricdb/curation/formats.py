@@ -136,6 +136,7 @@ class SameMeaning(Strict):
 class Comparability(Strict):
     other_units: list[OtherUnits]
     same_meaning: list[SameMeaning]
+    over_100: dict[Literal["ncu", "nvprof"], str]
 
 
 class WhenZero(Strict):

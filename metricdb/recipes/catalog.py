@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Container, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,12 +31,15 @@ class Catalog:
     passes: Mapping[str, int | None] = field(default_factory=dict)
     # The label of the ingested dump that this came from; None for a bundled catalogue.
     dump: str | None = None
+    # For a partial dump of a known chip: the base metrics that the bundled catalogue has. It lacks all others.
+    possible: Container[str] | None = None
 
     def has_base(self, base: str) -> bool | None:
         """None when a partial catalogue does not list the name: it may exist all the same."""
         if base in self.counters:
             return True
-        return False if self.complete else None
+        is_ruled_out = self.complete or (self.possible is not None and base not in self.possible)
+        return False if is_ruled_out else None
 
     def has(self, counter: str) -> bool | None:
         base, _, suffix = counter.partition(".")

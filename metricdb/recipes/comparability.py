@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -29,11 +29,14 @@ class SameMeaning(NamedTuple):
 class Comparability:
     other_units: Sequence[OtherUnits]
     same_meaning: Sequence[SameMeaning]
+    over_100: Mapping[str, str]  # why a share can pass 100%, by tool
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Comparability:
         return cls(
-            [OtherUnits(**row) for row in data["other_units"]], [SameMeaning(**row) for row in data["same_meaning"]]
+            [OtherUnits(**row) for row in data["other_units"]],
+            [SameMeaning(**row) for row in data["same_meaning"]],
+            data["over_100"],
         )
 
     def why_other_units(self, metric: str, family: str | None) -> str | None:

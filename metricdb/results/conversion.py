@@ -1,34 +1,23 @@
-"""Any profiler result to legacy names and units."""
+"""Any profiler result to named values."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from metricdb.errors import MetricDBError
+from metricdb.results.merging import Merger
 from metricdb.results.readers import detect
-from metricdb.results.readers.base import NCU, Reading, Row
+from metricdb.results.readers.base import NCU, Cell, Reading, Row, Spread
 from metricdb.results.result import Result
-from metricdb.results.values.formulas import Formulas
-from metricdb.results.values.labels import Labels
-from metricdb.results.values.legacy_values import LegacyValues
-from metricdb.results.values.ncu_values import NcuValues
 from metricdb.results.values.numbers import Numbers
-from metricdb.results.values.tally import Batch, Tally
-from metricdb.support.inputs import Readable, open_input
+from metricdb.results.values.tallying import Request, Tallying
+from metricdb.support.inputs import Readable, name_of, open_input, several
 from metricdb.translation import architectures, devices, names, vocabularies
 from metricdb.translation.view import View, current
 
-# Rows wait until they hold this many cells. It bounds memory, and makes the cost of each batch small.
-_BATCH_CELLS = 100_000
-_ROW_WEIGHT = 4
-_BATCHES_UNDECIDED = 5
-
 
 def convert(
-    path: Readable,
+    path: Readable | Iterable[Readable],
     *,
     arch: str | None = None,
     metrics: Iterable[str] | str | None = None,
@@ -37,104 +26,89 @@ def convert(
 ) -> Result:
     """Read a profiler's result as named values for each kernel.
 
-    path: a path, a file object, or `-` for standard input.
+    path: a path, a file object, or `-` for standard input. Several are runs of one program, and are merged.
     arch: the GPU, where the file does not name it.
     metrics: only these names. By default: all that the file holds, or nvprof's whole set for a result of ncu.
     per_launch: a record for each launch instead of each kernel.
     decimal: `.` or `,`, where the file's numbers do not show which is the decimal mark.
     """
-    view = current()
+    view, files = current(), several(path)
+    if not files:
+        raise MetricDBError("no file was given")
     if arch and not devices.retired_family(view, arch):
         architectures.select(view, arch)  # a typo is reported whether or not the file needs a chip
-    conversion = _Conversion(view, arch, metrics, per_launch, decimal)
+    mappings = names.expand(view, "all" if metrics is None else metrics)
+    request = Request({vocabularies.qualified(view, m): m for m in mappings}, metrics is not None, arch, per_launch)
+    return _one_file(view, request, files[0], decimal) if len(files) == 1 else _merged(view, request, files, decimal)
+
+
+def _one_file(view: View, request: Request, path: Readable, decimal: str | None) -> Result:
+    reading = Reading(emit=lambda row: None)
+    tallying = Tallying(view, request, Numbers(decimal), reading.warn)
+    reading.emit = tallying.add
     with open_input(path) as file:
-        detect.read(file, view.bundled, conversion.reading)
-        return conversion.finish()
+        detect.read(file, view.bundled, reading)
+        if reading.saved_result is not None:
+            from metricdb.results.saved import restore  # pydantic is slow to load
+
+            return restore(reading.saved_result, list(request.wanted) if request.narrowed else None)
+        if not tallying.tallies:
+            raise _why_empty(reading)
+        return _result(tallying, reading)
 
 
-class _NcuLayout(NamedTuple):
-    """What ncu's rows must share to be converted together."""
+def _merged(view: View, request: Request, files: Sequence[Readable], decimal: str | None) -> Result:
+    joint = Reading(emit=lambda row: None)
+    merger = Merger(joint.warn)
+    for path in files:
+        rows: list[Row] = []
+        reading = Reading(rows.append)
+        with open_input(path) as file:
+            detect.read(file, view.bundled, reading)
+            if reading.saved_result is not None:
+                raise MetricDBError(
+                    "the JSON of `metricdb convert` has no counters left to merge; give the run's own file"
+                )
+            if not rows:
+                raise _why_empty(reading)
+            merger.add(file.name, _with_dots(view, request, rows, reading, decimal))
+        joint.warnings |= dict.fromkeys(f"{name_of(path)}: {text}" for text in reading.warnings)
+        joint.cuts |= dict.fromkeys(f"{name_of(path)}: {text}" for text in reading.cuts)
+    tallying = Tallying(view, request, Numbers("."), joint.warn)
+    for row in merger.finish():
+        tallying.add(row)
+    return _result(tallying, joint)
 
-    device: str
-    cc: str | None
-    names: tuple[str, ...]
-    summary: bool
+
+def _with_dots(view: View, request: Request, rows: list[Row], reading: Reading, decimal: str | None) -> list[Row]:
+    """Each file may have its own locale."""
+    numbers = Numbers(decimal)
+    Tallying(view, request, numbers, reading.warn).observe(rows)
+    numbers.settle(reading.dot_is_usual)
+
+    def plain(cells: Sequence[Cell]) -> list[Cell]:
+        return [numbers.with_a_dot(cell) for cell in cells]
+
+    def plain_spread(spread: Spread | None) -> Spread | None:
+        return spread and Spread(spread.invocations, plain(spread.lows), plain(spread.highs))
+
+    return [row._replace(cells=plain(row.cells), spread=plain_spread(row.spread)) for row in rows]
 
 
-class _Conversion:
-    def __init__(
-        self, view: View, arch: str | None, metrics: Iterable[str] | str | None, per_launch: bool, decimal: str | None
-    ) -> None:
-        self.view, self.arch, self.per_launch, self.narrowed = view, arch, per_launch, metrics is not None
-        self.wanted = {
-            vocabularies.qualified(view, m): m for m in names.expand(view, "all" if metrics is None else metrics)
-        }
-        self.reading, self.numbers = Reading(self.add), Numbers(decimal)
-        self.legacy = LegacyValues(view, self.numbers, self.wanted if self.narrowed else None)
-        self.tallies: dict[object, Tally] = {}
-        self.batches: dict[_NcuLayout | None, Batch] = defaultdict(lambda: defaultdict(list))
-        self.waiting, self.summarised = 0, False
-        self.limit = _BATCH_CELLS
+def _why_empty(reading: Reading) -> MetricDBError:
+    cause = reading.causes[max(reading.causes)] if reading.causes else detect.UNRECOGNISED
+    return MetricDBError(next(iter(reading.cuts), cause))
 
-    @cached_property
-    def ncu(self) -> NcuValues:
-        return NcuValues(
-            Formulas(self.view, self.wanted, self.arch, self.reading.warn),
-            Labels(self.view.bundled.labels),
-            self.numbers,
-        )
 
-    def add(self, row: Row) -> None:
-        kernel, columns, _, cells, place, spread, _ = row
-        if self.per_launch and not spread:
-            tally = self.tallies[len(self.tallies)] = Tally(kernel, place)
-        elif known := self.tallies.get(kernel):
-            tally = known
-        else:
-            tally = self.tallies[kernel] = Tally(kernel)
-            self.summarised = bool(spread)
-            if self.per_launch:
-                self.reading.warn("the file is a summary, so it has no single launches")
-        layout = _NcuLayout(kernel.device, kernel.cc, columns, bool(spread)) if kernel.tool == NCU else None
-        self.batches[layout][tally].append(row)
-        self.waiting += len(cells) + _ROW_WEIGHT
-        if self.waiting > self.limit:
-            self._flush()
-
-    def _flush(self, last: bool = False) -> None:
-        for layout, batch in self.batches.items():
-            if not self.numbers.decimal:
-                (self.ncu if layout else self.legacy).observe([row for rows in batch.values() for row in rows])
-        if self.numbers.undecided and not last and self.limit < _BATCHES_UNDECIDED * _BATCH_CELLS:
-            self.limit += _BATCH_CELLS  # later rows may tell
-            return
-        if last or self.numbers.undecided:
-            self.numbers.settle(self.reading.dot_is_usual)
-        for layout, batch in self.batches.items():
-            for tally, rows in batch.items():
-                tally.count(rows)
-            (self.ncu if layout else self.legacy).convert(batch)
-        self.batches.clear()
-        self.waiting, self.limit = 0, _BATCH_CELLS
-
-    def finish(self) -> Result:
-        reading = self.reading
-        if not self.tallies:
-            cut = next((warning for warning in reading.warnings if "truncated" in warning), None)
-            raise MetricDBError(cut or (reading.causes[max(reading.causes)] if reading.causes else detect.UNRECOGNISED))
-        self._flush(last=True)
-        tools = dict.fromkeys(tally.kernel.tool for tally in self.tallies.values())
-        order = list(self.wanted)
-        kernels = [t.result(order if self.narrowed or t.kernel.tool == NCU else None) for t in self.tallies.values()]
-        if any(value.invocations < kernel.invocations for kernel in kernels for value in kernel.metrics.values()):
-            reading.warn("some values cover only some of a kernel's launches; their notes say which and why")
-        to_collect, unreadable = (list(self.ncu.formulas.to_collect), self.ncu.unreadable) if NCU in tools else ([], {})
-        return Result(
-            "+".join(tools),
-            kernels,
-            list(reading.warnings),
-            reading.truncated,
-            self.per_launch and not self.summarised,
-            to_collect,
-            unreadable,
-        )
+def _result(tallying: Tallying, reading: Reading) -> Result:
+    kernels = tallying.finish(reading.dot_is_usual)
+    tools = dict.fromkeys(tally.kernel.tool for tally in tallying.tallies.values())
+    return Result(
+        tool="+".join(tools),
+        kernels=kernels,
+        warnings=[*reading.cuts, *reading.warnings],
+        truncated=bool(reading.cuts),
+        per_launch=tallying.request.per_launch and not tallying.summarised,
+        to_collect=list(tallying.ncu.formulas.to_collect) if NCU in tools else [],
+        unreadable=tallying.ncu.unreadable if NCU in tools else {},
+    )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -96,6 +97,13 @@ def _same_function(a: NameParts, b: NameParts) -> bool:
     return a.scope[-shorter:] == b.scope[-shorter:] and (a.template == b.template or not (a.template and b.template))
 
 
+def _same_but_for_namespaces(a: NameParts, b: NameParts) -> bool:
+    """ncu's tables leave out inner namespaces, in template arguments too: `at::native::fill` is `at::fill`."""
+    shorter, longer = sorted((a.scope, b.scope), key=len)
+    templates = {re.sub(r"(?<=::)\w+::", "", name.template or "") for name in (a, b)}
+    return set(shorter) <= set(longer) and len(templates) == 1
+
+
 def _same_start(a: NameParts, b: NameParts) -> bool:
     return (a.cut and b.text.startswith(a.text)) or (b.cut and a.text.startswith(b.text))
 
@@ -112,5 +120,29 @@ MATCHERS = (
     Matcher(lambda name: name.text, lambda a, b: True),
     Matcher(lambda name: name.scope[-1], lambda a, b: _same_function(a, b) and a.parameters == b.parameters),
     Matcher(lambda name: name.scope[-1], _same_function),
+    Matcher(lambda name: name.scope[-1], _same_but_for_namespaces),
     Matcher(lambda name: name.text[:4], _same_start),
 )
+
+
+def pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:
+    """Which new name is each old one, beyond the `given` pairs. Old names without a match are left out."""
+    pairs = dict(given)
+    pairs |= {name: name for name in set(olds) & set(news) - {*pairs, *pairs.values()}}
+    for matcher in MATCHERS:
+        taken = set(pairs.values())
+        pairs |= _sure_matches([n for n in olds if n not in pairs], [n for n in news if n not in taken], matcher)
+    return {name: pairs[name] for name in olds if name in pairs}
+
+
+def _sure_matches(olds: list[str], news: list[str], matcher: Matcher) -> dict[str, str]:
+    """Names pair only where each is the other's one candidate."""
+    by_key = defaultdict(list)
+    for name in news:
+        by_key[matcher.key(parts_of(name))].append(name)
+    candidates = {
+        old: [new for new in by_key[matcher.key(parts_of(old))] if matcher.same(parts_of(old), parts_of(new))]
+        for old in olds
+    }
+    claims = Counter(name for found in candidates.values() for name in found)
+    return {old: found[0] for old, found in candidates.items() if len(found) == 1 and claims[found[0]] == 1}

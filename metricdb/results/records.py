@@ -27,7 +27,10 @@ class Value:
 
 @dataclass(frozen=True)
 class KernelResult:
-    """One kernel of one run, or one launch of it. `missing` gives the reason for each absent metric."""
+    """One kernel of one run, or one launch of it. `missing` gives the reason for each absent metric.
+
+    Kernels that lack the same metrics share one `missing`. `rank` is set if a log has the labelled lines of several.
+    """
 
     device: str
     kernel: str
@@ -39,3 +42,4 @@ class KernelResult:
     launch: str | None = None
     context: str | None = None
     stream: str | None = None
+    rank: str | None = None

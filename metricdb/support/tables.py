@@ -32,12 +32,15 @@ def inert(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def to_csv(header: Row, rows: Iterable[Row]) -> str:
+def csv_cells(row: Row) -> str:
+    """One row, or a part of one with two cells or more, without its line end."""
     buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    for row in (header, *rows):
-        writer.writerow(cell_text(cell) if isinstance(cell, int | float) else inert(cell_text(cell)) for cell in row)
-    return buffer.getvalue()
+    csv.writer(buffer).writerow(cell_text(c) if isinstance(c, int | float) else inert(cell_text(c)) for c in row)
+    return buffer.getvalue().removesuffix("\r\n")
+
+
+def to_csv(header: Row, rows: Iterable[Row]) -> str:
+    return "".join(f"{csv_cells(row)}\n" for row in (header, *rows))
 
 
 def escape_markdown(value: object) -> str:
@@ -45,8 +48,12 @@ def escape_markdown(value: object) -> str:
     return _MARKUP.sub(lambda found: "".join(f"\\{mark}" for mark in found[0]), text)
 
 
+def markdown_cells(row: Row) -> str:
+    return " | ".join(map(escape_markdown, row))
+
+
 def to_markdown(header: Row, rows: Iterable[Row]) -> str:
-    lines = [f"| {' | '.join(map(escape_markdown, row))} |\n" for row in (header, *rows)]
+    lines = [f"| {markdown_cells(row)} |\n" for row in (header, *rows)]
     return "".join([lines[0], "|---" * len(header) + "|\n", *lines[1:]])
 
 

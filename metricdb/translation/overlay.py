@@ -38,7 +38,8 @@ class Overlay:
         # ncu works out launch, occupancy and device figures itself, and a dump of counters does not list them.
         usual = self.bundled.catalog(dump.chip if dump.chip in self.bundled.chips else list(self.bundled.chips)[-1])
         counters = {name: c for name, c in usual.counters.items() if not is_replayed(name)} | counters
-        return Catalog(counters, self.bundled.suffixes, dump.complete, contents.passes, dump.label)
+        possible = usual.counters if dump.chip in self.bundled.chips else None
+        return Catalog(counters, self.bundled.suffixes, dump.complete, contents.passes, dump.label, possible)
 
     def catalogs(self, chip: str) -> list[Catalog]:
         found = []

@@ -17,6 +17,7 @@ def pair(write):
         ("_Z6vecAddIfEvPT_S1_S1_i", "void vecAdd<float>(T1 *, T1 *, T1 *, int)"),
         ("void ns::inner::step<int=2>(void)", "step"),
         ("void at::native::fill<float>(float*)", "void native::fill<float>(T1 *)"),
+        ("void at::native::fill<at::native::Add<float>>(float*)", "void at::fill<at::Add<float>>(T1 *)"),
         ("kernel_gpu_cuda(par_", "kernel_gpu_cuda(par_str, dim_str)"),
         ("a_very_long_kernel_n", "a_very_long_kernel_name(int)"),
     ],
@@ -92,3 +93,45 @@ def test_pooled_records_weigh_as_much_as_they_have_launches(pair):
     header, once, thrice = nvprof_csv(("axpy", "ipc", "1.0"), ("axpy", "ipc", "3.0")).splitlines(True)
     old = header + once + thrice.replace(",1,", ",3,")
     assert metricdb.compare(*pair(old, ncu_csv(ipc("2", "1")))).kernels[0].metrics[0].old == (1 + 3 * 3) / 4
+
+
+@pytest.fixture
+def changed(pair):
+    """ipc falls by a tenth, and gld_transactions rises by a tenth."""
+    old = nvprof_csv(("axpy", "ipc", "1.000000"), ("axpy", "gld_transactions", "100"), ("axpy", "inst_issued", "5"))
+    return pair(old, nvprof_csv(("axpy", "ipc", "0.900000"), ("axpy", "gld_transactions", "110")))
+
+
+@pytest.mark.parametrize(
+    ("tolerances", "status"),
+    [
+        ("ipc=5", 1),
+        ("ipc=-5", 1),
+        ("ipc=+5", 0),
+        ("ipc=+0 gld_transactions=-0", 0),
+        ("gld_transactions=+5%", 1),
+        ("IPC=11", 0),
+        ("ipc=11 5", 1),
+        ("ipc=+1 gld_transactions=20 5", 0),
+        ("inst_issued=5", 1),
+        ("dram_read_bytes=5", 1),
+        ("ipcc=5", 2),
+        ("ipc=+-5", 2),
+        ("ipc=", 2),
+    ],
+)
+def test_tolerances_for_each_metric_and_direction(run, changed, tolerances, status):
+    assert run("compare", *changed, *(f"--tolerance={text}" for text in tolerances.split())).status == status
+
+
+def test_a_metric_that_the_new_run_lacks_is_a_warning_and_with_strict_a_failure(run, changed):
+    lax, strict = run("compare", *changed, "--tolerance", "20"), run("compare", *changed, "--strict")
+    assert (lax.status, strict.status) == (0, 1) and "lacks the baseline's inst_issued" in lax.err
+    assert run("compare", *reversed(changed), "--strict").status == 0
+
+
+def test_converts_own_json_is_a_baseline(run, write, resave, changed):
+    old, new = changed
+    saved = write(resave(run("convert", old, "--format", "json").out), "baseline.json")
+    assert metricdb.compare(saved, new, tolerance=5) == metricdb.compare(old, new, tolerance=5)
+    assert metricdb.convert(saved, metrics="ipc,sm_efficiency") == metricdb.convert(old, metrics="ipc,sm_efficiency")

@@ -1,5 +1,5 @@
 import pytest
-from conftest import output_of, seed
+from conftest import FIXTURES, output_of, seed
 from dumps import CUPTI, SMALL
 
 import metricdb
@@ -189,3 +189,22 @@ def test_from_ncu(volta_ncu, passes_extra, monkeypatch, run):
     row = metricdb.translate("stall_sync", "gv11b")
     assert "2025.2" in row.catalog and row.passes > 1
     assert "does not know gx100" in run("ingest", "--from-ncu", "--chip", "gx100").err
+
+
+@pytest.mark.parametrize("dump", [SMALL, CUPTI], ids=["ncu", "cupti"])
+def test_a_note_above_the_header_is_no_dump(write, dump):
+    (plain,) = read(write(dump))
+    assert read(write(f"look at this one later:\nsm__cycles_elapsed\nlts__t_bytes.sum 3 HW\n\n{dump}")) == [plain]
+    (report,) = metricdb.ingest(FIXTURES / "cases/results/dump_with_note.txt").catalogs
+    assert (report.source.chip, report.source.metrics) == ("ad102", 3)
+
+
+def test_a_preferred_partial_dump_changes_no_note(dump_of, write):
+    before = metricdb.plan("all,event:all", "ga102").translations
+    rows = dump_of("ga102").read_text().splitlines(True)
+    metricdb.ingest(
+        write("".join(row for row in rows if "smsp__inst_executed_op" not in row)), prefer=True, complete=False
+    )
+    after = metricdb.plan("all,event:all", "ga102").translations
+    assert metricdb.translate("gld_transactions", "ga102").catalog
+    assert [(row.fidelity, row.note) for row in after] == [(row.fidelity, row.note) for row in before]

@@ -6,10 +6,10 @@ import random
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from printed import COLUMNS, HEADINGS, VSE, ipc, ncu_csv, workbook
+from printed import COLUMNS, HEADINGS, NVPROF_CSV, NVPROF_TEXT, TRACE, VSE, ipc, ncu_csv, workbook
 
 import metricdb
-from metricdb.results import conversion
+from metricdb.results.values import tallying
 
 GIB, MIB = 2**30, 2**20
 
@@ -63,7 +63,7 @@ def test_locales(convert, count, percent):
 
 
 def test_the_locale_is_settled_by_any_cell_however_late(convert, monkeypatch):
-    monkeypatch.setattr(conversion, "_BATCH_CELLS", 10)
+    monkeypatch.setattr(tallying, "_BATCH_CELLS", 10)
     launches = [[("dram__bytes_read.sum.per_second", "byte/s", value)] for value in ["786.640"] * 5 + ["786.640,00"]]
     assert figures(convert(ncu_csv(*launches)).metrics["dram_read_throughput"]) == (786640,) * 3
     assert convert(ncu_csv([("dram__bytes_read.sum", "byte", "786.640")])).metrics["dram_read_bytes"].avg == 786640
@@ -158,7 +158,7 @@ def test_without_a_chip_only_recipes_that_agree_are_used(convert):
 
 
 def test_per_launch_and_batches(write, monkeypatch):
-    monkeypatch.setattr(conversion, "_BATCH_CELLS", 20)
+    monkeypatch.setattr(tallying, "_BATCH_CELLS", 20)
     path = write(ncu_csv(*(ipc(str(i), "100") for i in range(50))))
     assert [(k.launch, k.metrics["ipc"].avg) for k in metricdb.convert(path, per_launch=True).kernels] == [
         (str(i), i / 100) for i in range(50)
@@ -205,37 +205,6 @@ def test_a_summary_does_not_invent_the_extremes_of_a_quotient(convert):
     assert (figures(metrics["ipc"]), metrics["ipc"].fidelity) == ((None, None, 0.25), "approximate")
 
 
-NVPROF_CSV = """\
-==9== Profiling result:
-==9== Event result:
-"Device","Kernel","Invocations","Event Name","Min","Max","Avg","Total"
-"Tesla V100 (0)","axpy(float*, int)",2,"inst_executed",10,30,20,40
-
-==9== Metric result:
-"Device","Kernel","Invocations","Metric Name","Metric Description","Min","Max","Avg"
-"Tesla V100 (0)","axpy(float*, int)",2,"gld_throughput","Load Rate",107.600000MB/s,2.380000GB/s,1.250000GB/s
-"Tesla V100 (0)","axpy(float*, int)",2,"l2_utilization","L2 Use","Low (1)","Mid (5)","Low (3)"
-"Tesla V100 (0)","axpy(float*, int)",2,"ipc","IPC","<OVERFLOW>","<OVERFLOW>","<OVERFLOW>"
-"Tesla V100 (0)","axpy(float*, int)",2,"sm_efficiency","Activity",91.500000%,93.500000%,92.500000%
-"""
-NVPROF_TEXT = """\
-==9== Profiling result:
-==9== Event result:
-Invocations           Event Name         Min         Max         Avg       Total
-Device "Tesla V100 (0)"
-    Kernel: axpy(float*, int)
-          2        inst_executed          10          30          20          40
-
-==9== Metric result:
-Invocations          Metric Name    Metric Description         Min         Max         Avg
-Device "Tesla V100 (0)"
-    Kernel: axpy(float*, int)
-          2       gld_throughput             Load Rate  107.60MB/s  2.3800GB/s  1.2500GB/s
-the program prints 3 4 5
-          2       l2_utilization                L2 Use     Low (1)     Mid (5)     Low (3)
-          2                  ipc                   IPC  <OVERFLOW>  <OVERFLOW>  <OVERFLOW>
-          2        sm_efficiency              Activity      91.50%      93.50%      92.50%
-"""
 GERMAN_SHEET = "".join(
     ";".join(cell.replace(".", ",") for cell in row) + "\n" for row in csv.reader(NVPROF_CSV.splitlines())
 )
@@ -270,12 +239,6 @@ def test_a_percentage_that_lost_its_sign_is_not_guessed(convert):
     assert "lost its unit" in convert(NVPROF_CSV.replace("%", "")).missing["sm_efficiency"]
 
 
-TRACE = """\
-"Device","Context","Stream","Kernel","ipc","gld_throughput"
-,,,,,GB/s
-"T (0)","1","7","k()",0.250000,2.500000
-"T (0)","1","7","k()",0.750000,3.500000
-"""
 NVVP = """\
 Name,Start Time(ns),Duration(ns),Achieved Occupancy,L2 Cache Utilization,Branch Efficiency(%)
 "Memcpy HtoD",1,2,,,

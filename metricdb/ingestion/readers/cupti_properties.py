@@ -14,8 +14,12 @@ _TOTAL = re.compile(r"Total metrics on the chip\D*(\d{1,9})", re.I)
 _ROW = re.compile(rf"({NAME})\.({SUFFIX}) +(-?\d{{1,4}})(?:\.0+)? +(HW|SW)\b", re.I | re.A)
 
 
+def is_header(line: str) -> bool:
+    return bool(_CHIP.match(line) or _TOTAL.match(line))
+
+
 def starts(line: str) -> bool:
-    return bool(_CHIP.match(line) or _TOTAL.match(line) or _ROW.match(line))
+    return is_header(line) or bool(_ROW.match(line))
 
 
 def read(lines: Iterable[str]) -> Iterator[Dump]:

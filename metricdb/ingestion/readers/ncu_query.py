@@ -20,8 +20,12 @@ _CORE_UNITS = {"gpu", "l1tex", "lts", "sm", "smsp", "tpc"}
 _FEWEST_METRICS = 1000
 
 
+def is_header(line: str) -> bool:
+    return bool(_HEADER.match(line))
+
+
 def starts(line: str) -> bool:
-    return bool(_HEADER.match(line) or _ROW.match(line))
+    return is_header(line) or bool(_ROW.match(line))
 
 
 def read(lines: Iterable[str]) -> Iterator[Dump]:

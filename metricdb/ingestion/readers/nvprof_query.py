@@ -13,8 +13,11 @@ _ROW = re.compile(r"(\w{1,200}): +\S", re.A)
 _VOCABULARIES = {"metrics": "nvprof", "events": "event"}
 
 
-def starts(line: str) -> bool:
+def is_header(line: str) -> bool:
     return bool(_TITLE.match(line) or _DEVICE.match(line))
+
+
+starts = is_header
 
 
 def read(lines: Iterable[str]) -> Iterator[NameList]:

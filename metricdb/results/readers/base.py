@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Text as it was printed, a number from a binary file, or one of those for each instance of a unit.
 Cell = str | float | list[str] | list[float]
 
 NCU, NVPROF, VSE = "ncu", "nvprof", "vse"
 UNKNOWN_DEVICE = "unknown"
+_MOST_WARNINGS = 20
 
 
 class Kernel(NamedTuple):
@@ -24,6 +24,7 @@ class Kernel(NamedTuple):
     name: str
     cc: str | None = None
     serial: int = 0
+    rank: str | None = None
 
 
 class Place(NamedTuple):
@@ -32,6 +33,7 @@ class Place(NamedTuple):
     launch: str | None = None
     context: str | None = None
     stream: str | None = None
+    shape: str | None = None  # the sizes of its grid and block, in any form
 
 
 class Spread(NamedTuple):
@@ -70,26 +72,31 @@ class Row(NamedTuple):
 
 @dataclass
 class Reading:
-    """The state of one file's reading."""
+    """The state of one file's reading. Each rank of a labelled log has a copy that shares the dictionaries."""
 
     emit: Callable[[Row], None]
     run: int = 1
+    rank: str | None = None
     warnings: dict[str, None] = field(default_factory=dict)
-    truncated: bool = False
+    cuts: dict[str, None] = field(default_factory=dict)  # the warnings that say what is lost
     causes: dict[Cause, str] = field(default_factory=dict)
     last_line: bool = False  # the line being read has no line end
     # Whether `1.234` is a fraction when nothing else in the file tells.
     dot_is_usual: bool = False
     # How many of nvprof's records each kernel has had so far, among the events (True) and among the metrics.
     serials: dict[tuple[Kernel, bool], int] = field(default_factory=dict)
+    saved_result: dict[str, Any] | None = None  # the fields of a file that `convert` itself wrote
 
     def warn(self, text: str) -> None:
-        if len(self.warnings) < 20:
+        if len(self.warnings) < _MOST_WARNINGS:
             self.warnings[text] = None
 
     def cut(self, detail: str) -> None:
-        self.truncated = True
-        self.warn(f"the file is truncated or damaged: {detail}")
+        if len(self.cuts) < _MOST_WARNINGS:
+            self.cuts[f"the file is truncated or damaged: {detail}"] = None
+
+    def kernel(self, tool: str, device: str, name: str, cc: str | None = None) -> Kernel:
+        return Kernel(tool, self.run, device, name, cc, rank=self.rank)
 
     def broken(self, line: str) -> None:
         self.cut(f"an incomplete row was left out: ...{line.strip()[-50:]}")
@@ -115,56 +122,3 @@ class Section:
 
     def close(self) -> None:
         pass
-
-
-def split_csv(line: str, delimiter: str) -> list[str] | None:
-    """None for a line that ends inside quotes."""
-    try:
-        return [
-            cell.strip()
-            for cell in next(csv.reader([line.strip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True))
-        ]
-    except csv.Error:
-        return None
-
-
-@dataclass(frozen=True)
-class Header:
-    """A CSV header. Columns are found by name, whatever its letter case."""
-
-    cells: list[str]
-    delimiter: str
-    columns: dict[str, int]
-
-    @classmethod
-    def parse(cls, line: str) -> Header | None:
-        delimiter = max(",;\t|", key=line.count)
-        cells = split_csv(line, delimiter) if delimiter in line else None
-        while cells and not cells[-1]:
-            cells.pop()
-        if not cells:
-            return None
-        return cls(
-            cells,
-            delimiter,
-            {" ".join(cell.lower().replace("_", " ").split()): i for i, cell in reversed(list(enumerate(cells)))},
-        )
-
-    def has(self, *names: str) -> bool:
-        return all(name in self.columns for name in names)
-
-    def get(self, row: Sequence[str], name: str) -> str | None:
-        index = self.columns.get(name)
-        return row[index].strip() or None if index is not None and index < len(row) else None
-
-    def fits(self, row: Sequence[str] | None) -> bool:
-        return row is not None and len(row) >= len(self.cells) and not any(row[len(self.cells) :])
-
-
-def whole_number(text: str | None) -> int | None:
-    """A count, which may have thousands separators, or a spreadsheet's `.0`."""
-    digits = (text or "").removesuffix(".0").removesuffix(",0").translate(_SEPARATORS)
-    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else None
-
-
-_SEPARATORS = str.maketrans("", "", ",.' \xa0\u202f")

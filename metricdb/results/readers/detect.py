@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from metricdb.database.bundled import Bundled
-from metricdb.results.readers import ncu_report, nvprof_sqlite, text, visual
+from metricdb.results.readers import documents, ncu_report, nvprof_sqlite, text, visual
 from metricdb.results.readers.base import Reading
 from metricdb.support import spreadsheetml
 from metricdb.support.inputs import Input
@@ -28,6 +28,12 @@ def read(file: Input, bundled: Bundled, reading: Reading) -> None:
             ncu_report.read(path, reading)
     elif spreadsheetml.is_workbook(file.beginning()):
         visual.read_workbook(file.text(spreadsheetml.MAX_BYTES), reading)
+    elif documents.is_document(file.beginning()):
+        document = documents.load(file)
+        if isinstance(document, Input):
+            text.read(document, reading)
+        else:
+            reading.saved_result = document
     else:
         text.read(file, reading)
 

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 from metricdb.results.readers.base import NCU, UNKNOWN_DEVICE, Kernel, Reading, Row
+
+_INSTANCES = re.compile(r"(?:[-\d][^(]* )?\((?!!)")
 
 
 def device_name(product: str | None, index: str | None, cc: str | None) -> str:
     """`NVIDIA A100 (0)`, as nvprof has it. Most layouts give only the compute capability."""
     name = product or (f"sm_{cc.replace('.', '')}" if cc else UNKNOWN_DEVICE)
     return f"{name} ({index})" if index else name
+
+
+def without_instances(cells: Sequence[str]) -> list[str]:
+    """`--print-metric-instances` puts each instance's value after the total, as in `7 (3; 4)`."""
+    return [cell.partition("(")[0].strip() if _INSTANCES.match(cell) else cell for cell in cells]
 
 
 class Launches:
@@ -24,7 +34,7 @@ class Launches:
         if process not in self.runs:
             self._end_run()
             self.runs[process] = self.reading.run
-        return Kernel(NCU, self.runs[process], device, name, cc)
+        return Kernel(NCU, self.runs[process], device, name, cc, rank=self.reading.rank)
 
     def emit(self, row: Row) -> None:
         self.previous, self.latest = self.latest, row.names

@@ -90,5 +90,7 @@ def _row(number: int, launch: report.Launch) -> Row:
     cc = f"{major}.{minor}" if major and minor else None
     device = device_name(plain("device__attribute_display_name"), plain("device__attribute_device_index"), cc)
     cells = [float(value) if isinstance(value, int | float) else "n/a" for value in launch.values.values()]
-    place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"))
+    sizes = [plain("launch__grid_size"), plain("launch__block_size")]
+    shape = "x".join(filter(None, sizes)) if all(sizes) else None
+    place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"), shape)
     return Row(Kernel(NCU, 1, device, launch.kernel, cc), tuple(map(intern, launch.values)), launch.units, cells, place)

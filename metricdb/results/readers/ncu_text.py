@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import re
 
-from metricdb.results.readers.base import Kernel, Place, Reading, Row, Section, Spread
-from metricdb.results.readers.ncu_launches import Launches, device_name
+from metricdb.results.readers.base import Place, Reading, Row, Section, Spread
+from metricdb.results.readers.ncu_launches import Launches, device_name, without_instances
+from metricdb.results.readers.ncu_text_table import Table
 
 _PROCESS = re.compile(r"\[(\d+)\] .{0,300}@\S{1,300}\s*$")
 _SIZES = r" \(\d+, \d+, \d+\)x\(\d+, \d+, \d+\)"
 _KERNEL_END = re.compile(
-    rf"(?:{_SIZES})?(?:, \d{{4}}-\w{{3}}-\d\d [\d:]{{8}}|, Block Size \d+, Grid Size \d+)?"
+    rf"(?P<shape>{_SIZES})?(?:, \d{{4}}-\w{{3}}-\d\d [\d:]{{8}}|, Block Size \d+, Grid Size \d+)?"
     r"(?:, Context (?P<context>\d+), Stream (?P<stream>\d+))?(?:, Device (?P<device>\d+))?(?:, CC (?P<cc>\d+\.\d))?"
     r"(?:, Invocations (?P<count>\d{1,15}))?(?<=\d)$"
 )
 _KERNEL_MARK = re.compile(r", Context \d+, Stream \d+|, Invocations \d+")
-_RULER = re.compile(r"\s*-{3,}(?: -{3,}){2,4}\s*$")
-_MISSING_MARK = "(!)"
+_RULER = re.compile(r"\s*-{3,}(?: -{3,})+\s*$")
+_DEVICE = re.compile(r"\s*Device (\d+)(?:, CC (\d+\.\d))?\s*$")
+_HEADER = re.compile(r"\s*Metric Name\s+Metric Unit\s+(?:Metric Value|Minimum\s+Maximum\s+Average)\s*$", re.I)
+# Where one of ncu's indented lines starts, if a program's output without a line end ran into it.
+_GLUED = re.compile(r"(?<=\S) {2,8}(?:Metric Name  |-{3,} -{3}|Section: |Device \d+, CC )")
+_AFTER_A_TABLE = re.compile(r"\s*(?:Section:|Note: )", re.I)
 
 
 def start(line: str, reading: Reading) -> Section | None:
@@ -45,79 +50,99 @@ class _Text(Section):
         super().__init__(reading)
         self.launches = Launches(reading)
         self.process: str | None = None
+        # A summary for each GPU names the device once, and lists its attributes once.
+        self.device: re.Match[str] | None = None
+        self.device_rows: list[list[str]] = []
         self.heading: re.Match[str] | None = None
         self.number = 0
         self.rows: list[list[str]] = []
-        self.ends: list[int] = []  # where the open table's columns end
-        self.table_rows = 0
-        self.expects_ruler = False
+        self.sections: set[str] = set()
+        self.table: Table | None = None
+        self.header: str | None = None  # the line above the ruler that is to come
+        self.has_headers = False  # old versions print none
+        self.has_closing_rulers = False  # the raw page of newer versions has none
 
     def take(self, line: str) -> bool:
         line = line.expandtabs(4)
+        if glued := _GLUED.search(line) if line[:1].strip() else None:
+            line = line[glued.start() :]
+        if not line.strip():
+            return True
         if process := _PROCESS.match(line):
-            self._flush()
-            self.process = process[1]
+            self._end_launch()
+            self.process, self.device, self.device_rows = process[1], None, []
+        elif device := _DEVICE.match(line):
+            self._end_launch()
+            self.device, self.device_rows = device, []
         elif heading := _kernel_line(line):
-            self._flush()
+            self._end_launch()
             self.heading = heading
+        elif _HEADER.match(line):
+            self._end_table()
+            self.header, self.has_headers = line, True
         elif _RULER.match(line):
-            # A ruler after rows closes the table; any other opens it.
-            self.ends = [] if self.table_rows else [dashes.end() for dashes in re.finditer("-+", line)]
-            self.expects_ruler = self.expects_ruler or bool(self.table_rows)
-            self.table_rows = 0
-        elif line.strip().lower().startswith("section:"):
-            self.ends, self.table_rows = [], 0
-        elif line.strip().lower().startswith("metric name"):
-            self.table_rows = 0
-        elif self.ends and self.heading and (cells := self._cells(line)):
-            self.rows.append(cells)
-            self.table_rows += 1
+            self._ruler(line)
+        elif _AFTER_A_TABLE.match(line):
+            self._end_table()
+            self._note_section(line.strip())
         else:
-            return not line.strip()
+            return bool(self.table and self.table.take(line, self.reading.last_line))
         return True
 
-    def _cells(self, line: str) -> list[str] | None:
-        """Cells by the ruler's columns. Values are flush right, so a short line is a cut one."""
-        line = line.rstrip()
-        if len(line) == self.ends[-1] and all(line[end] == " " for end in self.ends[:-1]):
-            return [line[begin:end].strip() for begin, end in zip([0, *self.ends], self.ends, strict=False)]
-        if len(line) <= self.ends[1] and line.startswith(" ") and not self.reading.last_line:
-            return [line[: self.ends[0]].strip(), *[""] * (len(self.ends) - 1)]  # a metric without a value
-        if self.reading.last_line:
-            return None
-        # A long name or value pushes the columns out of line.
-        parts = re.split(r"\s{2,}", line.strip().replace(f"{_MISSING_MARK} ", _MISSING_MARK))
-        if len(parts) == len(self.ends) - 1 and "__" in parts[0] and " " not in parts[0]:
-            parts.insert(1, "")
-        return parts if len(parts) == len(self.ends) and line.startswith(" ") else None
+    def _ruler(self, line: str) -> None:
+        """A ruler after rows closes their table. Tables with other headers, such as those of rules, are not opened."""
+        closes = bool(self.table and self.table.rows)
+        self.has_closing_rulers |= closes
+        self._end_table()
+        if self.header or not (closes or self.has_headers):
+            self.table = Table.under(line, self.header)
+        self.header = None
+
+    def _note_section(self, title: str) -> None:
+        if title in self.sections and title.lower().startswith("section:"):
+            self._end_launch()
+        self.sections.add(title)
 
     def foreign(self, line: str) -> None:
-        if self.ends and self.heading and (self.reading.last_line or re.match(r"\s+\w+__\w", line)):
+        if self.table and (self.reading.last_line or self.table.resembles_a_row(line)):
             self.reading.broken(line)
 
-    def _flush(self) -> None:
+    def _end_table(self) -> None:
+        if self.table:
+            self.rows += self.table.rows
+        self.table = None
+
+    def _end_launch(self) -> None:
+        self._end_table()
         heading, rows = self.heading, self.rows
-        self.heading, self.rows, self.ends, self.table_rows = None, [], [], 0
-        if not heading or not rows:
-            return
-        values = {row[0]: row[-1] for row in rows}
-        device = device_name(values.get("device__attribute_display_name"), heading["device"], heading["cc"])
-        kernel: Kernel = self.launches.kernel(
-            self.process, heading.string[: heading.start()].strip(), device, heading["cc"]
-        )
+        self.heading, self.rows, self.sections = None, [], set()
+        if heading and rows:
+            self._emit(heading, [*rows, *self.device_rows])
+        elif rows and self.device and all(row[0].startswith("device__") for row in rows):
+            self.device_rows = rows
+        elif rows:
+            self.reading.cut(f"a table that starts with {rows[0][0][:60]} has no kernel's heading, and was left out")
+
+    def _emit(self, heading: re.Match[str], rows: list[list[str]]) -> None:
         names, units, cells = (tuple(row[i] for row in rows) for i in (0, 1, -1))
+        index, cc = self.device.groups() if self.device else (None, None)
+        index, cc = heading["device"] or index, heading["cc"] or cc
+        product = dict(zip(names, cells, strict=True)).get("device__attribute_display_name")
+        # No kernel's name has two blanks in a row, so what stands before those is a program's output.
+        name = heading.string[: heading.start()].strip().rpartition("  ")[2]
+        kernel = self.launches.kernel(self.process, name, device_name(product, index, cc), cc)
         spread = None
         if heading["count"]:
-            low, high = ([row[i] if len(row) == 5 else "" for row in rows] for i in (2, 3))
-            spread = Spread(int(heading["count"]) or 1, low, high)
-        self.launches.emit(
-            Row(kernel, names, units, cells, Place(str(self.number), heading["context"], heading["stream"]), spread)
-        )
+            lows, highs = (without_instances([row[i] if len(row) == 5 else "" for row in rows]) for i in (2, 3))
+            spread = Spread(int(heading["count"]) or 1, lows, highs)
+        place = Place(str(self.number), heading["context"], heading["stream"], heading["shape"])
+        self.launches.emit(Row(kernel, names, units, without_instances(cells), place, spread))
         self.number += 1
 
     def close(self) -> None:
-        # The raw page of newer versions has no closing ruler.
-        if self.heading and (not self.rows or (self.table_rows and self.expects_ruler)):
+        open_rows = bool(self.table and self.table.rows)
+        started = bool(self.table or self.header or self.reading.last_line or self.number)
+        if self.heading and ((open_rows and self.has_closing_rulers) or (started and not (self.rows or open_rows))):
             self.reading.cut("it ends inside a launch's tables")
-        self._flush()
+        self._end_launch()
         self.launches.close()

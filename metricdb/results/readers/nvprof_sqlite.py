@@ -64,6 +64,13 @@ class _Profile:
             )
             self.reading.warn(f"the values of {len(values)} launches belong to no kernel record and were left out")
 
+    def unknown_id(self, kind: str, identifier: int) -> None:
+        self.reading.warn(f"{kind} id {identifier} has no public name and was left out")
+        self.reading.causes[Cause.OTHER_KIND_OF_TABLE] = (
+            f"its {kind} ids, such as {identifier}, are unknown, as those of Fermi and of early nvprofs are;"
+            " print the file with the nvprof that wrote it, and convert that"
+        )
+
     def values(self) -> dict[int, dict[str, Cell]]:
         found: dict[int, dict[str, Any]] = defaultdict(dict)
         for table, vocabulary in (("EVENT", "event"), ("METRIC", "nvprof")):
@@ -71,7 +78,7 @@ class _Profile:
             for suffix in ("", "_INSTANCE"):
                 for row in self.rows(_PREFIX + table + suffix):
                     if row["id"] not in known:
-                        self.reading.warn(f"{table.lower()} id {row['id']} has no public name and was left out")
+                        self.unknown_id(table.lower(), row["id"])
                         continue
                     legacy = known[row["id"]]
                     cells, name = found[row["correlationId"]], f"{vocabulary}:{legacy.name}"

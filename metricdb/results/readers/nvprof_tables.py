@@ -5,28 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from metricdb.results.readers.base import (
-    NVPROF,
-    UNKNOWN_DEVICE,
-    Cell,
-    Header,
-    Kernel,
-    Place,
-    Reading,
-    Row,
-    Section,
-    Spread,
-    split_csv,
-    whole_number,
-)
+from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, Cell, Place, Reading, Row, Section, Spread
+from metricdb.results.readers.csv_rows import CsvTable, Header, whole_number
 
 _VALUE = r"(?:(?:Idle|Low|Mid|High|Max) \(\d+\)|<\w+>|-|-?(?:nan|inf|\d)\S*)"
-_SUMMARY_HEADER = re.compile(r"\s*Invocations\s+(Metric|Event) Name\b(.*)", re.I)
+_SUMMARY_HEADER = re.compile(r"Invocations\s+(Metric|Event) Name\b(.*)", re.I)
 _SUMMARY_ROW = re.compile(r"\s*(\d{1,15})\s+([A-Za-z_]\w*)(?: \(\d+ instances\))?\s(.*)")
 _DEVICE = re.compile(r'\s*Device "(.*)"\s*$', re.I)
 _KERNEL = re.compile(r"\s*Kernel: (.+)", re.I)
+# The same after a program's output that has no line end.
+_GLUED_DEVICE = re.compile(r'Device "(.{1,100} \(\d+\))"\s*$')
+_GLUED_KERNEL = re.compile(r"(?: {4}|\t)Kernel: (.+)")
+_GLUED_ROW = re.compile(r"(?<=\S) {4,10}(\d{1,7}) +([a-z]\w*)\s(.*)")
+_CSV_DEVICE = re.compile(r' \(\d+\)",|,,(?:%|[KMGT]?B/s)(?:,|$)')
 _TRACE_HEADER = re.compile(r"\s*Device\s+Context\s+Stream\s+Kernel\s+(\S.*)", re.I)
 _TRACE_ROW = re.compile(r"\s*(\S.{0,60}?)\s+(\d+)\s+(\d+)\s+(\S.*)")
+_END_OF_TABLE = re.compile(r"=[=\d]+ (?:Profiling|NVPROF|Metric result|Event result|API|Unified|NVTX)")
 _INSTANCE = re.compile(r" \(\d+(?: instances)?\)$")
 _NOT_METRICS = {"device", "context", "stream", "kernel", "correlation id"}
 _UNIT = re.compile(r"%|[KMGT]?B/s", re.I)
@@ -43,7 +37,7 @@ def start_csv(header: Header, reading: Reading) -> Section | None:
 
 
 def start_text(line: str, reading: Reading) -> Section | None:
-    if header := _SUMMARY_HEADER.match(line):
+    if header := _SUMMARY_HEADER.search(line):
         return _TextSummary(reading, header[1].lower() == "event", 4 if "total" in header[2].lower() else 3)
     if _TRACE_HEADER.match(line):
         return _TextTrace(line, reading)
@@ -67,12 +61,11 @@ def _trailing_values(text: str, count: int) -> tuple[str, list[str]] | None:
     return text.strip(), values
 
 
-class _Summary(Section):
+class _Summary:
     """Collects a kernel's rows into one record. A name that comes again starts the next record."""
 
     def __init__(self, reading: Reading, events: bool | None) -> None:
-        super().__init__(reading)
-        self.events = events
+        self.reading, self.events = reading, events
         self.key: tuple[str, str, int] | None = None
         self.rows: dict[str, Sequence[Cell]] = {}
 
@@ -84,14 +77,11 @@ class _Summary(Section):
             self.flush()
         self.key, self.rows[name] = (device, kernel, count), values
 
-    def close(self) -> None:
-        self.flush()
-
     def flush(self) -> None:
         if self.key and self.rows:
             device, name, count = self.key
             # The nth record of a kernel among the events is the nth among the metrics.
-            kernel = Kernel(NVPROF, self.reading.run, device, name)
+            kernel = self.reading.kernel(NVPROF, device, name)
             key = (kernel, bool(self.events))
             serial = self.reading.serials[key] = self.reading.serials.get(key, 0) + 1
             low, high, mean = zip(*(values[:3] for values in self.rows.values()), strict=True)
@@ -110,32 +100,36 @@ def _is_cut(values: Sequence[Cell]) -> bool:
     return (not high[-1:].isdigit() and mean[-1:] != high[-1:]) or len(mean) < min(len(low), len(high))
 
 
-class _CsvSummary(_Summary):
+class _CsvSummary(CsvTable):
     def __init__(self, header: Header, reading: Reading) -> None:
-        super().__init__(reading, header.has("event name"))
-        self.header = header
+        super().__init__(header, reading)
+        self.summary = _Summary(reading, header.has("event name"))
+        self.name_column = "event name" if header.has("event name") else "metric name"
         reading.dot_is_usual = header.delimiter == ","
 
-    def take(self, line: str) -> bool:
-        row, get = split_csv(line, self.header.delimiter), self.header.get
-        if row is None or not self.header.fits(row):
-            return False
-        count, name = whole_number(get(row, "invocations")), get(row, "event name" if self.events else "metric name")
-        if not count or not name:
-            return False
-        values: list[Cell] = [
-            get(row, column) or "" for column in ("min", "max", "avg", "total") if self.header.has(column)
-        ]
+    def is_row(self, cells: list[str]) -> bool:
+        get = self.header.get
+        return self.header.fits(cells) and bool(
+            whole_number(get(cells, "invocations")) and get(cells, self.name_column)
+        )
+
+    def add(self, cells: list[str], line: str) -> None:
+        get = self.header.get
+        count, name = whole_number(get(cells, "invocations")) or 1, get(cells, self.name_column) or ""
+        columns = [column for column in ("min", "max", "avg", "total") if self.header.has(column)]
+        values: list[Cell] = [get(cells, column) or "" for column in columns]
         if _INSTANCE.search(name):
             values[2] = re.split(r"[,\s]+", str(values[2]).strip("[] "))
-        self.add(
-            get(row, "device") or UNKNOWN_DEVICE, get(row, "kernel") or "", count, _INSTANCE.sub("", name), values, line
-        )
-        return True
+        device, kernel = get(cells, "device") or UNKNOWN_DEVICE, get(cells, "kernel") or ""
+        self.summary.add(device, kernel, count, _INSTANCE.sub("", name), values, line)
 
-    def foreign(self, line: str) -> None:
-        if self.key and _continues(line, self.key[0], self.reading):
-            self.reading.broken(line)
+    def resembles_a_row(self, line: str) -> bool:
+        key = self.summary.key
+        return bool(_CSV_DEVICE.search(line) or (key and _continues(line, key[0], self.reading)))
+
+    def close(self) -> None:
+        super().close()
+        self.summary.flush()
 
 
 def _continues(line: str, device: str, reading: Reading) -> bool:
@@ -144,22 +138,27 @@ def _continues(line: str, device: str, reading: Reading) -> bool:
     return bool(text) and (text.startswith(device) or (reading.last_line and device.startswith(text.rstrip('"'))))
 
 
-class _TextSummary(_Summary):
+class _TextSummary(Section):
     def __init__(self, reading: Reading, events: bool | None, columns: int) -> None:
-        super().__init__(reading, events)
+        super().__init__(reading)
+        self.summary, self.events = _Summary(reading, events), events
         self.columns, self.device = columns, UNKNOWN_DEVICE
         self.kernel: str | None = None
         self.awaits_rows = False
         reading.dot_is_usual = True
 
     def take(self, line: str) -> bool:
-        if device := _DEVICE.match(line):
+        if device := _DEVICE.match(line) or _GLUED_DEVICE.search(line):
             self.device, self.kernel = device[1], None
-        elif kernel := _KERNEL.match(line):
-            self.flush()
+        elif kernel := _KERNEL.match(line) or _GLUED_KERNEL.search(line):
+            self.summary.flush()
             self.kernel, self.awaits_rows = kernel[1].strip(), self.events is not None
-        elif self.kernel and (row := _SUMMARY_ROW.match(line)) and (values := self._values(row[3])):
-            self.add(self.device, self.kernel, int(row[1]) or 1, row[2], values, line)
+        elif (
+            self.kernel
+            and (row := _SUMMARY_ROW.match(line) or _GLUED_ROW.search(line))
+            and (values := self._values(row[3]))
+        ):
+            self.summary.add(self.device, self.kernel, int(row[1]) or 1, row[2], values, line)
             self.awaits_rows = False
         else:
             return False
@@ -174,22 +173,22 @@ class _TextSummary(_Summary):
         return found[1] if found else None
 
     def foreign(self, line: str) -> None:
-        if line.startswith("=="):
-            self.kernel = None  # what follows nvprof's next remark is no longer this table
+        if _END_OF_TABLE.match(line):
+            self.kernel = None
         elif self.kernel and re.match(
             r"\s+\d+\s{2,}[a-z_]\w*" + (r"|\s+\d*\s*$" if self.reading.last_line else ""), line
         ):
             self.reading.broken(line)
 
     def close(self) -> None:
-        if self.awaits_rows and not self.rows:
+        if self.awaits_rows and not self.summary.rows:
             self.reading.cut("a kernel's heading has no rows under it")
-        super().close()
+        self.summary.flush()
 
 
-class _Trace(Section):
+class _Trace:
     def __init__(self, reading: Reading, names: Sequence[str]) -> None:
-        super().__init__(reading)
+        self.reading = reading
         self.units: Sequence[str] = [""] * len(names)
         self.device: str | None = None
         # With --aggregate-mode off, each instance has a column of its own. An event may share a metric's name.
@@ -206,58 +205,63 @@ class _Trace(Section):
         self.device = device
         values: list[Cell] = [cells[at[0]] if len(at) == 1 else [cells[i] for i in at] for at in self.groups.values()]
         units = tuple(self.units[at[0]] for at in self.groups.values())
-        self.reading.emit(
-            Row(Kernel(NVPROF, self.reading.run, device, kernel), tuple(self.groups), units, values, place)
-        )
+        self.reading.emit(Row(self.reading.kernel(NVPROF, device, kernel), tuple(self.groups), units, values, place))
 
-    def foreign(self, line: str) -> None:
-        if (
-            _continues(line, self.device, self.reading)
-            if self.device
-            else self.reading.last_line and line.startswith('"')
-        ):
-            self.reading.broken(line)
+    def resembles_a_row(self, line: str) -> bool:
+        if self.device:
+            return _continues(line, self.device, self.reading)
+        return self.reading.last_line and line.startswith('"')
 
 
-class _CsvTrace(_Trace):
+class _CsvTrace(CsvTable):
     def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(header, reading)
         fixed = {index for name, index in header.columns.items() if name in _NOT_METRICS}
-        self.header, self.at = header, [i for i, name in enumerate(header.cells) if name and i not in fixed]
-        super().__init__(reading, [header.cells[i] for i in self.at])
+        self.at = [i for i, name in enumerate(header.cells) if name and i not in fixed]
+        self.trace = _Trace(reading, [header.cells[i] for i in self.at])
         reading.dot_is_usual = header.delimiter == ","
 
-    def take(self, line: str) -> bool:
-        row, get = split_csv(line, self.header.delimiter), self.header.get
-        if row is None or not self.header.fits(row):
-            return False
-        cells, kernel = [row[i] for i in self.at], get(row, "kernel")
-        if not kernel:
-            if any(map(_UNIT.fullmatch, cells)):
-                self.units = cells
-        elif kernel.lower() == "kernel" and (get(row, "device") or "").lower() == "device":
-            return False
-        else:
-            place = Place(get(row, "correlation id"), get(row, "context"), get(row, "stream"))
-            self.add(get(row, "device") or UNKNOWN_DEVICE, kernel, cells, place)
-        return True
+    def is_row(self, cells: list[str]) -> bool:
+        titles = [(self.header.get(cells, column) or "").lower() for column in ("device", "kernel")]
+        return self.header.fits(cells) and titles != ["device", "kernel"]
+
+    def add(self, cells: list[str], line: str) -> None:
+        values, get = [cells[i] for i in self.at], self.header.get
+        if kernel := get(cells, "kernel"):
+            place = Place(get(cells, "correlation id"), get(cells, "context"), get(cells, "stream"))
+            self.trace.add(get(cells, "device") or UNKNOWN_DEVICE, kernel, values, place)
+        elif any(map(_UNIT.fullmatch, values)):
+            self.trace.units = values
+        elif any(values):
+            self.reading.broken(line)
+
+    def resembles_a_row(self, line: str) -> bool:
+        return bool(_CSV_DEVICE.search(line)) or self.trace.resembles_a_row(line)
 
 
-class _TextTrace(_Trace):
+class _TextTrace(Section):
     def __init__(self, header: str, reading: Reading) -> None:
+        super().__init__(reading)
         columns = list(re.finditer(r"\S+(?: \(\d+\))?", header))[4:]
         self.ends = [column.end() for column in columns]
-        super().__init__(reading, [column[0] for column in columns])
+        self.trace = _Trace(reading, [column[0] for column in columns])
         reading.dot_is_usual = True
 
     def take(self, line: str) -> bool:
         words = list(re.finditer(r"\S+", line))
-        if words and self.device is None and all(_UNIT.fullmatch(word[0]) for word in words):
+        if words and self.trace.device is None and all(_UNIT.fullmatch(word[0]) for word in words):
             under = {word.end(): word[0] for word in words}  # a unit stands flush right under its name
-            self.units = [under.get(end, "") for end in self.ends]
+            self.trace.units = [under.get(end, "") for end in self.ends]
             return True
         found = _trailing_values(line, len(self.ends)) if len(words) > len(self.ends) else None
         row = _TRACE_ROW.match(found[0]) if found else None
         if not found or not row or (self.reading.last_line and len(line.rstrip()) < self.ends[-1]):
             return False
-        self.add(row[1], row[4], found[1], Place(None, row[2], row[3]))
+        known = self.trace.device
+        device = known if known and row[1].endswith(known) else row[1]  # a program's output may have run into it
+        self.trace.add(device, row[4], found[1], Place(None, row[2], row[3]))
         return True
+
+    def foreign(self, line: str) -> None:
+        if self.trace.resembles_a_row(line):
+            self.reading.broken(line)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import csv
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from metricdb.results.readers import ncu_csv, ncu_text, nvprof_tables, visual
-from metricdb.results.readers.base import Cause, Header, Reading, Section
+from metricdb.results.readers.base import Cause, Reading, Section
+from metricdb.results.readers.csv_rows import Header
+from metricdb.results.readers.prefixes import split_prefix
 from metricdb.support.inputs import MAX_LINE, Input
 
 _HEADER_WORD = re.compile(r"kernel|start time", re.I)
@@ -26,6 +29,22 @@ class _Sign(NamedTuple):
 
 
 _SIGNS = [
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
+        r'^"?Address\W+Source\b',
+        "it is ncu's source page, which has no totals; print the report with --page details or --page raw",
+    ),
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
+        r'^"?Launch (?:Settings|Attribute)\b',
+        "it is ncu's session page, which has no metrics; print the report with --page details or --page raw",
+    ),
+    _Sign(Cause.OTHER_KIND_OF_TABLE, r"Range:PL_Type", "it is a summary for each NVTX range, and no kernel ran in one"),
+    _Sign(
+        Cause.NO_HEADER,
+        r"^\s*Note: The shown averages",
+        "it is a summary without any kernel, as ncu prints for --print-summary per-nvtx when there are no NVTX ranges",
+    ),
     _Sign(
         Cause.NO_PERMISSION,
         r"ERR_NVGPUCTRPERM",
@@ -67,47 +86,85 @@ _ROW_ENDS = ('"', "%", ")", ">", "/s", "--")  # these show that a row's last val
 
 def read(file: Input, reading: Reading) -> None:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    section: Section | None = None
+    log = _Log(reading)
     for block in file.blocks():
-        if any(map("\n".join(block).__contains__, _FLATTENED)):
+        if _has_lost_breaks(block):
             block = [piece for line in block for piece in _LOST_BREAK.split(line)]
         if not file.ends_with_newline:
-            section = _read_block(block[:-1], section, reading)
+            log.read(block[:-1])
             block, reading.last_line = block[-1:], True
-        section = _read_block(block, section, reading)
-    if section:
-        section.close()
+        log.read(block)
+    log.close()
 
 
-def _read_block(block: list[str], section: Section | None, reading: Reading) -> Section | None:
-    index = 0
-    while index < len(block):
-        if section and (index := section.consume(block, index)) == len(block):
-            if reading.last_line and block[-1].strip() and not block[-1].endswith(_ROW_ENDS):
-                reading.warn("the last line has no line end, so the file may be truncated inside its last value")
-            break
-        line = block[index]
-        index += 1
-        if not line.strip():
-            continue
-        if section and _NEW_RUN.match(line):
-            section.close()
-            section, reading.run = None, reading.run + 1
-        elif started := _start(line, reading):
-            if section:
-                section.close()
-            section = started
+def _has_lost_breaks(block: list[str]) -> bool:
+    longest = max(block, key=len, default="")
+    return any(mark in longest for mark in _FLATTENED)
+
+
+class _Log:
+    """The lines of one process, with the table that is open among them. Labelled lines go to their rank's log."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.section: Section | None = None
+        self.ranks: dict[str, _Log] = {}
+
+    def read(self, block: list[str], labelled: bool = True) -> None:
+        """`labelled` says that the lines may still have prefixes."""
+        index = 0
+        while index < len(block):
+            if self.section and not (labelled and split_prefix(block[index])):
+                index = self.section.consume(block, index)
+            if index == len(block):
+                self._note_an_open_end(block[-1])
+                return
+            line = block[index]
+            index += 1
+            if labelled and (found := split_prefix(line)):
+                self._log_of(found.rank).read([found.text], labelled=False)
+            elif line.strip():
+                self._other_line(line)
+
+    def _log_of(self, rank: str | None) -> _Log:
+        if rank is None:
+            return self
+        if rank not in self.ranks:
+            self.ranks[rank] = _Log(replace(self.reading, run=1, rank=rank))
+        self.ranks[rank].reading.last_line = self.reading.last_line
+        return self.ranks[rank]
+
+    def _note_an_open_end(self, line: str) -> None:
+        if self.reading.last_line and line.strip() and not line.endswith(_ROW_ENDS):
+            self.reading.warn("the last line has no line end, so the file may be truncated inside its last value")
+
+    def _other_line(self, line: str) -> None:
+        if self.section and _NEW_RUN.match(line):
+            self._open(None)
+            self.reading.run += 1
+        elif started := _start(line, self.reading):
+            self._open(started)
         else:
-            _note_cause(line[:2000], reading)
-            if section:
-                section.foreign(line)
-    return section
+            _note_cause(line[:2000], self.reading)
+            if self.section:
+                self.section.foreign(line)
+
+    def _open(self, section: Section | None) -> None:
+        if self.section:
+            self.section.close()
+        self.section = section
+
+    def close(self) -> None:
+        for log in (self, *self.ranks.values()):
+            log._open(None)
+            self.reading.dot_is_usual |= log.reading.dot_is_usual
 
 
 def _start(line: str, reading: Reading) -> Section | None:
     header = Header.parse(line) if _HEADER_WORD.search(line) else None
     for start in (ncu_csv.start, nvprof_tables.start_csv, visual.start_csv):
         if header and (section := start(header, reading)):
+            _note_cause(line[:2000], reading)
             reading.causes.setdefault(
                 Cause.NO_ROWS, "the table has a header but no rows to read: the file is truncated, or a column is blank"
             )

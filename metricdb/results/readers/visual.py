@@ -5,19 +5,8 @@ from __future__ import annotations
 import re
 
 from metricdb.model import lookup_key
-from metricdb.results.readers.base import (
-    NVPROF,
-    UNKNOWN_DEVICE,
-    VSE,
-    Cause,
-    Header,
-    Kernel,
-    Place,
-    Reading,
-    Row,
-    Section,
-    split_csv,
-)
+from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, VSE, Cause, Kernel, Place, Reading, Row, Section
+from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.support import spreadsheetml
 
 _LAUNCH_COLUMN = re.compile(
@@ -36,28 +25,24 @@ def start_csv(header: Header, reading: Reading) -> Section | None:
     return None
 
 
-class _VisualProfiler(Section):
+class _VisualProfiler(CsvTable):
     def __init__(self, header: Header, reading: Reading) -> None:
-        super().__init__(reading)
-        self.header = header
+        super().__init__(header, reading)
         self.at = [i for i, name in enumerate(header.cells) if name and not _LAUNCH_COLUMN.fullmatch(name)]
         self.names = tuple(header.cells[i] for i in self.at)
         self.units = tuple(next((u for end, u in _UNITS.items() if n.lower().endswith(end)), "") for n in self.names)
         reading.dot_is_usual = header.delimiter == ","
 
-    def take(self, line: str) -> bool:
-        row = split_csv(line, self.header.delimiter)
-        if row is None or not self.header.fits(row) or (self.header.get(row, "name") or "").lower() == "name":
-            return False
-        cells, name = [row[i] for i in self.at], self.header.get(row, "name") or ""
-        if any(cells) and not _NOT_A_KERNEL.match(name):
-            kernel = Kernel(NVPROF, self.reading.run, UNKNOWN_DEVICE, name)
-            self.reading.emit(Row(kernel, self.names, self.units, cells))
-        return True
+    def is_row(self, cells: list[str]) -> bool:
+        return self.header.fits(cells) and (self.header.get(cells, "name") or "").lower() != "name"
 
-    def foreign(self, line: str) -> None:
-        if line.startswith('"') or line.count(self.header.delimiter) > 8:
-            self.reading.broken(line)
+    def add(self, cells: list[str], line: str) -> None:
+        values, name = [cells[i] for i in self.at], self.header.get(cells, "name") or ""
+        if any(values) and not _NOT_A_KERNEL.match(name):
+            self.reading.emit(Row(self.reading.kernel(NVPROF, UNKNOWN_DEVICE, name), self.names, self.units, values))
+
+    def resembles_a_row(self, line: str) -> bool:
+        return line.startswith('"') or line.count(self.header.delimiter) > 8
 
 
 def read_workbook(text: str, reading: Reading) -> None:

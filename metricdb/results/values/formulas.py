@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from metricdb.database.records import Mapping
@@ -14,7 +14,7 @@ from metricdb.recipes.derivation import COARSE_COST, Deriver, Solution
 from metricdb.recipes.expression import Node
 from metricdb.results.readers.base import Kernel
 from metricdb.results.values.tally import Kind
-from metricdb.translation import architectures, devices
+from metricdb.translation import architectures, devices, vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
@@ -30,6 +30,11 @@ class Formula(NamedTuple):
     if_zero: str | None = None
 
 
+class _Gap(NamedTuple):
+    reason: str
+    to_collect: Sequence[str] = ()
+
+
 class Sheet(NamedTuple):
     chip: str | None
     formulas: list[Formula]
@@ -38,8 +43,12 @@ class Sheet(NamedTuple):
 
 
 class Formulas:
-    def __init__(self, view: View, wanted: dict[str, Mapping], arch: str | None, warn: Callable[[str], None]) -> None:
-        self.view, self.wanted, self.warn = view, wanted, warn
+    """Unless the names were `narrowed`, a file that gives none of the `wanted` ones is tried on all others."""
+
+    def __init__(
+        self, view: View, wanted: dict[str, Mapping], narrowed: bool, arch: str | None, warn: Callable[[str], None]
+    ) -> None:
+        self.view, self.wanted, self.narrowed, self.warn = view, wanted, narrowed, warn
         self.given = architectures.select(view, arch)[0] if arch else None
         self.deriver = Deriver(view.bundled.identities, view.bundled.rules.renames, view.bundled.metric_types)
         self.to_collect: dict[str, None] = {}
@@ -79,8 +88,14 @@ class Formulas:
         bases = {base for base in map(base_name, filter(is_replayed, held)) if base in bundled.metric_types}
         return tuple([chip for chip in chips if bases <= bundled.catalog(chip.name).counters.keys()] or chips)
 
-    def _translate(self, chips: tuple[Chip, ...]) -> dict[str, list[Translation]]:
-        rows = {name: [self.view.translation(mapping, chip) for chip in chips] for name, mapping in self.wanted.items()}
+    @cached_property
+    def others(self) -> dict[str, Mapping]:
+        mappings = (m for m in self.view.bundled.mappings if m.in_all and m not in self.wanted.values())
+        return {vocabularies.qualified(self.view, mapping): mapping for mapping in mappings}
+
+    def _translate(self, chips: tuple[Chip, ...], others: bool = False) -> dict[str, list[Translation]]:
+        mappings = self.others if others else self.wanted
+        rows = {name: [self.view.translation(mapping, chip) for chip in chips] for name, mapping in mappings.items()}
         texts = {text for found in rows.values() for row in found for text in (row.expression, *row.also_collect)}
         self.deriver.want(map(expression.parse, sorted(filter(None, texts))))
         return rows
@@ -88,31 +103,44 @@ class Formulas:
     def _make_sheet(
         self, chip: Chip | None, held: frozenset[str], coarse: frozenset[str], unreadable: frozenset[tuple[str, str]]
     ) -> Sheet:
-        rows = self._translations((chip,) if chip else self._candidates(held))
-        solution = self.deriver.solve({counter: COARSE_COST if counter in coarse else 0 for counter in sorted(held)})
-        outcomes = {name: self._formula(name, found, solution, dict(unreadable)) for name, found in rows.items()}
+        chips = (chip,) if chip else self._candidates(held)
+        costs, blanks = {counter: COARSE_COST if counter in coarse else 0 for counter in sorted(held)}, dict(unreadable)
+        outcomes = self._outcomes(self._translations(chips), costs, blanks)
         formulas = [outcome for outcome in outcomes.values() if isinstance(outcome, Formula)]
-        missing = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
+        gaps = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, _Gap)}
+        self.to_collect |= dict.fromkeys(counter for gap in gaps.values() for counter in gap.to_collect)
+        missing = {name: gap.reason for name, gap in gaps.items()}
+        # Where the wanted names' counters are there but blank, that is the news, and other names would hide it.
+        if not formulas and not self.narrowed and not blanks.keys() & self.to_collect.keys():
+            others = self._outcomes(self._translations(chips, others=True), costs, blanks)
+            formulas = [outcome for outcome in others.values() if isinstance(outcome, Formula)]
+            if formulas:
+                self.warn("the file has the counters of no nvprof metric, so these are the other names that it gives")
         trees = (tree for formula in formulas for tree in (formula.tree, formula.weight) if tree is not None)
         inputs = tuple(dict.fromkeys(counter for tree in trees for counter in expression.counters(tree)))
         return Sheet(chip.name if chip else None, formulas, missing, inputs)
 
+    def _outcomes(
+        self, rows: dict[str, list[Translation]], costs: dict[str, int], unreadable: dict[str, str]
+    ) -> dict[str, Formula | _Gap]:
+        solution = self.deriver.solve(costs)
+        return {name: self._formula(name, found, solution, unreadable) for name, found in rows.items()}
+
     def _formula(
         self, name: str, rows: Sequence[Translation], solution: Solution, unreadable: dict[str, str]
-    ) -> Formula | str:
+    ) -> Formula | _Gap:
         usable = [row for row in rows if row.expression]
         if not usable:
-            return f"unavailable: {rows[0].note}"
+            return _Gap(f"unavailable: {rows[0].note}")
         trees = [expression.parse(text) for text in dict.fromkeys(row.expression or "" for row in usable)]
         options = {solution.derive(tree) for tree in trees}
         if len(options) > 1:
-            return "its formula depends on the chip, which the file does not name: give --arch"
+            return _Gap("its formula depends on the chip, which the file does not name: give --arch")
         if (derived := options.pop()) is None:
             lacking = min(map(solution.lacking, trees), key=len)
             lacking += [counter for counter in usable[0].also_collect if solution.lacking(counter)]
-            self.to_collect |= dict.fromkeys(lacking)
             said = "".join(f"{counter} is {unreadable[counter]}; " for counter in lacking if counter in unreadable)
-            return f"{said or 'not collected: '}add {','.join(lacking)}"
+            return _Gap(f"{said or 'not collected: '}add {','.join(lacking)}", lacking)
         worst = max(usable, key=lambda row: (row.fidelity != EXACT, len(row.note or "")))
         hedge = "The file does not name its chip; on some: " if len({row.fidelity for row in usable}) > 1 else ""
         note = " ".join(filter(None, [*sorted(derived.caveats), worst.note and hedge + worst.note]))

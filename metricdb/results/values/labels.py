@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-_COUNTER = re.compile(r"(?:^|[(\[ ])([a-z0-9]+__[\w.]+)[)\]]?$")
+_COUNTER = re.compile(r"(?:^| )([a-z0-9]+__[\w.]+)$|[(\[]([a-z0-9]+__[\w.]+)[)\]]$")
 
 
 class Labels:
@@ -18,4 +18,4 @@ class Labels:
         """The cell holds a counter's name, its label, or `label (name)`."""
         text = " ".join(cell.lower().split())
         found = _COUNTER.search(text)
-        return found[1] if found else self._counters.get(text)
+        return found[1] or found[2] if found else self._counters.get(text)

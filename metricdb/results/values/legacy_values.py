@@ -89,7 +89,9 @@ class LegacyValues:
             ends = [end if isinstance(end, _Number) else mean for end in ends or (mean, mean)]
         low, high = (None if isinstance(end, str) else end.value * target.factor for end in ends)
         value = mean.value * target.factor
-        timed = (value * row.duration, row.duration) if row.duration else None
+        # nvprof has weighted the average of a summary already.
+        weight = count if row.spread else row.duration
+        timed = (value * weight, weight) if weight else None
         tally.add(target.name, Stats(kind, low, high, value * count, count, mean.error * target.factor, timed))
 
     def _read(self, cell: Cell, column_unit: str, unit: str, needs_unit: bool) -> _Number | str:

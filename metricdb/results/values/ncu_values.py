@@ -7,12 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from functools import cache
-from operator import mul
+from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
 from metricdb.model import APPROXIMATE, is_replayed
 from metricdb.recipes import expression
-from metricdb.results.readers.base import Row
+from metricdb.results.readers.base import Cell, Row
 from metricdb.results.values.formulas import Formula, Formulas, Sheet
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.numbers import Numbers
@@ -57,19 +57,18 @@ class _Column(NamedTuple):
 
 def _coarse(first: Row, columns: dict[str, _Column]) -> frozenset[str]:
     """The counters that were printed with two decimals. A report's numbers are not rounded."""
-    if any(isinstance(cell, float) for cell in first.cells):
-        return frozenset()
-    return frozenset(counter for counter, column in columns.items() if column.scaled or _COARSE.search(counter))
+    printed = {counter: column for counter, column in columns.items() if isinstance(first.cells[column.position], str)}
+    return frozenset(counter for counter, column in printed.items() if column.scaled or _COARSE.search(counter))
 
 
 def _by_gaps(
-    batch: Batch, values: Mapping[str, Sequence[float | None]], positions: dict[str, int]
+    batch: Batch, values: Mapping[str, Sequence[float | None]], columns: dict[str, _Column]
 ) -> dict[frozenset[tuple[str, str]], Batch]:
     """The launches by the counters that they have no value for, each with what stands in its place."""
     holed = {counter: column for counter, column in values.items() if None in column}
     groups: dict[frozenset[tuple[str, str]], Batch] = defaultdict(lambda: defaultdict(list))
     for i, (tally, row) in enumerate((tally, row) for tally, rows in batch.items() for row in rows):
-        gaps = {counter: _why_blank(row, positions[counter]) for counter in holed if holed[counter][i] is None}
+        gaps = {counter: _why_blank(row, columns[counter].position) for counter in holed if holed[counter][i] is None}
         groups[frozenset(gaps.items())][tally].append(row)
     return groups
 
@@ -98,14 +97,14 @@ class NcuValues:
         coarse = _coarse(rows[0], columns)
         sheet = self.formulas.sheet(rows[0].kernel, frozenset(columns), coarse, frozenset(unreadable.items()))
         self._note_oddities(rows[0], columns, sheet)
-        values = {counter: self._values(rows, columns[counter]) for counter in sheet.inputs}
-        positions = {counter: column.position for counter, column in columns.items()}
+        table = [row.cells for row in rows]
+        values = {counter: self._values(rows, table, columns[counter]) for counter in sheet.inputs}
         if any(None in column for column in values.values()):
             # Launches with other gaps need other formulas, since a missing counter may have a substitute.
-            for gaps, part in _by_gaps(batch, values, positions).items():
+            for gaps, part in _by_gaps(batch, values, columns).items():
                 self.convert(part, unreadable | dict(sorted(gaps)))
         else:
-            self._evaluate(batch, sheet, values, positions)
+            self._evaluate(batch, sheet, values, columns)
 
     def _columns(self, rows: Sequence[Row], unreadable: Container[str]) -> dict[str, _Column]:
         """By counter. Of a counter that stands twice, the first counts."""
@@ -118,17 +117,18 @@ class NcuValues:
     def _note_oddities(self, first: Row, columns: dict[str, _Column], sheet: Sheet) -> None:
         if any("" in columns[counter].units for counter in filter(_SCALABLE.search, sheet.inputs)):
             self.formulas.warn("some sizes or times have no unit, and are taken to be bytes and nanoseconds")
-        if not sheet.inputs:  # so that the caller can say why
-            for counter, column in columns.items():
-                if not re.search(r"\d", str(first.cells[column.position])):
-                    self.unreadable[counter] = _why_blank(first, column.position)
+        if not sheet.inputs and not self.formulas.narrowed:
+            # If ncu could read no counter at all, the caller should say so.
+            positions = {counter: column.position for counter, column in columns.items() if is_replayed(counter)}
+            if not any(re.search(r"\d", str(first.cells[position])) for position in positions.values()):
+                self.unreadable |= {counter: _why_blank(first, position) for counter, position in positions.items()}
 
-    def _values(self, rows: Sequence[Row], column: _Column) -> Sequence[Any]:
-        cells = [row.cells[column.position] for row in rows]
+    def _values(self, rows: Sequence[Row], table: Sequence[Sequence[Cell]], column: _Column) -> Sequence[Any]:
+        cells = list(map(itemgetter(column.position), table))
         return self._parse(cells, [row.units[column.position] for row in rows] if column.scaled else None)
 
     def _parse(self, cells: Sequence[Any], units: Sequence[str] | None) -> Sequence[Any]:
-        if set(map(type, cells)) == {str}:
+        if isinstance(cells[0], str) and set(map(type, cells)) == {str}:
             values = self.numbers.parse_all(cells)
         else:
             values = [cell if isinstance(cell, float) and math.isfinite(cell) else None for cell in cells]
@@ -137,7 +137,7 @@ class NcuValues:
         pairs = zip(values, map(scale_of, units), strict=True)
         return [None if value is None or scale is None else value * scale for value, scale in pairs]
 
-    def _evaluate(self, batch: Batch, sheet: Sheet, values: dict[str, Any], positions: dict[str, int]) -> None:
+    def _evaluate(self, batch: Batch, sheet: Sheet, values: dict[str, Any], columns: dict[str, _Column]) -> None:
         size, end = sum(map(len, batch.values())), 0
         results = [expression.evaluate_columns(formula.tree, values, size) for formula in sheet.formulas]
         weights = {f.weight: expression.evaluate_columns(f.weight, values, size) for f in sheet.formulas if f.weight}
@@ -150,7 +150,7 @@ class NcuValues:
             row, begin, end = rows[0], end, end + len(rows)
             tally.chip = sheet.chip
             tally.miss(sheet.missing)
-            ranges = {counter: self._range(values[counter][begin:end], row, positions[counter]) for counter in values}
+            ranges = {counter: self._range(values[counter][begin:end], rows, columns[counter]) for counter in values}
             inexact = {counter for counter, (low, high) in ranges.items() if low != high}
             for formula, column in zip(sheet.formulas, results, strict=True):
                 part = column[begin:end]
@@ -158,7 +158,7 @@ class NcuValues:
                     (0.0, 0.0) if inexact.isdisjoint(formula.inputs) else expression.interval(formula.tree, ranges)
                 )
                 if row.spread and row.spread.invocations > 1:
-                    self._add_summary(tally, row, formula, part[0], (high - low) / 2, positions)
+                    self._add_summary(tally, row, formula, part[0], (high - low) / 2, columns)
                     continue
                 stats = Stats(formula.kind, min(part), max(part), math.fsum(part), len(part), (high - low) / 2)
                 if formula.weight is not None:
@@ -166,24 +166,28 @@ class NcuValues:
                     stats.timed = math.fsum(map(mul, part, times)), math.fsum(times)
                 tally.add(formula.name, stats)
 
-    def _range(self, values: Sequence[float], first: Row, position: int) -> tuple[float, float]:
-        """Where a counter's mean can lie, going by how the first launch's value was printed."""
-        mean, cell, scale = math.fsum(values) / len(values), first.cells[position], scale_of(first.units[position]) or 1
-        digit = self.numbers.last_digit(cell, _PRINTED_DECIMALS) if isinstance(cell, str) else 0.0
+    def _range(self, values: Sequence[float], rows: Sequence[Row], column: _Column) -> tuple[float, float]:
+        """Where a counter's mean can lie, going by the first launch's digits and the coarsest unit of any."""
+        position = column.position
+        mean, cell = math.fsum(values) / len(values), rows[0].cells[position]
+        if not isinstance(cell, str):
+            return mean, mean
+        units = {row.units[position] for row in rows} if column.scaled else {""}
+        scale, digit = max(scale_of(unit) or 1 for unit in units), self.numbers.last_digit(cell, _PRINTED_DECIMALS)
         # ncu drops the decimals of a whole value, which says nothing of the other launches.
-        if not digit and mean and isinstance(cell, str) and (scale != 1 or not all(map(float.is_integer, values))):
+        if not digit and mean and (scale != 1 or not all(map(float.is_integer, values))):
             digit = 10.0**-_PRINTED_DECIMALS
         return max(0.0, mean - digit * scale / 2) if digit else mean, mean + digit * scale / 2
 
     def _add_summary(
-        self, tally: Tally, row: Row, formula: Formula, mean: float, error: float, positions: dict[str, int]
+        self, tally: Tally, row: Row, formula: Formula, mean: float, error: float, columns: dict[str, _Column]
     ) -> None:
         """A summary gives each counter's extremes, which are the formula's only while one counter varies."""
         assert row.spread
         count, kind = row.spread.invocations, formula.kind
 
         def extreme(cells: Sequence[Any], counter: str) -> Any:
-            at = positions[counter]
+            at = columns[counter].position
             # ncu leaves the extremes of launch and device figures blank.
             cell = cells[at] if cells[at] or is_replayed(counter) else row.cells[at]
             return self._parse([cell], [row.units[at]])[0]

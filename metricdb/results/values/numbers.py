@@ -7,9 +7,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from metricdb.errors import MetricDBError
+from metricdb.results.readers.base import Cell
 
 _SPACES = " '\u2019\xa0\u202f\u2009"
 _NUMERIC = re.compile(rf"[-+]?(\d[\d.,{_SPACES}]*)(?:[eE][-+]?\d+)?\s*(%|[KMGT]?B/s)?", re.A)
+_SHAPE = str.maketrans("123456789", "0" * 9)
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -67,6 +69,11 @@ class Numbers:
         if re.fullmatch(_number(decimal), text, re.A):
             value = float(text.translate(_cleaner(decimal)))
             return value if abs(value) < 1e100 else None
+        if re.search(r"\d\ufffd+\d", text):
+            raise MetricDBError(
+                f"the number {text[:40]} has bytes that are not UTF-8, so the file has another encoding,"
+                " such as Windows-1252; save it as UTF-8"
+            )
         if re.fullmatch(_number("," if decimal == "." else "."), text, re.A):
             raise AmbiguousNumberError(
                 f"{text} does not fit the decimal mark {decimal!r} of the file's other numbers; if that mark is"
@@ -76,13 +83,27 @@ class Numbers:
 
     def parse_all(self, cells: Sequence[str]) -> Sequence[float | None]:
         decimal, joined = self.decimal or ".", "\n".join(cells)
-        if (
-            "e" not in joined.lower()
-            and max(map(len, cells)) < 100
-            and re.fullmatch(rf"(?:(?>{_number(decimal)}\n))*+", joined + "\n", re.A)
-        ):
-            return list(map(float, joined.translate(_cleaner(decimal)).split("\n")))
+        # Their digits aside, a column's cells have only a few shapes, and each is checked once.
+        shapes = set(joined.translate(_SHAPE).split("\n"))
+        plain = all(len(shape) < 100 and "e" not in shape.lower() for shape in shapes)
+        if plain and all(re.fullmatch(_number(decimal), shape, re.A) for shape in shapes):
+            values = list(map(float, joined.translate(_cleaner(decimal)).split("\n")))
+            if len(values) == len(cells):
+                return values
         return list(map(self.parse, cells))
+
+    def with_a_dot(self, cell: Cell) -> Cell:
+        """The same digits without separators and with a decimal point, for joining files of different locales."""
+        if isinstance(cell, list):
+            return [str(self.with_a_dot(part)) for part in cell]
+        if not isinstance(cell, str):
+            return cell
+        found, decimal = _NUMERIC.fullmatch(cell.strip()), self.decimal or "."
+        if found and re.fullmatch(_number(decimal), found[1].strip(), re.A):
+            return found.string.replace(found[1], found[1].translate(_cleaner(decimal)), 1)
+        if "\ufffd" in cell:
+            self.parse(cell)  # for its error
+        return cell
 
     def last_digit(self, cell: str, fewest: int = 0) -> float:
         """The value of the last printed digit; 0 for a whole number, which is printed in full."""

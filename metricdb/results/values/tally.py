@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from metricdb.model import EXACT, Fidelity
+from metricdb.model import APPROXIMATE, EXACT, Fidelity
 from metricdb.results.readers.base import Kernel, Place, Row
-from metricdb.results.records import KernelResult, Value
+from metricdb.results.records import Value
 
 # Below this, rounding is not worth a reader's notice.
 _NOTABLE_SHARE, _NOTABLE_SIZE = 1e-5, 1e-6
 RATE = "byte/s"
+UNWEIGHTED = (
+    "The average is the plain mean, not weighted by time as nvprof's is, since the file lacks each launch's duration."
+)
 
 
 class Kind(NamedTuple):
@@ -34,16 +37,19 @@ class Stats:
     timed: tuple[float, float] | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Tally:
     kernel: Kernel
     place: Place = field(default_factory=Place)
     chip: str | None = None
     invocations: int = 0
     stats: dict[str, Stats] = field(default_factory=dict)
-    reasons: dict[str, str] = field(default_factory=dict)
+    reasons: Mapping[str, str] = field(default_factory=dict)  # shared with other kernels, so never changed in place
 
     def count(self, rows: Sequence[Row]) -> None:
+        if not rows[0].spread and not self.kernel.serial:
+            self.invocations += len(rows)
+            return
         launches = [row.spread.invocations if row.spread else 1 for row in rows]
         # nvprof prints the same launches twice, for events and for metrics.
         self.invocations = max(self.invocations, *launches) if self.kernel.serial else self.invocations + sum(launches)
@@ -60,35 +66,28 @@ class Tally:
         stats.timed = stats.timed and more.timed and (stats.timed[0] + more.timed[0], stats.timed[1] + more.timed[1])
 
     def miss(self, reasons: Mapping[str, str]) -> None:
-        self.reasons.update(reasons)
+        if reasons is not self.reasons:
+            self.reasons = {**self.reasons, **reasons} if self.reasons else reasons
 
-    def result(self, order: Sequence[str] | None) -> KernelResult:
-        names = [name for name in order if name in self.stats] if order else self.stats
-        metrics = {name: self._value(name) for name in names}
-        missing = {name: why for name, why in self.reasons.items() if name not in metrics}
-        if order:
-            missing = {name: missing.get(name, "not in the file") for name in order if name not in metrics}
-        kernel = self.kernel
-        return KernelResult(
-            kernel.device, kernel.name, self.invocations, metrics, missing, self.chip, kernel.run, *self.place
-        )
+    def values(self, names: Iterable[str]) -> dict[str, Value]:
+        return {name: self._value(name) for name in names}
 
     def _value(self, name: str) -> Value:
         stats = self.stats[name]
         mean = stats.total / stats.count
+        fidelity, note = stats.kind.fidelity, stats.kind.note
         if stats.low is not None and stats.low == stats.high:
             mean = stats.low
         elif stats.kind.unit == RATE and stats.timed and stats.timed[1] > 0:
             mean = stats.timed[0] / stats.timed[1]  # all the bytes over all the time, as nvprof has it
-        note = stats.kind.note
+        elif stats.kind.unit == RATE and stats.count > 1:
+            fidelity, note = APPROXIMATE, f"{UNWEIGHTED} {note or ''}".strip()
         if stats.count < self.invocations:
             why = self.reasons.get(name, "not in the file")
             note = f"Covers {stats.count} of {self.invocations} launches; for the rest, {why}. {note or ''}".strip()
         rounded = is_notable(stats.error, mean)
-        low, high = (None if end is None else _tidy(end) for end in (stats.low, stats.high))
-        return Value(
-            low, high, _tidy(mean), stats.kind.unit, stats.kind.fidelity, rounded, stats.error, stats.count, note
-        )
+        low, high = (None if end is None else tidy(end) for end in (stats.low, stats.high))
+        return Value(low, high, tidy(mean), stats.kind.unit, fidelity, rounded, stats.error, stats.count, note)
 
 
 Batch = dict[Tally, list[Row]]
@@ -98,7 +97,7 @@ def is_notable(error: float, value: float) -> bool:
     return error > max(_NOTABLE_SIZE, _NOTABLE_SHARE * abs(value))
 
 
-def _tidy(number: float) -> float:
+def tidy(number: float) -> float:
     """Without the noise that the arithmetic of floats leaves in the last digit."""
     if abs(number) < 2**53 and abs(number - round(number)) <= 1e-14 * abs(number):
         return round(number)

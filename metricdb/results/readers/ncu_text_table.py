@@ -1,0 +1,84 @@
+"""One table of ncu's text pages. Its ruler gives the columns, and a cell that is too long goes on in the next line."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+_MISSING_MARK = "(!)"
+_WIDE_ENOUGH_TO_WRAP = 70  # ncu widens the column of names well beyond this before it wraps one
+
+
+@dataclass
+class Table:
+    """A row has a name, a unit, and either a value or a minimum, a maximum and an average."""
+
+    columns: list[range]
+    flush_left: bool
+    rows: list[list[str]] = field(default_factory=list)
+    filled: list[bool] = field(default_factory=list)  # which cells of the line before reached their column's end
+
+    @classmethod
+    def under(cls, ruler: str, header: str | None) -> Table | None:
+        columns = [range(*dashes.span()) for dashes in re.finditer("-+", ruler)]
+        flush_left = header is not None and len(header.rstrip()) < columns[-1].stop
+        return cls(columns, flush_left) if len(columns) in (3, 5) else None
+
+    def take(self, line: str, is_last: bool) -> bool:
+        """`is_last` is for a line without an end, which counts only if it is as wide as the table."""
+        width = self.columns[-1].stop
+        if is_last and len(line) < width:
+            return False
+        line = line.rstrip()
+        cells = self._aligned(line)
+        if cells is None and not line.startswith(" "):
+            cells = self._aligned(line[-width:])  # a program's output without a line end ran into the row
+        if cells is None:
+            return not is_last and self._take_unaligned(line)
+        if self.rows and self._continues(cells):
+            self._extend(cells)
+        elif cells[0] and (any(cells[1:]) or " " not in cells[0] or "__" in cells[0]):
+            self.rows.append(cells)
+        else:
+            return False
+        self.filled = [len(cell) == len(column) for cell, column in zip(cells, self.columns, strict=True)]
+        return True
+
+    def _aligned(self, line: str) -> list[str] | None:
+        first, last = self.columns[0], self.columns[-1]
+        gaps = [line[: first.start], *(line[column.stop : column.stop + 1] for column in self.columns[:-1])]
+        # Values are flush right, so a line that stops within the last column is a cut one.
+        is_cut = last.start < len(line) < last.stop and not self.flush_left
+        if "".join(gaps).strip() or len(line) > last.stop or is_cut:
+            return None
+        return [line[column.start : column.stop].strip() for column in self.columns]
+
+    def _continues(self, cells: list[str]) -> bool:
+        name, value = self.rows[-1][0], self.rows[-1][-1]
+        if not cells[0] or name.count("(") > name.count(")") or value.count("(") > value.count(")"):
+            return True
+        is_wrapped = self.filled[0] and len(self.columns[0]) > _WIDE_ENOUGH_TO_WRAP and "__" not in cells[0]
+        return not any(cells[1:]) and (is_wrapped or cells[0].startswith("("))
+
+    def _extend(self, cells: list[str]) -> None:
+        """A cell is cut at a blank, or else in the middle of a word."""
+        row = self.rows[-1]
+        for index, cell in enumerate(cells):
+            if cell and len(row[index]) < 1000:  # the rest of a long list of instances is of no use
+                row[index] += cell if self.filled[index] else f" {cell}"
+            elif cell.endswith(")"):
+                row[index] += ")"
+
+    def _take_unaligned(self, line: str) -> bool:
+        """In old versions a long name or value pushes the columns out of line."""
+        parts = re.split(r"\s{2,}", line.strip().replace(f"{_MISSING_MARK} ", _MISSING_MARK))
+        if len(parts) == len(self.columns) - 1 and "__" in parts[0] and " " not in parts[0]:
+            parts.insert(1, "")
+        if len(parts) != len(self.columns) or not line.startswith(" "):
+            return False
+        self.rows.append(parts)
+        self.filled = [False] * len(parts)
+        return True
+
+    def resembles_a_row(self, line: str) -> bool:
+        return bool(re.search(r"[a-z]__\w+\.\w|^\s+\w+__\w|\S {2,}\S+ {2,}[\d.,]+\s*$", line))
