@@ -12,17 +12,18 @@ if TYPE_CHECKING:
     from metricdb.model import Chip, Fidelity, Method
     from metricdb.planning.plans import Passes, Plan, command, plan
     from metricdb.porting.checking import CheckStatus, Finding, check
+    from metricdb.porting.name_lists import read_names
     from metricdb.porting.rewriting import Remark, Rewrite, rewrite, rewrite_command
     from metricdb.publish.exports import export
     from metricdb.publish.pages import docs
     from metricdb.results.conversion import convert
-    from metricdb.results.records import KernelResult, Value
+    from metricdb.results.records import KernelResult, Timing, TimingType, Value
     from metricdb.results.result import Result
     from metricdb.standin.running import nvprof
+    from metricdb.standin.shims import shim
     from metricdb.store.reading import Source
     from metricdb.translation.browse import AnswerGroup, CounterGroup, Match, Overview, search, show
     from metricdb.translation.lookup import chips, translate
-    from metricdb.translation.name_lists import read_names
     from metricdb.translation.records import Translation
 
 __all__ = [
@@ -51,6 +52,8 @@ __all__ = [
     "Rewrite",
     "Source",
     "StoreWarning",
+    "Timing",
+    "TimingType",
     "Translation",
     "TranslationChange",
     "UnknownArchError",
@@ -71,6 +74,7 @@ __all__ = [
     "rewrite",
     "rewrite_command",
     "search",
+    "shim",
     "show",
     "sources",
     "translate",
@@ -89,13 +93,14 @@ _HOMES = {
     "publish.exports": ("export",),
     "publish.pages": ("docs",),
     "results.conversion": ("convert",),
-    "results.records": ("KernelResult", "Value"),
+    "results.records": ("KernelResult", "Timing", "TimingType", "Value"),
     "results.result": ("Result",),
     "standin.running": ("nvprof",),
+    "standin.shims": ("shim",),
     "store.reading": ("Source",),
     "translation.browse": ("AnswerGroup", "CounterGroup", "Match", "Overview", "search", "show"),
     "translation.lookup": ("chips", "translate"),
-    "translation.name_lists": ("read_names",),
+    "porting.name_lists": ("read_names",),
     "translation.records": ("Translation",),
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure speed and memory, each against a baseline from the same run. Exits 1 if a target is missed. Linux only.
 
-    benchmark.py [lookup] [convert] [kernels] [ingest]
+    benchmark.py [lookup] [convert] [kernels] [timeline] [scripts] [ingest]
 
 ncu, from install_tools.py or PATH, is needed for `ingest` and for one line of `lookup`.
 """
@@ -11,12 +11,14 @@ from __future__ import annotations
 import compileall
 import os
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,6 +135,44 @@ def kernels(folder: Path) -> Iterator[Figure]:
     yield Figure("100,000 kernels as CSV / 10,000", tenfold.seconds / runs[0].seconds, "x", 12)
 
 
+def write_timeline(path: Path, launches: int) -> None:
+    """An export of nsys's, with twenty kernels in turn and an API call for each launch."""
+    sizes = "gridX gridY gridZ blockX blockY blockZ registersPerThread staticSharedMemory dynamicSharedMemory"
+    constants = ", ".join(f"1 AS {name}" for name in f"deviceId contextId streamId {sizes}".split())
+    each = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {launches}) SELECT"
+    times = "i * 9000 AS start, i * 9000 + 1000 + i % 977 AS end, i AS correlationId"
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(f"""
+            CREATE TABLE StringIds AS {each} i - 1 AS id, 'function_' || i AS value FROM n LIMIT 21;
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL AS {each} {times}, i % 20 AS demangledName, {constants} FROM n;
+            CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME AS {each} {times}, 20 AS nameId, 1 AS globalTid FROM n;
+        """)
+
+
+def timeline(folder: Path) -> Iterator[Figure]:
+    small, large = folder / "small.sqlite", folder / "large.sqlite"
+    write_timeline(small, 100_000)
+    write_timeline(large, 1_000_000)
+    for command in (["convert"], ["nvprof", "-i"]):
+        tenth, whole = race([[*CLI, *command, str(path)] for path in (small, large)], 1)
+        yield Figure(f"{command[0]}: a million launches / a tenth of them", whole.seconds / tenth.seconds, "x", 12)
+        yield Figure(f"{command[0]}: a million launches, peak memory", whole.megabytes, "MB", 200)
+
+
+def scripts(folder: Path) -> Iterator[Figure]:
+    shapes = {
+        "calls": "srun -n 1 nvprof -m ipc ./app 2> log\n",
+        "calls on one line": "nvprof -m ipc ./app; ",
+        "words of one command": "echo nvprof ",
+    }
+    for shape, piece in shapes.items():
+        paths = [folder / f"{size}.sh" for size in (100_000, 1_000_000)]
+        for path in paths:
+            path.write_text(piece * (int(path.stem) // len(piece)))
+        tenth, whole = race([[*CLI, "rewrite", "--diff", "--arch", "sm_86", str(path)] for path in paths], 1)
+        yield Figure(f"rewrite 1 MB of {shape} / a tenth of it", whole.seconds / tenth.seconds, "x", 12)
+
+
 def ingest(folder: Path) -> Iterator[Figure]:
     if not NCU:
         return
@@ -144,7 +184,7 @@ def ingest(folder: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lookup, convert, kernels, ingest)}
+    parts = {part.__name__: part for part in (lookup, convert, kernels, timeline, scripts, ingest)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     missed = False

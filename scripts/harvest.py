@@ -111,6 +111,8 @@ def harvest_legacy(data: Path) -> None:
     harvested.write_table(data / harvested.METRICS, harvested.LegacyName._fields, rows)
     event_rows = [(name, "uint64", *_identity(ids, engine.is_volta_event)) for name, ids in events.items()]
     harvested.write_table(data / harvested.EVENTS, harvested.LegacyName._fields[:-1], event_rows)
+    calls = [(domain, *call) for domain in ("driver", "runtime") for call in nvprof.api_calls(domain).items()]
+    harvested.write_table(data / harvested.API_CALLS, ("api", "id", "name"), calls)
     tools = [(libraries.CUPTI_12, libraries.version(libraries.CUPTI_12))]
     harvested.write_table(data / harvested.TOOLS, ("tool", "version"), tools)
     print(f"legacy {len(metrics)} metrics, {len(events)} events", file=sys.stderr)

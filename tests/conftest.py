@@ -47,7 +47,7 @@ def need(condition, what):
 def home(tmp_path, monkeypatch):
     """Each test has an empty store, and a machine without a GPU."""
     monkeypatch.setenv("METRICDB_HOME", str(tmp_path / "home"))
-    for name in ("METRICDB_ARCH", "METRICDB_NCU", "COLUMNS"):
+    for name in ("METRICDB_ARCH", "METRICDB_NCU", "METRICDB_NSYS", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert not gpu.visible()
@@ -134,6 +134,14 @@ def ncu():
 @pytest.fixture(scope="session")
 def volta_ncu():
     return _tool("ncu-volta")
+
+
+@pytest.fixture
+def nsys(ncu, monkeypatch):
+    """The one inside ncu, which metricdb then uses too."""
+    (path,) = ncu.parent.parent.glob("nsight-compute-*/host/target-linux-x64/nsys")
+    monkeypatch.setenv("METRICDB_NSYS", str(path))
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -24,9 +24,9 @@ from metricdb.model import EVIDENCE
 LAYERS = re.findall(
     r"\S+",
     """
-    cli standin porting analysis results results.layouts results.values results.readers results.records
-    results.kernel_names ingestion ingestion.readers publish planning translation store curation database nvidia
-    recipes model support errors version
+    cli standin porting analysis results results.layouts results.values results.readers results.timelines
+    results.records results.kernel_names ingestion ingestion.readers publish planning translation store curation
+    database nvidia recipes model support errors version
 """,
 )
 SOURCES = sorted((ROOT / "metricdb").rglob("*.py"))

@@ -13,13 +13,17 @@ from metricdb.errors import MetricDBError
 from metricdb.model import APPROXIMATE, EXACT
 from metricdb.results.conversion import convert
 from metricdb.results.readers.base import NCU, UNKNOWN_DEVICE
-from metricdb.results.records import KernelResult, Value
+from metricdb.results.records import KERNEL_TIME, KernelResult, Value
 from metricdb.results.result import Result
 from metricdb.support.inputs import Readable, is_stdin, name_of, reopenable
 from metricdb.translation import devices, names, vocabularies
 from metricdb.translation.view import View, current
 
 _NAMES_IN_A_WARNING = 8
+_TIMED_BY_NCU = (
+    "one side's times come from ncu, which replays each kernel alone and flushes the caches first,"
+    " so they are often longer than those of nvprof or nsys"
+)
 
 
 def compare(
@@ -96,7 +100,8 @@ def _read_both(view: View, old: Readable, new: Readable, request: _Request) -> t
 def _widened(view: View, side: Result, other: Result, gated: list[str]) -> list[str] | None:
     """ncu's counters serve any vocabulary. If the other side has names that they were not asked for: what to ask."""
     if side.tool != NCU:
-        return None
+        wants_time = (other.timings_only or KERNEL_TIME in gated) and KERNEL_TIME not in _held(side)
+        return [*(name for name in _held(side) if vocabularies.find(view, name)), KERNEL_TIME] if wants_time else None
     asked = {name for kernel in side.kernels[:1] for name in (*kernel.metrics, *kernel.missing)}
     further = {name for name in (*_held(other), *gated) if name not in asked and vocabularies.find(view, name)}
     return [*_held(side), *sorted(further), *(name for name in _held(other) if name in asked)] if further else None
@@ -120,6 +125,8 @@ class _Comparer:
             self._warnings[text] = None
         shared = [name for name in old.metrics if name in new.metrics]
         changes = [self._change(name, old.metrics[name], new.metrics[name], generations) for name in shared]
+        if KERNEL_TIME in shared and self.old_is_ncu != self.new_is_ncu:
+            self._warnings[_TIMED_BY_NCU] = None
         lost = [name for name in old.metrics if name not in new.metrics]
         self._lost |= dict.fromkeys(lost)
         missing = {name: f"new: {new.missing.get(name, 'not in the file')}" for name in lost}

@@ -28,6 +28,7 @@ COMMANDS = {
     "compare": "results",
     "rewrite": "migrate",
     "nvprof": "migrate",
+    "shim": "migrate",
     "check": "migrate",
     "ingest": "store",
     "sources": "store",

@@ -1,7 +1,9 @@
-"""rewrite, nvprof and check."""
+"""rewrite, nvprof, shim and check."""
 
 from __future__ import annotations
 
+import os
+import shutil
 import sys
 from itertools import groupby
 from typing import Annotated
@@ -22,7 +24,7 @@ def rewrite(
     context: typer.Context,
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="FILE", help="Shell scripts, Slurm jobs or Makefiles; - is standard input."),
+        typer.Argument(metavar="FILE", help="Shell scripts, Slurm jobs, Makefiles or notebooks; - is standard input."),
     ] = None,
     arch: Arch = None,
     diff: Annotated[bool, typer.Option("--diff", help="Print the changes as a unified diff.")] = False,
@@ -31,7 +33,7 @@ def rewrite(
         bool, typer.Option("--keep-output", help="Call `metricdb nvprof`, which prints nvprof's tables.")
     ] = False,
 ) -> None:
-    """Turn nvprof calls into ncu calls.
+    """Turn a script's nvprof calls into calls of ncu or nsys.
 
     Give files, or one command after --. It exits 1 if it had to leave a call as it was.
     """
@@ -56,6 +58,9 @@ def _rewrite_files(
     scripts = [Script.read(path) for path in dict.fromkeys(paths)]
     done = {script.path: script.rewrite(arch, keep_output) for script in scripts}
     for script in scripts:
+        if write and done[script.path].changed:
+            script.require_writable()
+    for script in scripts:
         result = done[script.path]
         if write and result.changed:
             script.write(result.text)
@@ -76,10 +81,21 @@ def _print_remarks(done: dict[str, Rewrite]) -> None:
 
 
 def nvprof(context: typer.Context) -> None:
-    """Stand in for nvprof, with ncu underneath."""
+    """Stand in for nvprof, with ncu or nsys underneath."""
     from metricdb.standin import running
 
     raise typer.Exit(running.nvprof(context.meta["tail"]))
+
+
+def shim(folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder that is early on the PATH.")]) -> None:
+    """Write an `nvprof` that calls `metricdb nvprof`."""
+    from metricdb.standin import shims
+
+    written = shims.shim(folder)
+    output.remark(f"wrote {' and '.join(map(str, written))}")
+    found = shutil.which("nvprof")
+    if not found or not any(path.samefile(found) for path in written):
+        output.remark(f"note: put {os.path.abspath(folder)} first on the PATH, so that scripts find this nvprof")
 
 
 def check(

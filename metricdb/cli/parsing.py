@@ -56,9 +56,9 @@ def gather_names(given: list[str] | None, files: list[str] | None, counters: boo
     # `translate --metrics ipc` is a pasted nvprof option.
     found = [name for name in given or () if name not in ("--metrics", "-m")]
     for path in files or ():
-        from metricdb.translation import name_lists
+        from metricdb.porting import name_lists
 
-        listed = name_lists.read(path, counters=counters)
+        listed = name_lists.read(path, for_check=counters)
         if listed.skipped:
             output.remark(f"note: {path}: not read as names: {'; '.join(text[:40] for text in listed.skipped[:8])}")
         found += listed.names

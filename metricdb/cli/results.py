@@ -65,7 +65,7 @@ def convert(
     _print(result, format, explained=metrics is not None or result.tool != "ncu")
     for text in result.warnings:
         output.remark(f"warning: {text}")
-    empty = not any(kernel.metrics for kernel in result.kernels)
+    empty = not any(kernel.metrics for kernel in result.kernels) and not (result.timings_only and metrics is None)
     if empty:
         output.remark(f"{', '.join(files)}: no legacy metric can be computed: {_why_nothing(result)}")
     raise output.exit_status(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels)))
@@ -86,6 +86,8 @@ def _print(result: Result, format: ResultFormat, explained: bool) -> None:
 
 def _why_nothing(result: Result) -> str:
     blanks = [f"{counter} is {text}" for counter, text in result.unreadable.items()]
+    if result.timings_only:
+        return "it holds timings only"
     if len(blanks) > 1:
         return f"{blanks[0]}, and {len(blanks) - 1} more counters have no value"
     return blanks[0] if blanks else "it lacks their counters, which were not collected"

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from metricdb.model import EXACT
 from metricdb.results.records import KernelResult
 from metricdb.results.result import Result
 from metricdb.support import tables
@@ -54,6 +55,11 @@ def as_table(result: Result, style: _Style) -> Iterator[str]:
         ]
         head = style.start + cells(*(getattr(kernel, column) for column in _KERNEL)) + style.between
         yield head.join(["", *rows, *missing[id(kernel.missing)]])
+    for timing in result.timings if result.timings_only else ():
+        if timing.type != "kernel":
+            figures = (timing.min, timing.max, timing.avg, "s", EXACT, None, None, None)
+            row = (None, timing.name, timing.run, None, timing.calls, f"{timing.type}_time", *figures)
+            yield style.start + cells(*row) + style.end
 
 
 def _indented(value: object, depth: int) -> str:
@@ -79,6 +85,6 @@ def as_json(result: Result) -> Iterator[str]:
         yield (",\n" if number else "\n") + "    {\n" + ",\n".join(fields) + "\n    }"
     yield "\n  ]"
     for name, value in vars(result).items():
-        if name not in ("tool", "kernels"):
+        if name not in ("tool", "kernels") and (value or name != "timings"):
             yield f',\n  "{name}": {_indented(value, 1)}'
     yield "\n}\n"

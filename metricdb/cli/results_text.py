@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from metricdb.cli.output import count, wrap
 from metricdb.model import APPROXIMATE
+from metricdb.results.layouts import figures
 from metricdb.results.values.tally import is_notable
 from metricdb.support import tables
 
@@ -80,7 +81,18 @@ def result(found: Result, explained: bool) -> Iterator[str]:
     several = len({kernel.run for kernel in found.kernels}) > 1
     for number, kernel in enumerate(found.kernels):
         yield ("\n" if number else "") + _kernel(kernel, several, used)
-    yield from (f"\n{block}" for block in (_legend(used), missing(found, explained)) if block)
+    blocks = [block for block in (_legend(used), _timings(found), missing(found, explained)) if block]
+    if blocks:
+        yield ("\n" if found.kernels else "") + "\n".join(blocks)
+
+
+def _timings(found: Result) -> str:
+    several = len({timing.run for timing in found.timings}) > 1
+    rows = [["Run" if several else "", "Type", "Calls", "Total", "Avg", "Min", "Max", "Name"]]
+    for timing in found.timings:
+        times = (figures.time(time * 1e9).auto() for time in (timing.total, timing.avg, timing.min, timing.max))
+        rows.append([str(timing.run) if several else "", timing.type, str(timing.calls), *times, timing.name])
+    return "Timings:\n" + tables.to_text(rows, right=range(2, 7)) if found.timings else ""
 
 
 def comparison(found: Comparison) -> str:
@@ -89,7 +101,7 @@ def comparison(found: Comparison) -> str:
     for kernel in found.kernels:
         rows = [["Metric", "Old", "New", "Change", "Fidelity", ""]]
         for change in kernel.metrics:
-            rounded = is_notable(change.rounding, change.old)
+            rounded = is_notable(change.rounding, change.old, change.unit)
             marks = [
                 mark
                 for mark, on in (("r", rounded), ("!", not change.comparable), ("FAIL", change.within is False))

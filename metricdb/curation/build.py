@@ -53,6 +53,9 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "architectures": curated.chips.model_dump(exclude={"chips"}),
         "identities": asdict(curated.identities),
         "collection": curated.collection.model_dump(),
+        "launchers": curated.launchers.model_dump(),
+        "products": corpus.harvested.products,
+        "api_calls": corpus.harvested.api_calls,
         "labels": {text: label.counter for text, label in curated.labels.items()},
         "comparability": curated.comparability.model_dump(),
     }

@@ -28,6 +28,7 @@ IDENTITIES = "identities.toml"
 LABELS = "labels.toml"
 COMPARABILITY = "comparability.toml"
 COLLECTION = "collection.toml"
+LAUNCHERS = "launchers.toml"
 GUIDE = "guide/formulas.tsv"
 DIFFERENCES = "guide/differences.toml"
 
@@ -51,6 +52,7 @@ class Curated:
     labels: dict[str, formats.Label]
     comparability: formats.Comparability
     collection: formats.Collection
+    launchers: formats.Launchers
 
     def also_collect(self, key: Key) -> list[str]:
         weight = self.collection.weights.get(self.mappings[key].unit)
@@ -86,6 +88,7 @@ def load(data: Path) -> Curated:
         labels=_read(data / LABELS, dict[str, formats.Label]),
         comparability=_read(data / COMPARABILITY, formats.Comparability),
         collection=_read(data / COLLECTION, formats.Collection),
+        launchers=_read(data / LAUNCHERS, formats.Launchers),
     )
 
 

@@ -139,6 +139,24 @@ class Comparability(Strict):
     over_100: dict[Literal["ncu", "nvprof"], str]
 
 
+class Launcher(Strict):
+    names: list[str]
+    flags: str = ""
+    values: str = ""
+    pairs: str = ""
+    operands: int = 0
+    assignments: bool = False
+    separator: str | None = None
+    ranks: str = ""
+    parallel: bool = False
+
+
+class Launchers(Strict):
+    bystanders: str
+    printers: str
+    launchers: list[Launcher]
+
+
 class WhenZero(Strict):
     counter: str
     value: float

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metricdb import model
+from metricdb.database.facts import Product
 from metricdb.model import METHOD_NAMED
 from metricdb.recipes.catalog import Catalog, Counter
 from metricdb.recipes.resolve import Evidence
@@ -21,8 +22,10 @@ _NOT_REPLAYED = "-"
 CHIPS = "catalog/chips.tsv"
 SUFFIXES = "catalog/suffixes.tsv"
 PASSES = "catalog/passes.tsv"
+PRODUCTS = "catalog/products.tsv"
 METRICS = "legacy/metrics.tsv"
 EVENTS = "legacy/events.tsv"
+API_CALLS = "legacy/api_calls.tsv"
 TOOLS = "legacy/tools.tsv"
 EVIDENCE = "evidence.tsv"
 
@@ -49,6 +52,8 @@ class Harvested:
     passes: dict[str, dict[str, int | None]]  # by chip, then by pass_key
     legacy: dict[str, dict[str, LegacyName]]  # by vocabulary
     evidence: dict[str, list[Evidence]]  # by `vocabulary:name`
+    api_calls: list[list[str]]  # the API, the call's id and its name
+    products: list[Product]
 
     @cached_property
     def base_names(self) -> set[str]:
@@ -106,7 +111,8 @@ def load(data: Path) -> Harvested:
         }
         for vocabulary, file in (("nvprof", METRICS), ("event", EVENTS))
     }
-    return Harvested(origins, catalogs, passes, legacy, _evidence(data))
+    products = [Product(*row) for row in read_table(data / PRODUCTS)]
+    return Harvested(origins, catalogs, passes, legacy, _evidence(data), read_table(data / API_CALLS), products)
 
 
 def _evidence(data: Path) -> dict[str, list[Evidence]]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from metricdb.database.facts import Architectures, GuideRow, LegacyId
+    from metricdb.database.facts import Architectures, GuideRow, LegacyId, Product, Programs
     from metricdb.recipes.catalog import Catalog, Counter
     from metricdb.recipes.collection import Collection
     from metricdb.recipes.comparability import Comparability
@@ -138,6 +138,22 @@ class Bundled:
         from metricdb.recipes.collection import Collection
 
         return Collection.from_json(self._json(_SETTING, "collection"))
+
+    @cached_property
+    def programs(self) -> Programs:
+        from metricdb.database.facts import Programs
+
+        return Programs.from_json(self._json(_SETTING, "launchers"))
+
+    @cached_property
+    def products(self) -> list[Product]:
+        from metricdb.database.facts import Product
+
+        return [Product(*row) for row in self._json(_SETTING, "products")]
+
+    def api_calls(self, api: str) -> dict[int, str]:
+        """The name of each call of the `driver` or the `runtime` API, by its id in nvprof's timelines."""
+        return {int(number): name for owner, number, name in self._json(_SETTING, "api_calls") if owner == api}
 
     def definition(self, mapping: Mapping) -> Definition:
         from metricdb.recipes.resolve import Definition

@@ -25,6 +25,15 @@ class Architectures(NamedTuple):
         return cls(data["aliases"], {name: RetiredFamily(**family) for name, family in data["retired"].items()})
 
 
+class Product(NamedTuple):
+    """`form` is `laptop` or empty. `owner` is its chip, or its family if that is retired."""
+
+    model: str
+    variant: str
+    form: str
+    owner: str
+
+
 class GuideRow(NamedTuple):
     """NVIDIA's formula for a name, None for its "n/a"; and why ours is another, if it is."""
 
@@ -36,3 +45,35 @@ class GuideRow(NamedTuple):
 class LegacyId(NamedTuple):
     name: str
     value_kind: str
+
+
+class Launcher(NamedTuple):
+    """data/launchers.toml explains the fields. `options` has the number of values that each takes."""
+
+    options: dict[str, int]
+    operands: int
+    assignments: bool
+    separator: str | None
+    ranks: list[str]
+    parallel: bool
+
+
+class Programs(NamedTuple):
+    """What programs do with their arguments. A launcher's key has its subcommand too."""
+
+    bystanders: set[str]
+    printers: set[str]
+    launchers: dict[tuple[str, ...], Launcher]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Programs:
+        launchers: dict[tuple[str, ...], Launcher] = {}
+        for row in data["launchers"]:
+            options = {
+                name: count for count, key in enumerate(("flags", "values", "pairs")) for name in row[key].split()
+            }
+            launcher = Launcher(
+                options, row["operands"], row["assignments"], row["separator"], row["ranks"].split(), row["parallel"]
+            )
+            launchers |= {tuple(name.split()): launcher for name in row["names"]}
+        return cls(set(data["bystanders"].split()), set(data["printers"].split()), launchers)

@@ -1,4 +1,4 @@
-"""nvprof's metric engine, through the calls documented in cupti_metrics.h and cupti_events.h. Needs no GPU."""
+"""nvprof's metric engine, through the calls documented in CUPTI's headers. Needs no GPU."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from metricdb.nvidia import libraries
 ANONYMOUS = "event_name"  # what the engine calls each of NVIDIA's internal events
 # CUpti_MetricValueKind, in order, with the layout of each in CUpti_MetricValue.
 VALUE_KINDS = {"double": "<d", "uint64": "<Q", "percent": "<d", "throughput": "<Q", "int64": "<q", "level": "<I4x"}
+_API_DOMAINS = {"driver": 1, "runtime": 2}  # CUpti_CallbackDomain
+_MOST_API_CALLS = 2000
 
 
 class Attribute(IntEnum):
@@ -53,6 +55,14 @@ class Engine:
 
     def event_name(self, event: int) -> str:
         return self._attribute("Event", event, Attribute.NAME).partition(b"\0")[0].decode()
+
+    def api_calls(self, domain: str) -> dict[int, str]:
+        """The name behind each id under which a timeline stores a call of the `driver` or the `runtime` API."""
+        found, name = {}, ctypes.c_char_p()
+        for identifier in range(1, _MOST_API_CALLS):
+            if not self._library.cuptiGetCallbackName(_API_DOMAINS[domain], identifier, byref(name)) and name.value:
+                found[identifier] = name.value.decode()
+        return found
 
     def value_kind(self, metric: int) -> str:
         return list(VALUE_KINDS)[self._attribute("Metric", metric, Attribute.VALUE_KIND)[0]]

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from metricdb.errors import MetricDBError
 from metricdb.support.inputs import Input
@@ -37,9 +38,27 @@ class Ncu:
             raise MetricDBError(f"ncu {arguments[0]} failed: {cause or f'exit status {done.returncode}'}")
         return Input(f"ncu {arguments[0]}", io.BytesIO(done.stdout))
 
+    def folders(self) -> list[Path]:
+        """Where its files may be. The `ncu` in a CUDA toolkit is a script that picks a folder beside its own."""
+        folder = Path(self.path).resolve().parent
+        return [folder, *sorted(folder.parent.glob("nsight-compute*"), reverse=True)]
+
     def version(self) -> str:
         found = re.search(r"Version (\S+)", "\n".join(self.ask("--version").lines()))
         return found[1] if found else "unknown"
+
+    def release(self) -> tuple[int, int] | None:
+        """The year and number of its version."""
+        found = re.match(r"(\d{4})\.(\d+)", self.version())
+        return (int(found[1]), int(found[2])) if found else None
+
+    def base_names(self, chip: str) -> set[str]:
+        return {found[0] for line in self.query(chip).lines() if (found := re.match(r"\w+__\w+", line))}
+
+    def processes(self, report: str) -> list[str]:
+        """The process id of each launch in a report."""
+        rows = self.ask("--import", report, "--page", "raw", "--csv").lines()
+        return [found[1] for row in rows if (found := re.match(r'"\d+","(\d+)"', row))]
 
     def chips(self) -> list[str]:
         return re.findall(r"\b[a-z]{2}\d\d\w\b", " ".join(self.ask("--list-chips").lines()))

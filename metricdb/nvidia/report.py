@@ -24,6 +24,7 @@ class Launch(NamedTuple):
     values: dict[str, float | str | None]
     units: tuple[str, ...]
     instances: dict[str, dict[str, float]]
+    symbol: str  # the kernel's mangled name
 
 
 def available() -> bool:
@@ -39,8 +40,8 @@ def launches(path: str, with_instances: Sequence[str] = ()) -> Iterator[Launch]:
         assert child.stdout
         for line in child.stdout:
             if line.startswith(b'["') and line.endswith(b"\n"):
-                kernel, values, units, instances = json.loads(line)
-                yield Launch(kernel, values, tuple(map(intern, units)), instances)
+                kernel, values, units, instances, symbol = json.loads(line)
+                yield Launch(kernel, values, tuple(map(intern, units)), instances, symbol)
     if child.returncode:
         raise MetricDBError("the report is truncated, damaged, or newer than the installed ncu-report")
 
@@ -58,7 +59,8 @@ def _print_launches(path: str, with_instances: Sequence[str]) -> None:
             values = {name: metric.value() for name, metric in metrics.items()}
             units = [metric.unit() or "" for metric in metrics.values()]
             instances = {name: _parts(metrics[name]) for name in with_instances if name in metrics}
-            print(json.dumps([action.name(action.NameBase_DEMANGLED), values, units, instances]))
+            kernel, symbol = action.name(action.NameBase_DEMANGLED), action.name(action.NameBase_MANGLED)
+            print(json.dumps([kernel, values, units, instances, symbol]))
 
 
 if __name__ == "__main__":

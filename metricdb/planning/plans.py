@@ -76,13 +76,13 @@ def plan(metrics: Iterable[str] | str, arch: str | None = None, *, app: Sequence
     chips = architectures.select(view, arch)
     rows = translations(view, names.expand(view, metrics), chips)
     counters, chip = counters_of(rows), chips[0]
-    remarks = []
+    remarks = list(filter(None, [architectures.doubt(arch, chips)]))
     if len({row.catalog for row in rows if row.counters}) > 1 and not any(
         all(map(catalog.has, counters)) for catalog in view.catalogs(chip.name)
     ):
         remarks.append("these rows rest on different catalogues, and no one ncu is known to have all their counters")
     line = tuple(ncu_line(counters, words_of(app))) if counters else None
-    return Plan(chip.arch, chip.name, rows, _total_passes(rows, chip), line, tuple(remarks))
+    return Plan(chip.arch, chip.name, rows, total_passes(rows, chip), line, tuple(remarks))
 
 
 def command(
@@ -99,7 +99,7 @@ def command(
     return ncu_line(counters, words_of(app)) if counters else None
 
 
-def _total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
+def total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
     known = {frozenset(key.split(",")): row.passes for row in rows if (key := pass_key(row.counters))}
     if not known:
         return Passes(None, None, True)

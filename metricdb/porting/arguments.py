@@ -9,19 +9,21 @@ from dataclasses import dataclass, field
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE, Chip
-from metricdb.planning.plans import NCU_DEFAULTS, counters_of
-from metricdb.porting.invocation import Invocation, Use, Word
-from metricdb.porting.options import COUNTER_OPTIONS, Replacement
+from metricdb.planning.plans import NCU_DEFAULTS, counters_of, total_passes
+from metricdb.porting.invocation import Invocation, NeedsStandInError, Use, Word
+from metricdb.porting.kernels import kernel_filter
+from metricdb.porting.options import Replacement
 from metricdb.translation import names
 from metricdb.translation.view import View
 
 NCU_HEAD = ("ncu", *(word for pair in NCU_DEFAULTS.items() for word in pair))
-NSYS_HEAD = ("nsys", "profile", "--stats=true")
+# nvprof sampled no CPU, and listed the kernels of a CUDA graph one by one.
+NSYS_HEAD = ("nsys", "profile", "--trace=cuda,nvtx", "--sample=none", "--cuda-graph-trace=node")
+NCCL_WARNING = (
+    "several ranks are profiled, and NCCL kernels hang when ncu replays them; leave those out with --kernels,"
+    " or see ncu's --communicator and --lockstep-kernel-launch"
+)
 _CHANNELS = {"%1": "stdout", "%2": "stderr"}
-
-
-class NeedsStandInError(MetricDBError):
-    """No ncu line does what this command does, but `metricdb nvprof` can."""
 
 
 @dataclass
@@ -65,24 +67,38 @@ def counters_for(view: View, mappings: Sequence[Mapping], chips: Sequence[Chip],
     return list(counters)
 
 
-def to_nsys(invocation: Invocation) -> Ported:
-    ported = Ported(NSYS_HEAD, [], ["no metrics or events are asked for, so this is a job for nsys"])
+def to_nsys(invocation: Invocation, with_tables: bool = True) -> Ported:
+    """`with_tables` is for a line that people run, which has nsys print its own."""
+    ported = Ported((*NSYS_HEAD, "--stats=true") if with_tables else NSYS_HEAD, [])
+    if with_tables:
+        ported.remarks.append(
+            "no metrics or events are asked for, so this is a job for nsys, which prints its own tables on standard"
+            " output and leaves a report; `metricdb nvprof` prints nvprof's"
+        )
     ported.replacements = [_from_table(use, use.option.nsys, ported.remarks) for use in invocation.uses]
     return _without_repeats(ported)
 
 
-def to_ncu(view: View, invocation: Invocation, chips: Sequence[Chip]) -> Ported:
+def to_ncu(view: View, invocation: Invocation, chips: Sequence[Chip], wanted: Sequence[Mapping]) -> Ported:
     ported = Ported(NCU_HEAD, [])
-    counters = counters_for(view, requested(view, invocation), chips, ported.remarks)
-    pending = {"--metrics": ["--metrics", ",".join(counters)], "--kernels": _kernel_filter(invocation, ported.remarks)}
+    if not invocation.all("--profile-child-processes"):
+        ported.head += ("--target-processes", "application-only")  # ncu follows children unless told not to
+    counters = counters_for(view, wanted, chips, ported.remarks)
+    pending = {
+        "--metrics": ["--metrics", ",".join(counters)],
+        "--kernels": kernel_filter(invocation, ported.remarks),
+        "--quiet": _quiet(invocation, ported.remarks),
+    }
     for use in invocation.uses:
         name = "--metrics" if use.option.name == "--events" else use.option.name
-        if name in ("--metrics", "--kernels"):
+        if name in ("--metrics", "--kernels", "--quiet"):
             ported.replacements.append(list(pending.pop(name, [])))
         elif name == "--log-file":
             ported.replacements.append(_log_file(use))
         else:
             ported.replacements.append(_from_table(use, use.option.ncu, ported.remarks))
+    if (invocation.value("--replay-mode") or "").lower() == "disabled":
+        _require_one_pass(view, invocation, chips, wanted)
     if invocation.all("--export-profile"):
         ported.remarks.append(
             "ncu writes another type of file and adds .ncu-rep to its name; open it with ncu-ui or `metricdb convert`"
@@ -135,45 +151,27 @@ def _log_file(use: Use) -> list[str | Word]:
     return _from_table(use, ("--log-file", "{}"), [])
 
 
-def scopes(invocation: Invocation) -> list[Word | None]:
-    """The --kernels that is in force at each option that asks for counters; None is every kernel."""
-    found: dict[str | None, Word | None] = {}
-    scope = None
-    for use in invocation.uses:
-        if use.option.name == "--kernels":
-            scope = use.value
-        elif use.option.name in COUNTER_OPTIONS:
-            found[scope and scope.text] = scope
-    return list(found.values())
-
-
-def _kernel_filter(invocation: Invocation, remarks: list[str]) -> list[str]:
-    """nvprof looks for a regular expression anywhere in the kernel's full name; ncu must be told both."""
-    found = scopes(invocation)
-    texts = [scope.text for scope in found if scope]
-    if any(scope and scope.dynamic for scope in found):
-        raise NeedsStandInError("the kernel filter is unknown until it runs")
-    if len(found) > 1:
-        remarks.append(
-            "ncu has one kernel filter, so the metrics of all --kernels scopes are collected for the kernels of all"
-        )
-    elif not texts and invocation.all("--kernels"):
-        remarks.append("--kernels is dropped: in nvprof it applies only to the --metrics and --events after it")
-    if len(texts) < len(found) or not texts:
+def _quiet(invocation: Invocation, remarks: list[str]) -> list[str]:
+    """ncu takes its own --quiet only with -o and without --log-file."""
+    if invocation.all("--quiet") and invocation.all("--log-file"):
+        remarks.append("--quiet is dropped: ncu cannot be quiet in a --log-file")
         return []
-    paths = [parts if len(parts := text.split(":")) == 4 else ["", "", text, ""] for text in texts]
-    context, stream, name, launch = (_either(column, part == 2) for part, column in enumerate(zip(*paths, strict=True)))
-    form = "mangled" if re.match(r"\^?_Z", name) else "demangled"
-    base = ["--kernel-name-base", form] if name else []
-    pattern = f"regex:{name}" if name else ""
-    if not (context or stream or launch) or ":" in name:
-        return [*base, "-k", pattern] if name else []
-    return [*base, "--kernel-id", f"{context}:{stream}:{pattern}:{launch}"]
+    return ["--log-file", "/dev/null"]
 
 
-def _either(patterns: Sequence[str], is_name: bool) -> str:
-    """One field for several scopes. An empty field matches anything."""
-    distinct = list(dict.fromkeys(patterns))
-    if len(distinct) == 1:
-        return distinct[0]
-    return "|".join(distinct) if is_name and all(distinct) else ""
+def _require_one_pass(view: View, invocation: Invocation, chips: Sequence[Chip], wanted: Sequence[Mapping]) -> None:
+    """ncu cannot switch replay off, but it does not replay what fits one pass."""
+    if invocation.all("--analysis-metrics", "--source-level-analysis"):
+        raise MetricDBError("--replay-mode disabled cannot be kept: that analysis needs several passes")
+    for chip in chips:
+        passes = total_passes([view.translation(mapping, chip) for mapping in wanted], chip)
+        if (passes.min or 1) > 1:
+            need = f"need {passes.min} passes" if passes.exact else f"need at least {passes.min} passes"
+        elif not passes.exact and passes.max != 1:
+            need = "may need several passes (the `passes` extra can tell)"
+        else:
+            continue
+        raise MetricDBError(
+            f"--replay-mode disabled cannot be kept: these metrics {need} on {chip.name}, and ncu would replay;"
+            " `metricdb plan --max-passes 1` splits them into runs"
+        )

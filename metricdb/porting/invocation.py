@@ -11,6 +11,10 @@ from metricdb.errors import MetricDBError
 from metricdb.porting.options import BY_LETTER, BY_NAME, COUNTER_OPTIONS, Option
 
 
+class NeedsStandInError(MetricDBError):
+    """No ncu or nsys line does what this command does, but `metricdb nvprof` can."""
+
+
 class Word(NamedTuple):
     """`text` is the word without its quoting. It is `dynamic` if a shell or make fills in part of it."""
 
@@ -40,6 +44,9 @@ class Invocation:
 
     def value(self, name: str) -> str | None:
         return next((use.value.text for use in reversed(self.all(name)) if use.value), None)
+
+    def without(self, *names: str) -> Invocation:
+        return Invocation([use for use in self.uses if use.option.name not in names], self.program)
 
     @property
     def reads_counters(self) -> bool:

@@ -90,13 +90,13 @@ OPTIONS = [
         "--profile-from-start",
         True,
         ("--profile-from-start", "{}"),
-        {"on": (), "off": ("--capture-range=cudaProfilerApi",)},
+        {"on": (), "off": ("--capture-range=cudaProfilerApi", "--capture-range-end=repeat")},
     ),
-    Option("--quiet", False, ("--quiet",), remark="redirect nsys's standard output instead"),
+    Option("--quiet", False, remark="redirect nsys's standard output instead", special=True),
     Option(
         "--replay-mode",
         True,
-        {"kernel": ("--replay-mode", "kernel"), "application": ("--replay-mode", "application")},
+        {"kernel": ("--replay-mode", "kernel"), "application": ("--replay-mode", "application"), "disabled": ()},
         remark="ncu always replays when it needs more than one pass, and nsys never does",
     ),
     Option(

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import difflib
-import re
+import os
+import stat
 from dataclasses import dataclass
 
 import webencodings
 
-from metricdb.errors import MetricDBError
-from metricdb.porting import rewriting
+from metricdb.errors import MetricDBError, UnwritableError
+from metricdb.porting import edits, rewriting
 from metricdb.support.inputs import about, open_input
 from metricdb.support.outputs import replacing
 
 MAX_BYTES = 4 * 2**20
+MAX_NOTEBOOK_BYTES = 100 * 2**20  # they hold pictures
+_ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _LONGEST_MARK = 3  # bytes
 
 
@@ -26,7 +28,7 @@ class Script:
     @classmethod
     def read(cls, path: str) -> Script:
         with open_input(path) as file:
-            data = file.read(MAX_BYTES)
+            data = file.read(MAX_NOTEBOOK_BYTES if path.lower().endswith(".ipynb") else MAX_BYTES)
             # Only the encoding's name is taken, since webencodings would drop the mark from the text.
             encoding = webencodings.decode(data[:_LONGEST_MARK], "utf-8")[1].name
             try:
@@ -44,15 +46,17 @@ class Script:
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding, _errors(self.encoding))
 
+    def require_writable(self) -> None:
+        """Replacing a file needs only its folder to be writable, and root may write to anything."""
+        if not (os.access(self.path, os.W_OK) and os.stat(self.path).st_mode & _ANY_WRITE):
+            raise UnwritableError("it is read-only; make it writable, or use --diff", file=self.path)
+
     def write(self, text: str) -> None:
         with replacing(self.path) as scratch:
             scratch.write_bytes(self.encode(text))
 
     def diff(self, text: str) -> bytes:
-        before, after = (re.findall(r"[^\n]*\n|[^\n]+", side) for side in (self.text, text))
-        lines = difflib.unified_diff(before, after, self.path, self.path)
-        patch = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
-        return patch.encode("utf-8", _errors(self.encoding))
+        return edits.patch(self.path, self.text, text).encode("utf-8", _errors(self.encoding))
 
 
 def _errors(encoding: str) -> str:

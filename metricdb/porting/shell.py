@@ -6,21 +6,54 @@ import re
 from dataclasses import dataclass, field
 
 from metricdb.errors import MetricDBError
+from metricdb.porting.edits import Span
 from metricdb.porting.invocation import Word
 
 MAX_NESTING = 50
-_NESTING = {"(": 1, ")": -1}
-_BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)+")
-_REDIRECTION = re.compile(r"\d*(?:<<<|<<-?|&>>?|>>|>&|<&|>\||<>|[<>](?!\())")
+_BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)++")
+_REDIRECTION = re.compile(r"(?:\d{0,9}|\{\w{1,99}\})(?:<<<|<<-?|&>>?|>>|>&|<&|>\||<>|[<>](?!\())")
+_OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&|[<>]\(|\(\s*+\)|[;&|()<>\s]")
 _PLAIN = re.compile(r"""[^\s;&|<>()'"`$\\]+""")
 _QUOTED_PLAIN = re.compile(r'[^"`$\\]+')
 _VARIABLE = re.compile(r"\$(?:\w+|[@*#?$!<^-])")
+_BRACES = re.compile(r"\{[^{},]*+,[^{}]*+\}")
+_ESCAPES = re.compile(r"\$'(?:[^'\\]|\\.)*+'")
+_ARITHMETIC = re.compile(r"\(\((?:[^()]|\([^()]*+\)){0,2000}+\)\)")
+_OPENERS = {"{", "if", "while", "until", "for", "select", "case"}
+_CLOSERS = {"}", "fi", "done", "esac"}
+# After these, the next word is a command's first again.
+_KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
 
 
-@dataclass
+@dataclass(eq=False)
+class Group:
+    """A compound command. Its output is `captured` if it is redirected, piped or substituted, or is a function's."""
+
+    opener: str
+    parent: Group | None
+    captured: bool = False
+
+
+@dataclass(eq=False)
 class Command:
+    """`words` start after its keywords. It is `data` if they are an array's elements or the patterns of a case."""
+
+    group: Group
     words: list[Word] = field(default_factory=list)
-    redirections: list[str] = field(default_factory=list)
+    captured: bool = False
+    data: bool = False
+    closes: Group | None = None
+
+    def capture(self) -> None:
+        self.captured = True
+        if self.closes:
+            self.closes.captured = True
+
+    def is_captured(self) -> bool:
+        group: Group | None = self.group
+        while group and not group.captured:
+            group = group.parent
+        return self.captured or group is not None
 
 
 class Scanner:
@@ -29,69 +62,139 @@ class Scanner:
     def __init__(self, text: str, make: bool = False) -> None:
         self.text, self.make = text, make
         self.commands: list[Command] = []
-        self.documents: list[tuple[int, int]] = []  # the spans of here-documents
+        self.functions: set[str] = set()
+        self.comments: list[Span] = []
+        self.documents: list[Span] = []  # here-documents
+        self.unread: list[Span] = []  # ${...} and the like, which may hold commands
+        self.targets: list[Word] = []  # of redirections
         self.at, self.end = 0, len(text)
 
-    def scan(self, start: int = 0, end: int | None = None) -> None:
-        self.at, self.end = start, len(self.text) if end is None else end
-        self._list(None, 0)
+    def scan(self, span: Span, captured: bool = False) -> None:
+        self.at, self.end = span
+        self._list(None, 0, Group("", None, captured))
 
     def _fail(self, what: str, at: int) -> MetricDBError:
         return MetricDBError(f"line {self.text.count(chr(10), 0, at) + 1}: {what}")
 
-    def _list(self, closer: str | None, depth: int) -> None:
+    def _begin(self, group: Group, data: bool = False, closes: Group | None = None) -> Command:
+        self.commands.append(Command(group, data=data, closes=closes))
+        return self.commands[-1]
+
+    def _open(self, opener: str, parent: Group, captured: bool = False) -> Group:
+        group, depth = Group(opener, parent, captured), 0
+        outer: Group | None = parent
+        while outer:
+            outer, depth = outer.parent, depth + 1
         if depth > MAX_NESTING:
             raise self._fail(f"commands are nested deeper than the limit of {MAX_NESTING}", self.at)
-        text, opened = self.text, self.at
-        command, brackets = Command(), 0
+        return group
+
+    def _list(self, closer: str | None, depth: int, top: Group) -> None:
+        if depth > MAX_NESTING:
+            raise self._fail(f"commands are nested deeper than the limit of {MAX_NESTING}", self.at)
+        text, opened, command = self.text, self.at, self._begin(top)
         delimiters: list[str] = []
-        self.commands.append(command)
         while self.at < self.end:
             letter = text[self.at]
             if blank := _BLANK.match(text, self.at, self.end):
                 self.at = blank.end()
-            elif letter == closer and not brackets:
+            elif letter == closer and (letter == "`" or not (command.data or command.group.opener == "(")):
                 self.at += 1
                 return
             elif letter == "#":
                 newline = text.find("\n", self.at, self.end)
-                self.at = self.end if newline < 0 else newline
-            elif text.startswith("((", self.at) and (close := text.find("))", self.at, self.end)) > 0:
-                self.at = close + 2  # arithmetic, where << is a shift
+                self.comments.append(Span(self.at, self.end if newline < 0 else newline))
+                self.at = self.comments[-1].end
+            elif arithmetic := _ARITHMETIC.match(text, self.at, self.end):  # where << is a shift
+                self.at = arithmetic.end()
+            elif _in_a_test(command) and letter in "&|()<>":
+                self.at += 1
             elif redirection := _REDIRECTION.match(text, self.at, self.end):
                 self.at = (_BLANK.match(text, redirection.end(), self.end) or redirection).end()
                 target = self._word(closer, depth)
-                command.redirections.append(redirection[0])
-                if redirection[0].lstrip("0123456789") in ("<<", "<<-"):
+                if redirection[0].endswith(("<<", "<<-")) and not redirection[0].endswith("<<<"):
                     delimiters.append(target.text)
-            elif letter in ";&|()<>" or letter.isspace():
-                self.at += 1
-                brackets = max(0, brackets + _NESTING.get(letter, 0))
+                if ">" in redirection[0]:
+                    command.capture()
+                if not redirection[0].endswith("<<<"):
+                    self.targets.append(target)
+            elif operator := _OPERATOR.match(text, self.at, self.end):
+                self.at = operator.end()
                 while letter == "\n" and delimiters:
                     self._document(delimiters.pop(0))
-                if command.words:
-                    command = Command()
-                    self.commands.append(command)
+                if operator[0] in ("<(", ">("):
+                    self._list(")", depth + 1, Group("", None, captured=True))
+                else:
+                    command = self._after_operator(command, operator[0], operator.start())
             else:
-                command.words.append(self._word(closer, depth))
+                command = self._after_word(command, self._word(closer, depth))
         if closer:
             raise self._fail(f"the {closer} that closes this command substitution is missing", opened)
 
+    def _after_operator(self, command: Command, operator: str, at: int) -> Command:
+        """The command that the next word belongs to."""
+        group, last = command.group, command.words[-1] if command.words else None
+        is_array = last is not None and last.end == at and last.text.endswith("=")
+        if group.opener == "=":
+            return self._begin(group.parent or group) if operator == ")" else command
+        if command.data:  # the patterns of a case
+            return self._begin(group) if operator == ")" else command
+        if operator == "(":
+            return self._begin(self._open("=" if is_array else "(", group, self._is_body(command)), data=is_array)
+        if operator.startswith("(") and last and not is_array:
+            self.functions.add(last.text)
+            command.words[:] = [last._replace(text="function"), last]
+            return command
+        if operator == ")" and group.opener == "(":
+            return self._begin(group.parent or group, closes=group)
+        if operator in ("|", "|&"):
+            command.capture()
+        if operator == "\n" and self._is_body(command):
+            return command
+        return self._begin(group, data=group.opener == "case" and operator.startswith((";;", ";&")))
+
+    def _is_body(self, command: Command) -> bool:
+        """Whether the next compound command is the body of the function that `command` names."""
+        return len(command.words) == 2 and command.words[0].text == "function"
+
+    def _after_word(self, command: Command, word: Word) -> Command:
+        """The command that the next word belongs to."""
+        group, keyword = command.group, self.text[word.start : word.end]
+        is_body = self._is_body(command)
+        is_first = is_body or [earlier.text for earlier in command.words[:2]] in ([], ["time"])
+        if is_body:
+            self.functions.add(command.words[1].text)
+        if is_first and keyword in _CLOSERS and group.opener in _OPENERS:
+            return self._begin(group.parent or group, closes=group)
+        if is_first and not command.data and keyword in _OPENERS:
+            command = self._begin(self._open(keyword, group, is_body))
+        if not (is_first and not command.data and keyword in _KEYWORDS):
+            command.words.append(word)
+        if keyword == "in" and len(command.words) == 3 and command.words[0].text == "case":
+            return self._begin(group, data=True)
+        return command
+
     def _document(self, delimiter: str) -> None:
-        found = re.compile(rf"^\t*{re.escape(delimiter)}\r?$", re.M).search(self.text, self.at, self.end)
-        self.documents.append((self.at, found.start() if found else self.end))
-        self.at = found.end() if found else self.end
+        start = self.at
+        for line in re.compile(r"[^\n]*\n?").finditer(self.text, start, self.end):
+            if line[0].lstrip("\t").rstrip("\r\n") == delimiter:
+                self.documents.append(Span(start, line.start()))
+                self.at = line.end()
+                return
+        self.documents.append(Span(start, self.end))
+        self.at = self.end
 
     def _word(self, closer: str | None, depth: int) -> Word:
         text, start = self.text, self.at
         parts: list[str] = []
+        end = start  # a line that is continued after the word is not part of it
         dynamic = quoted = False
         while self.at < self.end:
             letter, before = text[self.at], self.at
             if plain := (_QUOTED_PLAIN if quoted else _PLAIN).match(text, self.at, self.end):
                 self.at = plain.end()
                 parts.append(plain[0])
-                dynamic |= not quoted and bool(re.search(r"\{[^{}]*,[^{}]*\}", plain[0]))
+                dynamic |= not quoted and bool(_BRACES.search(plain[0]))
             elif letter == '"':
                 quoted, self.at = not quoted, self.at + 1
             elif letter == "'":
@@ -117,9 +220,9 @@ class Scanner:
                 self.at += 1
             else:
                 break
+            end = self.at
         if quoted:
             raise self._fail("a quote is never closed", start)
-        end = start + len(re.sub(r"(?:\\\r?\n\t?)+$", "", text[start : self.at]))
         return Word("".join(parts), dynamic, start, end)
 
     def _expansion(self, depth: int) -> bool:
@@ -130,13 +233,13 @@ class Scanner:
             self.at += 1
         if text[self.at] == "`":
             self.at += 1
-            self._list("`", depth + 1)
+            self._list("`", depth + 1, Group("", None, captured=True))
         elif text.startswith(("${", "$(("), self.at) or (for_make and text.startswith("$(", self.at)):
             self._bracketed()
         elif text.startswith("$(", self.at):
             self.at += 2
-            self._list(")", depth + 1)
-        elif escapes := re.compile(r"\$'(?:[^'\\]|\\.)*'").match(text, self.at, self.end):
+            self._list(")", depth + 1, Group("", None, captured=True))
+        elif escapes := _ESCAPES.match(text, self.at, self.end):
             self.at = escapes.end()
         else:
             variable = _VARIABLE.match(text, self.at, self.end)
@@ -149,6 +252,12 @@ class Scanner:
         for found in re.compile(r"[()]" if opener == "(" else r"[{}]").finditer(self.text, self.at, self.end):
             level += 1 if found[0] == opener else -1
             if not level:
+                self.unread.append(Span(self.at, found.end()))
                 self.at = found.end()
                 return
         raise self._fail(f"a ${opener} is never closed", self.at)
+
+
+def _in_a_test(command: Command) -> bool:
+    """Between `[[` and `]]`, operators join conditions and start no command."""
+    return bool(command.words) and command.words[0].text == "[[" and command.words[-1].text != "]]"

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from metricdb.model import EXACT, Fidelity
+
+TimingType = Literal["kernel", "memcpy", "memset", "api", "range"]
+KERNEL_TIME = "kernel_time"
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,17 @@ class KernelResult:
     context: str | None = None
     stream: str | None = None
     rank: str | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """All the calls of one kernel, copy, API function or NVTX range in one run, on every GPU. Times are in seconds."""
+
+    type: TimingType
+    name: str
+    calls: int
+    total: float
+    avg: float
+    min: float
+    max: float
+    run: int = 1

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+import shutil
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from metricdb.errors import MetricDBError
-from metricdb.model import APPROXIMATE
 from metricdb.porting.invocation import Invocation
-from metricdb.results.layouts import nvprof_metrics
-from metricdb.results.result import Result
+from metricdb.results.layouts.figures import AUTO, BY_COLUMN, TIME_UNITS, Style
+
+SUMMARY_OPTIONS = ("--print-summary", "--print-gpu-summary", "--print-api-summary", "--print-summary-per-gpu")
+TRACE_OPTIONS = ("--print-gpu-trace", "--print-api-trace")
+# These shape nvprof's tables, which are printed here and not by the profiler. The last two are our own.
+HANDLED_HERE = (
+    *SUMMARY_OPTIONS,
+    *TRACE_OPTIONS,
+    *("--csv", "--log-file", "--quiet", "--export-profile", "--force-overwrite", "--demangling"),
+    *("--normalized-time-unit", "--arch", "--dry-run"),
+)
+_CHANNELS = ("%1", "%2")
 
 
 def warn(text: str) -> None:
@@ -34,38 +45,84 @@ def expand(pattern: str, pid: str | None) -> str:
     return re.sub(r"%(?:q\{(\w+)\}|(.?))", fill, pattern)
 
 
+def print_line(arguments: Sequence[str], remarks: Iterable[str]) -> int:
+    """What --dry-run does."""
+    for remark in remarks:
+        warn(remark)
+    print(shlex.join(arguments))
+    return 0
+
+
+def require_program(program: Sequence[str]) -> None:
+    if not shutil.which(program[0]):
+        raise MetricDBError(f"cannot run {program[0]}: there is no such program")
+
+
+def heading(pid: str, program: Sequence[str], notices: Iterable[str] = ()) -> list[str]:
+    """The lines that nvprof printed above a run's tables."""
+    command = " ".join(program).replace("\n", " ")
+    said = [f"NVPROF is profiling process {pid}, command: {command}", *notices, f"Profiling application: {command}"]
+    return [f"=={pid}== {text}" for text in said]
+
+
 class Output:
+    """It checks the options at once, so that a mistake fails before a long run and not after it."""
+
     def __init__(self, call: Invocation) -> None:
+        self.call = call
         self.csv, self.trace, self.quiet = (bool(call.all(name)) for name in ("--csv", "--print-gpu-trace", "--quiet"))
-        self.target = call.value("--log-file")
-        if self.target not in (None, "%1", "%2"):
-            # Fail before a long run, not after it.
-            folder = os.path.dirname(expand(self.target or "", None)) or "."
-            if not os.access(folder, os.W_OK) and not call.all("--dry-run"):
-                raise MetricDBError(f"cannot write {self.target}: {folder} is missing or read-only")
+        self.demangle = (call.value("--demangling") or "").lower() != "off"
+        self.unit = (call.value("--normalized-time-unit") or AUTO).lower()
+        self.target, self.export = call.value("--log-file"), call.value("--export-profile")
+        self._begun: set[str] = set()
+        if self.unit not in (units := (*TIME_UNITS, BY_COLUMN, AUTO)):
+            raise MetricDBError(f"-u takes one of {', '.join(units)}, not {self.unit}")
+        if call.all(*SUMMARY_OPTIONS) and call.all(*TRACE_OPTIONS):
+            raise MetricDBError("use either the options that print a summary or those that print a trace")
+        for path in (self.target, self.export):
+            if path and path not in _CHANNELS and not call.all("--dry-run"):
+                folder = os.path.dirname(expand(path, None)) or "."
+                if not os.access(folder, os.W_OK) or os.path.isdir(expand(path, None)):
+                    raise MetricDBError(f"cannot write {path}: it is a folder, or {folder} is missing or read-only")
+        kept = expand(self.export, None) if self.export and "%p" not in self.export else None
+        if kept and os.path.exists(kept) and not call.all("--force-overwrite"):
+            raise MetricDBError(f"{kept} exists; add -f to overwrite it")
 
-    def tables(self, result: Result, narrowed: bool, pid: str | None = None, program: Sequence[str] = ()) -> str:
-        prefix = f"=={pid or os.getpid()}==" if program else "========"
-        rough = {n for k in result.kernels for n, value in k.metrics.items() if value.fidelity == APPROXIMATE}
-        missing = {name: why for kernel in result.kernels for name, why in kernel.missing.items()} if narrowed else {}
-        remarks = [*result.warnings, *(f"{name} has no value: {why}" for name, why in missing.items())]
-        if rough:  # without their names, which scripts grep for
-            remarks.append(f"{len(rough)} of the values are approximate under ncu; `metricdb translate` says how")
-        # Scripts skip a fixed number of lines in the log, so what nvprof never said goes to standard error.
-        for remark in remarks if not self.quiet else ():
-            warn(remark)
-        command = " ".join(program).replace("\n", " ")
-        head = f"{prefix} NVPROF is profiling process {prefix.strip('=')}, command: {command}\n"
-        head += f"{prefix} Profiling application: {command}\n"
-        return (head if program else "") + nvprof_metrics.render(
-            result.kernels, csv=self.csv, trace=result.per_launch, prefix=prefix
-        )
+    @property
+    def prints_tables(self) -> bool:
+        """With -o, nvprof printed only the tables that it was asked for."""
+        return not self.export or bool(self.call.all(*SUMMARY_OPTIONS, *TRACE_OPTIONS))
 
-    def write(self, text: str, pid: str | None, default: int = 2) -> None:
-        target = self.target or f"%{default}"
-        if self.quiet:
+    def style(self, pid: str | None) -> Style:
+        return Style(self.csv, self.unit, f"=={pid}==" if pid else "========")
+
+    def remark(self, texts: Iterable[str]) -> None:
+        """Scripts skip a fixed number of lines in the log, so what nvprof never said goes to standard error."""
+        for text in dict.fromkeys(texts) if not self.quiet else ():
+            warn(text)
+
+    def write(self, lines: Iterable[str], pid: str | None, default: str = "%2") -> None:
+        target, ended = self.target or default, (f"{line}\n" for line in lines if not self.quiet)
+        if target in _CHANNELS:
+            stream = sys.stdout if target == "%1" else sys.stderr
+            stream.writelines(ended)
+            stream.flush()
             return
-        if target in ("%1", "%2"):
-            print(text, end="", file=sys.stdout if target == "%1" else sys.stderr, flush=True)
-        else:
-            Path(expand(target, pid)).write_text(text, "utf-8", "replace")
+        path = expand(target, pid)
+        with open(path, "a" if path in self._begun else "w", encoding="utf-8", errors="replace") as file:
+            file.writelines(ended)
+        self._begun.add(path)
+
+    def keep(self, reports: Sequence[Path], pid: str | None, program: Sequence[str]) -> None:
+        """Copy the reports to where -o says. All but the first get a number."""
+        if not self.export:
+            return
+        first = expand(self.export, pid)
+        paths = [first, *(f"{first}.{number}" for number in range(2, len(reports) + 1))]
+        for report, path in zip(reports, paths, strict=True):
+            shutil.copyfile(report, path)
+            self.remark([f"{path} is a report in the {report.suffix} format: read it with -i or `metricdb convert`"])
+        if not self.prints_tables:
+            pid = pid or str(os.getpid())
+            made = (f"=={pid}== Generated result file: {os.path.abspath(path)}" for path in paths)
+            self.write([heading(pid, program)[0], *made], pid)

@@ -1,82 +1,52 @@
-"""The stand-in: nvprof's options in, ncu underneath, nvprof's tables out."""
+"""The stand-in: nvprof's options in, ncu or nsys underneath, nvprof's tables out."""
 
 from __future__ import annotations
 
 import os
-import re
-import shlex
-import shutil
-import sys
-import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from metricdb.errors import MetricDBError
-from metricdb.model import UNAVAILABLE, Chip
-from metricdb.nvidia import ncu, process
+from metricdb.model import UNAVAILABLE
 from metricdb.porting import invocation
-from metricdb.porting.arguments import requested, to_ncu, to_nsys
+from metricdb.porting.arguments import requested
 from metricdb.porting.invocation import Invocation, Word
 from metricdb.porting.options import Option
-from metricdb.results.conversion import convert
-from metricdb.standin.output import Output, expand, warn
+from metricdb.results import conversion
+from metricdb.results.readers import detect
+from metricdb.results.readers.base import Hints
+from metricdb.standin import counters, gpus, tables, timing
+from metricdb.standin.output import TRACE_OPTIONS, Output
+from metricdb.support.inputs import open_input, reopenable
 from metricdb.support.words import words_of
-from metricdb.translation import architectures, vocabularies
+from metricdb.translation import vocabularies
 from metricdb.translation.view import View, current
 from metricdb.version import __version__
 
 HELP = """\
 Usage: metricdb nvprof [--arch ARCH] [--dry-run] [OPTION]... PROGRAM [ARG]...
 
-  Stand in for nvprof: take its options, run ncu, and print its tables.
+  Stand in for nvprof: take its options and print its tables. nsys times the
+  program, or ncu collects the metrics and events that you name.
 
   -m, --metrics NAMES   metrics to collect, or all
   -e, --events NAMES    events to collect, or all
   --kernels FILTER      only these kernels, for the metrics that follow
   --csv                 CSV instead of text
   --print-gpu-trace     a row for each launch instead of a summary
+  --print-api-trace     a row for each API call
+  --print-gpu-summary, --print-api-summary, --print-summary-per-gpu
+                        a part of the summary of timings
+  -u UNIT               times in s, ms, us or ns
   --log-file FILE       where the tables go; %p, %h and %q{VAR} are filled in
-  -o FILE, -i FILE      keep ncu's report; print an earlier result
+  -o FILE, -i FILE      keep the profiler's report; print an earlier result
   --query-metrics, --query-events
                         list the names that work on this GPU
-  --arch ARCH           the GPU, if it is not the local one
-  --dry-run             print the ncu line and run nothing
+  --arch ARCH           the GPU, if it cannot be told from the machine
+  --dry-run             print an ncu or nsys line and run nothing
 
   nvprof's other options are translated, or dropped with a remark.
 """
 _OWN_OPTIONS = (Option("--arch", True), Option("--dry-run", False))
-# These shape nvprof's tables, which are printed here and not by ncu.
-_OUTPUT_OPTIONS = (
-    "--csv",
-    "--log-file",
-    "--quiet",
-    "--export-profile",
-    "--force-overwrite",
-    "--print-gpu-trace",
-    "--print-summary",
-    "--print-gpu-summary",
-    "--print-summary-per-gpu",
-    "--demangling",
-)
-_PRINT_OPTIONS = tuple(name for name in _OUTPUT_OPTIONS if name.startswith("--print"))
-_FIXES = {
-    "ERR_NVGPUCTRPERM": (
-        "ERR_NVGPUCTRPERM: no permission to read the GPU's counters; run as root,"
-        " or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0"
-    ),
-    "Driver could not be loaded|failed to connect to the CUDA driver": (
-        "ncu cannot reach an NVIDIA driver;"
-        " run this on a machine with a GPU, or use --dry-run, which prints the ncu line"
-    ),
-}
-
-
-class _Run(NamedTuple):
-    pid: str | None
-    program: list[str]
-    remarks: list[str]
 
 
 def nvprof(arguments: Sequence[str] | str) -> int:
@@ -92,120 +62,46 @@ def nvprof(arguments: Sequence[str] | str) -> int:
         return 0
     output = Output(call)
     if path := call.value("--import-profile"):
-        wanted = [vocabularies.qualified(view, mapping) for mapping in requested(view, call)]
-        result = convert(path, arch=call.value("--arch"), metrics=wanted or None, per_launch=output.trace)
-        output.write(output.tables(result, bool(wanted)), None)
-        return 1 if result.truncated else 0
+        return _print_file(view, _saved_as(path), output)
     if call.all("--query-metrics", "--query-events"):
-        output.write(_listing(view, call, _chip(view, call)), None, default=1)
+        output.write(_listing(view, call), None, default="%1")
         return 0
     if not program:
         raise MetricDBError("there is no program to profile; `metricdb nvprof --help` shows the usage")
-    return _profile(view, call, program, output) if call.reads_counters else _trace(call, program)
+    return counters.run(view, program, output) if call.reads_counters else timing.run(program, output)
 
 
-def _chip(view: View, call: Invocation) -> Chip:
-    return architectures.select(view, call.value("--arch"))[0]
+def _saved_as(path: str) -> str:
+    """ncu and nsys add their own ending to the name that -o gives them."""
+    return next(filter(os.path.exists, (path, f"{path}.ncu-rep", f"{path}.nsys-rep")), path)
 
 
-def _without(call: Invocation, names: Sequence[str]) -> Invocation:
-    hidden = (*names, *(option.name for option in _OWN_OPTIONS))
-    return replace(call, uses=[use for use in call.uses if use.option.name not in hidden])
+def _print_file(view: View, path: str, output: Output) -> int:
+    call = output.call
+    wanted = [vocabularies.qualified(view, mapping) for mapping in requested(view, call)]
+    with reopenable(path) as anew:
+        with open_input(anew()) as file:
+            if detect.holds_a_timeline(file) and not wanted:
+                with detect.timeline_in(file, view.bundled, output.demangle) as timeline:
+                    if timeline:
+                        output.remark(timeline.remarks())
+                        output.write(tables.of_timeline(timeline, output, None), None)
+                        return 0
+        request = conversion.request_for(view, wanted or None, call.value("--arch"), output.trace)
+        result = conversion.one_file(view, request, anew(), None, Hints(output.demangle))
+    if result.timings_only and call.all(*TRACE_OPTIONS, "--print-summary-per-gpu"):
+        raise MetricDBError("only a timeline can be printed that way, and this is a printed table", file=path)
+    output.remark(tables.remarks_on(result, bool(wanted)))
+    output.write(tables.of_result(result, output, None), None)
+    return 1 if result.truncated else 0
 
 
-def _listing(view: View, call: Invocation, chip: Chip) -> str:
-    text = ""
+def _listing(view: View, call: Invocation) -> Iterator[str]:
+    chip = gpus.chip_for(view, call)
     for option, vocabulary, title in (("--query-events", "event", "Events"), ("--query-metrics", "nvprof", "Metrics")):
         if call.all(option):
             rows = [view.translation(m, chip) for m in view.bundled.mappings if m.vocabulary == vocabulary and m.in_all]
-            text += f"Available {title}:\n{'Name':>32}   Description\nDevice 0 ({chip.name}):\n"
-            text += "\tDomain domain_a:\n" if vocabulary == "event" else ""
-            text += "".join(f"{row.name:>32}:  {row.summary}\n\n" for row in rows if row.fidelity != UNAVAILABLE)
-    return text
-
-
-def _trace(call: Invocation, program: list[str]) -> int:
-    """Without metrics nvprof recorded a timeline, which is nsys's job."""
-    ported = to_nsys(_without(call, ()))
-    line = [*ported.arguments(), *program]
-    if not call.all("--dry-run") and not shutil.which("nsys"):
-        raise MetricDBError(
-            f"without metrics or events this is a job for Nsight Systems; install it, and run: {shlex.join(line)}"
-        )
-    for remark in ported.remarks:
-        warn(remark)
-    if call.all("--dry-run"):
-        print(shlex.join(line))
-        return 0
-    return process.run(line)
-
-
-def _profile(view: View, call: Invocation, program: list[str], output: Output) -> int:
-    tool = None if call.all("--dry-run") else ncu.find()
-    chip = _chip(view, call)
-    ported = to_ncu(view, _without(call, _OUTPUT_OPTIONS), [chip])
-    if call.value("--demangling") == "off":
-        ported.remarks.append("--demangling off is dropped: the stand-in prints demangled names")
-    export = call.value("--export-profile")
-    kept = expand(export, None) if export else None
-    if kept and os.path.exists(kept) and "%p" not in (export or "") and not call.all("--force-overwrite"):
-        raise MetricDBError(f"{kept} exists; add -f to overwrite it")
-    arguments = ported.arguments()
-    if tool is None:
-        for remark in ported.remarks:
-            warn(remark)
-        print(shlex.join([*arguments, *program]))
-        return 0
-    if chip.family == "volta" and chip.name not in tool.chips():
-        raise MetricDBError(
-            f"ncu {tool.version()} is too new for Volta: install Nsight Compute 2025.2, and set METRICDB_NCU to it"
-        )
-    if not shutil.which(program[0]):
-        raise MetricDBError(f"cannot run {program[0]}: there is no such program")
-
-    # ncu writes a report, which keeps every digit and has no locale, so the program's environment stays its own.
-    folder = Path(tempfile.mkdtemp(prefix="metricdb-"))
-    report, log, keep = folder / "result.ncu-rep", folder / "ncu.log", False
-    try:
-        status = process.run([tool.path, *arguments[1:], "-f", "-o", str(report), "--log-file", str(log), *program])
-        said = log.read_text(errors="replace") if log.exists() else ""
-        pid = next(iter(re.findall(r"Connected to process (\d+)", said)), None)
-        if not report.exists():
-            return _explain(said, status, output, pid)
-        keep = True
-        try:
-            remarks = [*ported.remarks, *re.findall(r"==(?:ERROR|WARNING)== (.*)", said)]
-            _deliver(view, call, chip, report, _Run(pid, program, remarks), output)
-        except (MetricDBError, OSError) as error:
-            print(f"======== Error: {error}; ncu's report is kept in {report}", file=sys.stderr)
-            return status or 2
-        keep = False
-        return status
-    finally:
-        if not keep:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def _deliver(view: View, call: Invocation, chip: Chip, report: Path, run: _Run, output: Output) -> None:
-    if export := call.value("--export-profile"):
-        shutil.copyfile(report, expand(export, run.pid))
-        warn(f"{expand(export, run.pid)} is an ncu report: read it with -i, `metricdb convert` or ncu-ui")
-    if not export or call.all(*_PRINT_OPTIONS):
-        wanted = requested(view, call)
-        usable = [vocabularies.qualified(view, m) for m in wanted if view.translation(m, chip).fidelity != UNAVAILABLE]
-        result = convert(report, arch=chip.name, metrics=usable or None, per_launch=output.trace)
-        result = replace(result, warnings=[*run.remarks, *result.warnings])
-        output.write(output.tables(result, bool(wanted), run.pid, run.program), run.pid)
-
-
-def _explain(said: str, status: int, output: Output, pid: str | None) -> int:
-    """Why ncu wrote no report."""
-    for pattern, fix in _FIXES.items():
-        if re.search(pattern, said):
-            raise MetricDBError(fix)
-    if status and not said:
-        warn(f"ncu failed without a log. If it printed {_FIXES['ERR_NVGPUCTRPERM']}")
-    prefix = f"=={pid}==" if pid else "========"
-    errors = "".join(f"{prefix} Error: {error}\n" for error in re.findall(r"==ERROR== (.*)", said))
-    output.write(errors + f"{prefix} Profiling result:\nNo events/metrics were profiled.\n", pid)
-    return status
+            yield from (f"Available {title}:", f"{'Name':>32}   Description", f"Device 0 ({chip.name}):")
+            if vocabulary == "event":
+                yield "\tDomain domain_a:"
+            yield from (f"{row.name:>32}:  {row.summary}\n" for row in rows if row.fidelity != UNAVAILABLE)

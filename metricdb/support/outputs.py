@@ -14,7 +14,7 @@ from metricdb.errors import UnwritableError, reason_of
 
 @contextmanager
 def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[Path]:
-    """Yield a scratch path that takes `path`'s place, and mode, if the block succeeds.
+    """Yield a scratch path that takes `path`'s place, owner and mode if the block succeeds.
 
     Writers that hold a lock pass a fixed `tag`, so the next one clears what a killed one left.
     """
@@ -29,6 +29,7 @@ def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[
         with open(scratch, "rb+") as written:
             os.fsync(written.fileno())
         if target.exists():
+            _copy_owner(target, scratch)
             shutil.copymode(target, scratch)
         os.replace(scratch, target)
     except (OSError, sqlite3.OperationalError) as error:
@@ -36,6 +37,14 @@ def replacing(path: str | os.PathLike[str], tag: str | None = None) -> Iterator[
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _copy_owner(original: Path, copy: Path) -> None:
+    """Only root may give a file away, but anyone may set a group of their own."""
+    status = original.stat()
+    for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+        with suppress(PermissionError):
+            return os.chown(copy, owner, status.st_gid)
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

@@ -24,17 +24,26 @@ def select(view: View, arch: str | None) -> tuple[Chip, ...]:
     if found := tuple(chip for chip in view.chips.values() if text == chip.family or (sm and sm == chip.sm)):
         return found
     alias = view.bundled.architectures.aliases.get(f"sm_{sm}" if sm else text)
-    return select(view, alias) if alias else (_by_product(view, str(arch)),)
+    return select(view, alias) if alias else _by_product(view, str(arch))
+
+
+def doubt(arch: str | None, chips: tuple[Chip, ...]) -> str | None:
+    """What to say of a product that was made with several chips. `chips` are what `select` gave for it."""
+    words = (arch or "").lower().split()
+    if len(chips) < 2 or not words or capability(" ".join(words)) or {chips[0].family, "lovelace"} & {words[0]}:
+        return None
+    return f"{arch} may be {' or '.join(chip.name for chip in chips)}; this is the answer for {chips[0].name}"
 
 
 def local_arch(view: View) -> str | None:
-    """$METRICDB_ARCH, or the first GPU that a CUDA program would see."""
+    """$METRICDB_ARCH, or the first GPU that a CUDA program would see and ncu can profile."""
     if chosen := os.environ.get("METRICDB_ARCH"):
         return chosen
     from metricdb.nvidia import gpu
     from metricdb.translation import devices
 
-    return next((devices.identify(view, name, cc) for name, cc in gpu.visible()), None)
+    found = [devices.identify(view, *each) for each in gpu.visible()]
+    return min(found, key=lambda arch: devices.retired_family(view, arch) is not None, default=None)
 
 
 def names(view: View) -> list[str]:
@@ -42,14 +51,14 @@ def names(view: View) -> list[str]:
     return [*dict.fromkeys([*(c.arch for c in chips), *view.chips, *(c.family for c in chips if c.family)])]
 
 
-def _by_product(view: View, text: str) -> Chip:
+def _by_product(view: View, text: str) -> tuple[Chip, ...]:
     from metricdb.translation import devices
 
     if family := devices.retired_family(view, text):
         keep = view.bundled.architectures.retired[family].keep
         raise UnknownArchError(f"ncu cannot profile {family.title()} ({text}): keep using nvprof from {keep}")
-    if chip := devices.chip_of(view, text):
-        return view.chips[chip]
+    if found := devices.chips_of(view, text):
+        return tuple(view.chips[name] for name in found)
     from difflib import get_close_matches
 
     known = {name.lower(): name for name in (*names(view), *(p for c in view.chips.values() for p in c.products))}

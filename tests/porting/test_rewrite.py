@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import subprocess
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 import metricdb
 from metricdb.porting.options import OPTIONS
 
-NCU = "ncu --print-units base --clock-control none"
+HEAD = "ncu --print-units base --clock-control none --target-processes application-only"
+NCU = f"{HEAD} --log-file stderr"
+NSYS = "nsys profile --trace=cuda,nvtx --sample=none --cuda-graph-trace=node --stats=true"
 IPC = "sm__inst_executed.sum,sm__cycles_active.sum"
 INTEGER = "smsp__sass_thread_inst_executed_op_integer_pred_on.sum"
 DEMANGLED = "--kernel-name-base demangled"
@@ -44,8 +47,8 @@ CASES = [
         "",
     ),
     ("nsys nvprof --metrics ipc ./app", f"{NCU} --metrics {IPC} ./app", ""),
-    ("nvprof ./app", "nsys profile --stats=true ./app", "job for nsys"),
-    ("nvprof --print-gpu-trace ./app", "nsys profile --stats=true ./app", "cuda_gpu_trace"),
+    ("nvprof ./app", f"{NSYS} ./app", "job for nsys"),
+    ("nvprof --print-gpu-trace ./app", f"{NSYS} ./app", "cuda_gpu_trace"),
     ('nvprof --metrics "$LIST" ./app', 'metricdb nvprof --metrics "$LIST" ./app', "unknown until it runs"),
     (
         "nvprof --metrics {ipc,inst_integer} ./app",
@@ -60,16 +63,20 @@ CASES = [
         "all --kernels scopes",
     ),
     ("nvprof -m ipc --kernels a ./app", f"{NCU} --metrics {IPC} ./app", "applies only to"),
-    ("nvprof --kernels 'x;$(id)' -m ipc ./app", f"{NCU} {DEMANGLED} -k 'regex:x;$(id)' --metrics {IPC} ./app", ""),
+    (
+        "nvprof --kernels 'x;$(id)' -m ipc ./app",
+        f"{NCU} {DEMANGLED} -k 'regex:x;($|[<(])(id)' --metrics {IPC} ./app",
+        "",
+    ),
     (
         'nvprof --csv --csv --devices 1 --log-file "$D/a b" --metrics=ipc,sysmem_utilization ./app',
-        f'{NCU} --csv --devices 1 --log-file "$D/a b" --metrics {IPC} ./app',
+        f'{HEAD} --csv --devices 1 --log-file "$D/a b" --metrics {IPC} ./app',
         "sysmem_utilization is left out",
     ),
-    ("nvprof -m ipc ./app 2> out.txt", f"{NCU} --log-file stderr --metrics {IPC} ./app 2> out.txt", ""),
+    ("nvprof -m ipc ./app 2> out.txt", f"{NCU} --metrics {IPC} ./app 2> out.txt", ""),
     (
         'x="$(nvprof -m ipc ./a 2>&1 | wc)" y=`nvprof ./b`',
-        f'x="$({NCU} --metrics {IPC} ./a 2>&1 | wc)" y=`nsys profile --stats=true ./b`',
+        f'x="$({NCU} --metrics {IPC} ./a 2>&1 | wc)" y=`metricdb nvprof ./b`',
         "",
     ),
     (
@@ -77,6 +84,16 @@ CASES = [
         f"if A=1 {NCU} --metrics {IPC} ./a; then :; fi # nvprof -m ipc",
         "--normalized-time-unit us is dropped",
     ),
+    ("nvprof --quiet -m ipc ./app", f"{HEAD} --log-file /dev/null --metrics {IPC} ./app", ""),
+    ("nvprof --replay-mode disabled -m ipc ./app", f"{NCU} --metrics {IPC} ./app", ""),
+    ("nvprof --demangling off -m ipc ./app", f"{NCU} --print-kernel-base mangled --metrics {IPC} ./app", ""),
+    (
+        "nvprof --kernels :s:k: -m ipc ./app",
+        f"{NCU} {DEMANGLED} --kernel-id :s:regex:k: --nvtx --metrics {IPC} ./app",
+        "",
+    ),
+    ("mpirun -np 2 nvprof -m ipc ./app", f"mpirun -np 2 {NCU} --metrics {IPC} ./app", "NCCL"),
+    ("nvprof -m ipc -o a.nvvp ./app; cp *.nvvp x", "metricdb nvprof -m ipc -o a.nvvp ./app; cp *.nvvp x", "again"),
     ("nvprof -i old.nvvp --csv", "metricdb nvprof -i old.nvvp --csv", "nvprof's files"),
 ]
 
@@ -107,15 +124,19 @@ def test_the_real_ncu_accepts_the_options_of_every_kind_of_line(ncu, tmp_path):
         "--metrics": ["all"],
         "--events": ["all"],
         "--devices": ["0,1", "all"],
+        "--quiet": [""],
         "--log-file": ["%1", "%2"],
         "--profile-from-start": ["off"],
         "--source-level-analysis": ["branch"],
     }
-    lines = [before for before, after, _ in CASES if after.startswith(NCU) and "$" not in before and "2>" not in before]
+    lines = [
+        before for before, after, _ in CASES if after.startswith(HEAD) and "$" not in before and "2>" not in before
+    ]
     for option in OPTIONS:
-        if option.name not in ("--help", "--version", "--quiet") and (option.ncu or option.name in values):
+        if option.name not in ("--help", "--version") and (option.ncu or option.name in values):
             given = values.get(option.name) or (list(option.ncu) if isinstance(option.ncu, dict) else ["x"])
             lines += [f"nvprof {option.name} {value if option.takes_value else ''} -m ipc ./app" for value in given]
+    lines += ["nvprof --quiet -o x -m ipc ./app", "nvprof --quiet --log-file x -m ipc ./app"]
     lines.append(
         "nvprof -s --print-summary-per-gpu --analysis-metrics -a branch --csv -f -o x --demangling off -m ipc ./app"
     )
@@ -145,7 +166,7 @@ def test_a_dropped_option_says_why(option):
 
 def test_all_is_that_chips_whole_set():
     words = shlex.split(metricdb.rewrite_command(["nvprof", "-m", "all", "./a b"], arch="sm_120").text)
-    assert words == [*metricdb.command("all", "sm_120"), "./a b"]
+    assert words[-2:] == [metricdb.command("all", "sm_120")[-1], "./a b"]
 
 
 def test_without_an_architecture_only_counters_common_to_all_are_written():
@@ -204,7 +225,7 @@ def test_make_passes_the_same_words(run, write, tmp_path, monkeypatch):
     assert run("rewrite", makefile, "--write").status == 0
     executable(tmp_path / "ncu", '#!/bin/sh\necho "$@"\n')
     said = output_of(program("make"), "-s", cwd=tmp_path, env={"PATH": f"{tmp_path}:/usr/bin:/bin", "HOME": "/h"})
-    assert said == f"{NCU[4:]} {DEMANGLED} -k regex:k$ --metrics {IPC} ./app /h app\n"
+    assert said == f"{NCU[4:]} {DEMANGLED} -k regex:k($|[<(]) --metrics {IPC} ./app /h app\n"
 
 
 @pytest.mark.parametrize(
@@ -327,3 +348,45 @@ def test_check_reads_a_script_for_several_architectures(run, write):
         ("gb202", "missing"),
         ("gb202", "ok"),
     ]
+
+
+def test_the_real_nsys_accepts_every_option_that_it_is_given(nsys, tmp_path):
+    options = [f"{o.name} {value}" for o in OPTIONS if isinstance(o.nsys, dict) for value, new in o.nsys.items() if new]
+    line = metricdb.rewrite(f"nvprof {' '.join(options)} -f -t 60 touch ran").text
+    assert line.startswith(NSYS) and "--capture-range-end=repeat" in line
+    assert subprocess.run([nsys, *shlex.split(line)[1:]], capture_output=True, cwd=tmp_path).returncode == 0
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("report", "pattern", "kernels"),
+    [
+        ("rtx4090_reduce_shared", "^reduceSmem$", ["reduceSmem"]),
+        ("rtx4090_reduce_shared", r"Smem.*\(int\*, int[*], unsigned int\)$", ["reduceSmem", "reduceSmemUnroll4"]),
+        ("gtx1660_gemm_1024", r"float const \*, float\*", ["naive_gemm"]),
+        ("rtx3080_gemm_async", "^gemm<int=128, int=8", ["gemm"]),
+        ("rtx3080_gemm_async", "::^gemm$:1", ["gemm"]),
+        ("sobelFloat", "^Sobel$", ["Sobel"]),
+        ("sobelFloat", "^obel", []),
+    ],
+)
+def test_the_real_ncu_finds_the_kernels_that_nvprofs_pattern_means(ncu, real_reports, report, pattern, kernels):
+    words = shlex.split(metricdb.rewrite_command(["nvprof", "--kernels", pattern, "-m", "ipc", "a"], arch="86").text)
+    chosen = words[words.index("--kernel-name-base") : words.index("--metrics")]
+    printed = output_of(ncu, "-i", real_reports[report], "--csv", "--print-kernel-base", "function", *chosen)
+    assert sorted(set(re.findall(r'^"\d+","\d+","[^"]*","[^"]*","(\w+)', printed, re.M))) == kernels
+
+
+def test_replay_cannot_be_disabled_for_two_passes(passes_extra):
+    done = metricdb.rewrite("nvprof --replay-mode disabled -m ipc,gld_efficiency ./a", arch="sm_86")
+    assert not done.changed and not done.complete and "need 2 passes" in done.remarks[0].text
+
+
+def test_write_keeps_the_owner_and_refuses_a_read_only_file(run, write):
+    path, locked = write("nvprof -m ipc ./a", "a.sh"), write("nvprof -m ipc ./b", "b.sh")
+    owner = (4321, 8765) if os.getuid() == 0 else (os.getuid(), os.getgid())
+    os.chown(path, *owner)
+    locked.chmod(0o444)
+    done = run("rewrite", path, locked, "--write")
+    assert done.status == 2 and "read-only" in done.err and "ncu" not in path.read_text() + locked.read_text()
+    assert run("rewrite", path, "--write").status == 0 and (path.stat().st_uid, path.stat().st_gid) == owner

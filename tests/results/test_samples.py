@@ -13,6 +13,8 @@ import metricdb
 GIB = 2**30
 # The number of records, and some averages of the first.
 READ = {
+    "binary/timeline_only.nvvp": (0, {}),
+    "nvprof_out/gtx1080_gpu_trace_timing_only.csv": (1, {"kernel_time": 3.264e-6}),
     "binary/gtx980_metrics.nvprof": (6, {"l2_read_transactions": 221}),
     "binary/v100_analysis.nvprof": (1, {"gld_transactions": 224560218}),
     "ncu_out/print_summary_per_kernel.txt": (3, {"achieved_occupancy": 0.3185}),
@@ -48,15 +50,12 @@ READ = {
     "vse/nvvp_thrust_saxpy_small.csv": (1, {"achieved_occupancy": 0.991}),
 }
 REFUSED = {
-    "binary/timeline_only.nvvp": "timeline only",
     "ncu_out/cc89_csv_na.csv": "is n/a",
     "ncu_out/no_kernels_profiled.csv": "No kernels were profiled",
     "ncu_out/text_with_na.txt": "LaunchFailed",
     "ncu_out/v100_2020_csv_with_stdout.txt": "lacks their counters",
-    "nvprof_out/gtx1080_gpu_trace_timing_only.csv": "timings only",
     "nvprof_out/gtx980_gpu_trace_no_header.csv": "no header",
     "nvprof_out/no_events_profiled.txt": "No events/metrics were profiled",
-    "nvprof_out/v100_several_runs_with_summaries.txt": "ERR_NVGPUCTRPERM",
     "paired/gtx1080_vectoradd_ncu2019_raw.txt": "before Volta",
     "paired/gv100_ncu_accelwattch_hw_perf.csv": "a table that a script made",
     "paired/v100_nvprof_hkbu_rodinia_samples.csv": "a table that a script made",
@@ -64,10 +63,18 @@ REFUSED = {
 }
 
 
+WITHOUT_PERMISSION = "nvprof_out/v100_several_runs_with_summaries.txt"
+
+
+def test_a_log_whose_metrics_failed_gives_its_timings_and_the_cause(shared):
+    result = metricdb.convert(shared / "samples" / WITHOUT_PERMISSION)
+    assert result.timings_only and "ERR_NVGPUCTRPERM" in result.warnings[-1]
+
+
 def test_no_sample_is_overlooked(shared, run):
     files = {str(path.relative_to(shared / "samples")) for path in (shared / "samples").glob("*/*")}
     dumps = {name for name in files if name.startswith("dumps/")}
-    assert files - dumps == set(READ) | set(REFUSED)
+    assert files - dumps == set(READ) | set(REFUSED) | {WITHOUT_PERMISSION}
     assert all("metricdb ingest" in run("convert", shared / "samples" / name).err for name in dumps)
 
 

@@ -12,7 +12,7 @@ import pytest
 from conftest import executable, output_of, seed
 
 import metricdb
-from metricdb.translation import name_lists
+from metricdb.porting import name_lists
 
 BRANCH = "smsp__sass_average_branch_targets_threads_uniform.pct"
 COLLECTED = f"{BRANCH},smsp__sass_branch_targets_threads_divergent.sum"

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from metricdb.results.layouts.figures import one_line, quoted
 from metricdb.results.records import KernelResult, Value
-from metricdb.support.tables import inert, printable
 from metricdb.translation import vocabularies
 from metricdb.translation.view import current
 
@@ -72,14 +72,6 @@ def text_value(number: float | None, unit: str) -> str:
     return text if len(text) <= _DIGITS else f"{number:.4e}"
 
 
-def _quoted(*texts: str) -> str:
-    return ",".join('"' + inert(_one_line(text)).replace('"', '""') + '"' for text in texts)
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", " ")
-
-
 def _figures(value: Value, event: bool, form: Callable[[float | None, str], str]) -> list[str]:
     numbers = [value.min, value.max, value.avg]
     if event:
@@ -93,31 +85,31 @@ def _summary_csv(kernels: Sequence[KernelResult], columns: Sequence[_Column], ev
         if event
         else ["Metric Name", "Metric Description", "Min", "Max", "Avg"]
     )
-    yield _quoted("Device", "Kernel", "Invocations", *middle)
+    yield quoted("Device", "Kernel", "Invocations", *middle)
     for kernel in kernels:
         for column in columns:
             if value := kernel.metrics.get(column.key):
-                described = _quoted(column.name) if event else _quoted(column.name, column.label)
+                described = quoted(column.name) if event else quoted(column.name, column.label)
                 figures = ",".join(_figures(value, event, csv_value))
-                yield f"{_quoted(kernel.device, kernel.kernel)},{kernel.invocations},{described},{figures}"
+                yield f"{quoted(kernel.device, kernel.kernel)},{kernel.invocations},{described},{figures}"
 
 
 def _summary_text(kernels: Sequence[KernelResult], columns: Sequence[_Column], event: bool) -> Iterator[str]:
     label_width = max(_NAME_WIDTH, *(len(column.label) + 3 for column in columns))
 
     def row(count: object, name: str, label: str, figures: Sequence[str]) -> str:
-        described = "" if event else f" {_one_line(label):>{label_width - 1}}"
+        described = "" if event else f" {one_line(label):>{label_width - 1}}"
         values = "".join(f" {text:>{_VALUE_WIDTH - 1}}" for text in figures)
-        return f"{count:>11} {_one_line(name):>{_NAME_WIDTH - 1}}{described}{values}"
+        return f"{count:>11} {one_line(name):>{_NAME_WIDTH - 1}}{described}{values}"
 
     headings = ["Min", "Max", "Avg", "Total"] if event else ["Min", "Max", "Avg"]
     yield row("Invocations", "Event Name" if event else "Metric Name", "Metric Description", headings)
     for device, group in groupby(kernels, key=lambda kernel: kernel.device):
-        yield f'Device "{_one_line(device)}"'
+        yield f'Device "{one_line(device)}"'
         for kernel in group:
             present = [column for column in columns if column.key in kernel.metrics]
             if present:
-                yield f"    Kernel: {_one_line(kernel.kernel)}"
+                yield f"    Kernel: {one_line(kernel.kernel)}"
             for column in present:
                 yield row(
                     kernel.invocations,
@@ -139,9 +131,9 @@ def _trace_column(kernels: Sequence[KernelResult], column: _Column, csv: bool) -
             text = f"{value.avg:.2f}"
         elif value and not csv and len(text) > _DIGITS:
             text = f"{value.avg / 1024**power:.{min(max(_DIGITS, len(column.name)) - 6, 12)}e}"
-        cells.append(_quoted(text) if csv and (value is None or unit == "level") else text)
+        cells.append(quoted(text) if csv and (value is None or unit == "level") else text)
     return [
-        _quoted(column.name) if csv else column.name,
+        quoted(column.name) if csv else column.name,
         {"percent": "%", "byte/s": _RATES[power]}.get(unit, ""),
         *cells,
     ]
@@ -156,17 +148,17 @@ def _trace(kernels: Sequence[KernelResult], columns: Sequence[_Column], csv: boo
     table = [_trace_column(kernels, column, csv) for column in columns]
     if csv:
         numbers = [
-            _quoted("Correlation_ID"),
+            quoted("Correlation_ID"),
             "",
             *(k.launch if (k.launch or "").isdigit() else i for i, k in enumerate(kernels)),
         ]
         for first, number, *cells in zip(fixed, numbers, *table, strict=True):
-            yield ",".join([_quoted(*first) if any(first) else ",,,", str(number), *cells])
+            yield ",".join([quoted(*first) if any(first) else ",,,", str(number), *cells])
         return
     widths = [max(_DIGITS, *map(len, column)) + 2 for column in table]
     for first, *cells in zip(fixed, *table, strict=True):
         clipped = (
-            _one_line(text)[: _LONGEST[heading]].rjust(width)
+            one_line(text)[: _LONGEST[heading]].rjust(width)
             for text, (heading, width) in zip(first, _TRACE_COLUMNS.items(), strict=True)
         )
         yield "".join([*clipped, *(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))]).rstrip()

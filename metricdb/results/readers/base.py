@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
+from metricdb.results.records import TimingType
+from metricdb.results.timelines.totals import Totals
+
 # Text as it was printed, a number from a binary file, or one of those for each instance of a unit.
 Cell = str | float | list[str] | list[float]
 
@@ -70,11 +73,19 @@ class Row(NamedTuple):
     duration: float | None = None
 
 
+class Hints(NamedTuple):
+    """What the stand-in asks of a binary file. `runs` has each launch's run, which `ncu-report` cannot tell."""
+
+    demangle: bool = True
+    runs: Sequence[int] = ()
+
+
 @dataclass
 class Reading:
     """The state of one file's reading. Each rank of a labelled log has a copy that shares the dictionaries."""
 
     emit: Callable[[Row], None]
+    hints: Hints = field(default_factory=Hints)
     run: int = 1
     rank: str | None = None
     warnings: dict[str, None] = field(default_factory=dict)
@@ -85,6 +96,13 @@ class Reading:
     dot_is_usual: bool = False
     # How many of nvprof's records each kernel has had so far, among the events (True) and among the metrics.
     serials: dict[tuple[Kernel, bool], int] = field(default_factory=dict)
+    totals: Totals = field(default_factory=Totals)
+    decimal: str | None = None  # the mark that the user named
+    # What the lines above a table of timings said of it, and the tables of timings that this run has had.
+    timing_device: str | None = None
+    timing_type: TimingType | None = None
+    within_range: bool = False
+    timing_tables: frozenset[str] = frozenset()
     saved_result: dict[str, Any] | None = None  # the fields of a file that `convert` itself wrote
 
     def warn(self, text: str) -> None:

@@ -5,24 +5,36 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from metricdb.database.bundled import Bundled
+from metricdb.errors import MetricDBError
+from metricdb.nvidia import nsys
 from metricdb.results.readers import documents, ncu_report, nvprof_sqlite, text, visual
 from metricdb.results.readers.base import Reading
+from metricdb.results.timelines import database as sqlite_file
+from metricdb.results.timelines import nsys as nsys_timeline
+from metricdb.results.timelines import nvprof as nvprof_timeline
+from metricdb.results.timelines.database import Database
+from metricdb.results.timelines.events import Timeline
+from metricdb.results.timelines.nvprof import NvprofTimeline
 from metricdb.support import spreadsheetml
 from metricdb.support.inputs import Input
 
+_NSYS_MAGIC = (b"NVIDIA Tegra Profiler", b"NVIDIA Nsight Systems")
 UNRECOGNISED = (
-    "no results of nvprof, ncu, Visual Profiler or Nsight Visual Studio Edition were found in it;"
+    "no results of nvprof, ncu, nsys, Visual Profiler or Nsight Visual Studio Edition were found in it;"
     " a table that a script made from them cannot be read, as its names and units are the script's own"
 )
 
 
 def read(file: Input, bundled: Bundled, reading: Reading) -> None:
-    if file.head.startswith(nvprof_sqlite.MAGIC):
-        with _on_disk(file, ".nvprof") as path:
-            nvprof_sqlite.read(path, bundled, reading)
+    if holds_a_timeline(file):
+        with _database(file) as database:
+            if nsys_timeline.is_one(database):
+                nvprof_sqlite.read_timeline(nsys_timeline.NsysTimeline(database), reading)
+            else:
+                nvprof_sqlite.read(database, bundled, reading)
     elif file.head.startswith(ncu_report.MAGIC) or file.name.endswith(".ncu-repz"):
         with _on_disk(file, ".ncu-rep", ncu_report.SUFFIXES) as path:
             ncu_report.read(path, reading)
@@ -36,6 +48,35 @@ def read(file: Input, bundled: Bundled, reading: Reading) -> None:
             reading.saved_result = document
     else:
         text.read(file, reading)
+
+
+def holds_a_timeline(file: Input) -> bool:
+    return file.head.startswith((sqlite_file.MAGIC, *_NSYS_MAGIC))
+
+
+@contextmanager
+def timeline_in(file: Input, bundled: Bundled, demangle: bool) -> Iterator[Timeline | None]:
+    """None for a file of nvprof's that has metrics or events."""
+    with _database(file) as database:
+        if nsys_timeline.is_one(database):
+            yield nsys_timeline.NsysTimeline(database, demangle)
+        else:
+            yield None if nvprof_sqlite.has_counters(database) else NvprofTimeline(database, bundled, demangle)
+
+
+@contextmanager
+def _database(file: Input) -> Iterator[Database]:
+    with ExitStack() as stack:
+        if file.head.startswith(sqlite_file.MAGIC):
+            path = stack.enter_context(_on_disk(file, ".sqlite"))
+        else:
+            path = stack.enter_context(nsys.exported(stack.enter_context(_on_disk(file, ".nsys-rep", nsys.SUFFIXES))))
+        database = stack.enter_context(sqlite_file.opened(path))
+        if not database.tables:
+            raise MetricDBError("this SQLite file is empty: it has no tables")
+        if not (nsys_timeline.is_one(database) or nvprof_timeline.is_one(database)):
+            raise MetricDBError("this SQLite file is not an nvprof profile, nor an export of nsys")
+        yield database
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from sys import intern
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import ncu, report
 from metricdb.results.readers import text
-from metricdb.results.readers.base import NCU, Cause, Kernel, Place, Reading, Row
+from metricdb.results.readers.base import NCU, Cause, Hints, Kernel, Place, Reading, Row
 from metricdb.results.readers.ncu_launches import device_name
 from metricdb.support import progress
 
@@ -29,7 +29,7 @@ def read(path: str, reading: Reading) -> None:
         try:
             for number, launch in enumerate(report.launches(path)):
                 progress.show(f"{len(rows)} launches")
-                rows.append(_row(number, launch))
+                rows.append(_row(number, launch, reading.hints))
         except MetricDBError as error:
             failure = error  # the installed ncu may be newer than the package
         else:
@@ -43,7 +43,8 @@ def read(path: str, reading: Reading) -> None:
             "reading a report needs the `report` extra (pip install ncu-report) or ncu on PATH"
         ) from None
     reading.dot_is_usual = True
-    text.read(tool.ask("--import", path, "--page", "raw", "--csv", "--print-units", "base"), reading)
+    names = () if reading.hints.demangle else ("--print-kernel-base", "mangled")
+    text.read(tool.ask("--import", path, "--page", "raw", "--csv", "--print-units", "base", *names), reading)
 
 
 def is_whole(path: str) -> bool:
@@ -81,7 +82,7 @@ def _payload_size(header: bytes) -> int:
     return 0
 
 
-def _row(number: int, launch: report.Launch) -> Row:
+def _row(number: int, launch: report.Launch, hints: Hints) -> Row:
     def plain(metric: str) -> str | None:
         value = launch.values.get(metric)
         return None if value is None else str(value).removesuffix(".0")
@@ -93,4 +94,6 @@ def _row(number: int, launch: report.Launch) -> Row:
     sizes = [plain("launch__grid_size"), plain("launch__block_size")]
     shape = "x".join(filter(None, sizes)) if all(sizes) else None
     place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"), shape)
-    return Row(Kernel(NCU, 1, device, launch.kernel, cc), tuple(map(intern, launch.values)), launch.units, cells, place)
+    run = hints.runs[number] if number < len(hints.runs) else 1
+    kernel = Kernel(NCU, run, device, launch.kernel if hints.demangle else launch.symbol, cc)
+    return Row(kernel, tuple(map(intern, launch.values)), launch.units, cells, place)

@@ -1,50 +1,55 @@
-"""The SQLite files of `nvprof -o`. They are opened read-only."""
+"""The metrics and events in a file of `nvprof -o`."""
 
 from __future__ import annotations
 
 import sqlite3
 import struct
 from collections import defaultdict
-from contextlib import closing
 from typing import Any
 
-from metricdb.database.bundled import Bundled, connect_read_only
-from metricdb.errors import MetricDBError
+from metricdb.database.bundled import Bundled
 from metricdb.nvidia.engine import VALUE_KINDS
 from metricdb.results.kernel_names import demangle
 from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, Cause, Cell, Kernel, Place, Reading, Row
+from metricdb.results.timelines.database import Database
+from metricdb.results.timelines.events import Timeline
+from metricdb.results.timelines.nvprof import NvprofTimeline
 
-MAGIC = b"SQLite format 3\0"
+_COUNTER_TABLES = ("METRIC", "METRIC_INSTANCE", "EVENT", "EVENT_INSTANCE")
 _PREFIX = "CUPTI_ACTIVITY_KIND_"
 _FLAGS = {1: "<OVERFLOW>", 2: "<INVALID>"}  # CUpti_ActivityFlag
 
 
-def read(path: str, bundled: Bundled, reading: Reading) -> None:
-    try:
-        with closing(connect_read_only(path)) as db:
-            db.row_factory = sqlite3.Row
-            db.text_factory = lambda raw: raw.decode(errors="replace")
-            _Profile(db, bundled, reading).read()
-    except (sqlite3.Error, IndexError, TypeError, struct.error, UnicodeDecodeError) as error:
-        raise MetricDBError(f"the database is truncated or damaged ({error})") from None
+def has_counters(database: Database) -> bool:
+    return any(database.has_rows(_PREFIX + table) for table in _COUNTER_TABLES)
+
+
+def read(database: Database, bundled: Bundled, reading: Reading) -> None:
+    timeline = NvprofTimeline(database, bundled)
+    # With counters, the kernels' own records are of their replay. Any calls show that it has a true timeline too.
+    if not has_counters(database) or database.has_rows(f"{_PREFIX}RUNTIME"):
+        read_timeline(timeline, reading)
+    if has_counters(database):
+        database.connection.row_factory = sqlite3.Row
+        _Profile(database, timeline, bundled, reading).read()
+
+
+def read_timeline(timeline: Timeline, reading: Reading) -> None:
+    reading.causes[Cause.NO_ROWS] = "its timeline has no kernels, copies or API calls: the program did not use CUDA"
+    reading.totals.add_timeline(timeline)
+    for remark in timeline.remarks() if timeline.tool == NVPROF else ():
+        reading.warn(remark)
 
 
 class _Profile:
-    def __init__(self, db: sqlite3.Connection, bundled: Bundled, reading: Reading) -> None:
-        self.db, self.bundled, self.reading = db, bundled, reading
-        self.tables = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-        self.strings = {row["_id_"]: row["value"] for row in self.rows("StringTable")}
+    def __init__(self, database: Database, timeline: NvprofTimeline, bundled: Bundled, reading: Reading) -> None:
+        self.db, self.tables, self.text = database.connection, database.tables, timeline.text
+        self.bundled, self.reading = bundled, reading
 
     def rows(self, table: str) -> Any:
         return self.db.execute(f"SELECT * FROM {table} ORDER BY rowid") if table in self.tables else []
 
-    def text(self, value: Any) -> str:
-        return str(self.strings.get(value, value))  # older files hold the text itself
-
     def read(self) -> None:
-        if f"{_PREFIX}METRIC" not in self.tables:
-            raise MetricDBError("this SQLite file is not an nvprof profile")
-        self.reading.causes[Cause.NO_ROWS] = "this profile holds a timeline only: no metrics or events were collected"
         devices = {
             row["id"]: (self.text(row["name"]), f"{row['computeCapabilityMajor']}.{row['computeCapabilityMinor']}")
             for row in self.rows(f"{_PREFIX}DEVICE")
@@ -54,7 +59,8 @@ class _Profile:
             for row in self.rows(_PREFIX + table):
                 if cells := values.pop(row["correlationId"], None):
                     product, cc = devices.get(row["deviceId"], (UNKNOWN_DEVICE, None))
-                    kernel = Kernel(NVPROF, 1, f"{product} ({row['deviceId']})", demangle(self.text(row["name"])), cc)
+                    name = demangle(self.text(row["name"])) if self.reading.hints.demangle else self.text(row["name"])
+                    kernel = Kernel(NVPROF, 1, f"{product} ({row['deviceId']})", name, cc)
                     place = Place(str(row["correlationId"]), str(row["contextId"]), str(row["streamId"]))
                     units, duration = ("",) * len(cells), float(row["end"] - row["start"])
                     self.reading.emit(Row(kernel, tuple(cells), units, list(cells.values()), place, None, duration))

@@ -7,13 +7,13 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from metricdb.results.readers import ncu_csv, ncu_text, nvprof_tables, visual
+from metricdb.results.readers import ncu_csv, ncu_text, nsys_stats, nvprof_tables, nvprof_timings, visual
 from metricdb.results.readers.base import Cause, Reading, Section
 from metricdb.results.readers.csv_rows import Header
 from metricdb.results.readers.prefixes import split_prefix
 from metricdb.support.inputs import MAX_LINE, Input
 
-_HEADER_WORD = re.compile(r"kernel|start time", re.I)
+_HEADER_WORD = re.compile(r"kernel|start time|time ?\(%\)|start.{0,12}duration", re.I)
 _NEW_RUN = re.compile(r"(?:==\d+==|={8}) Profiling result:")
 # A paste that lost its line breaks: nvprof's remarks, headers and rows follow each other after a blank.
 _LOST_BREAK = re.compile(r' (?===\d+== |"Device","|"[^",]{1,80} \(\d+\)",")')
@@ -55,11 +55,6 @@ _SIGNS = [
         Cause.NO_METRICS_PROFILED, r"No events/metrics were profiled", "nvprof says: No events/metrics were profiled."
     ),
     _Sign(Cause.PROFILER_FAILED, r"^(?:==ERROR==|==\d+== Error:|={8} Error:) *(.{1,200})", "the profiler failed: {}"),
-    _Sign(
-        Cause.OTHER_KIND_OF_TABLE,
-        r"^\W*Start\W+Duration\b|Time ?\(%\)\W+Time\W+Calls",
-        "it holds timings only, no metrics or events",
-    ),
     _Sign(
         Cause.OTHER_KIND_OF_FILE,
         r"^Available (?:Metrics|Events):|^Metric Name\s.*(?:Description|Passes)|^\w+__\w+ +(?:Counter|Ratio) ",
@@ -139,6 +134,7 @@ class _Log:
             self.reading.warn("the last line has no line end, so the file may be truncated inside its last value")
 
     def _other_line(self, line: str) -> None:
+        nvprof_timings.note_title(line, self.reading)
         if self.section and _NEW_RUN.match(line):
             self._open(None)
             self.reading.run += 1
@@ -161,8 +157,15 @@ class _Log:
 
 
 def _start(line: str, reading: Reading) -> Section | None:
-    header = Header.parse(line) if _HEADER_WORD.search(line) else None
-    for start in (ncu_csv.start, nvprof_tables.start_csv, visual.start_csv):
+    may_be_header = bool(_HEADER_WORD.search(line))
+    header = Header.parse(line) if may_be_header else None
+    for start in (
+        ncu_csv.start,
+        nvprof_tables.start_csv,
+        visual.start_csv,
+        nvprof_timings.start_csv,
+        nsys_stats.start_csv,
+    ):
         if header and (section := start(header, reading)):
             _note_cause(line[:2000], reading)
             reading.causes.setdefault(
@@ -173,6 +176,9 @@ def _start(line: str, reading: Reading) -> Section | None:
         reading.causes[Cause.OTHER_KIND_OF_TABLE] = (
             "the table's header lacks one of the columns for a metric's name and values"
         )
+    if may_be_header and (section := nvprof_timings.start_text(line, reading) or nsys_stats.start_text(line, reading)):
+        reading.causes.setdefault(Cause.NO_ROWS, "its table of timings has no rows to read: the file may be truncated")
+        return section
     return nvprof_tables.start_text(line, reading) or ncu_text.start(line, reading)
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from metricdb.model import APPROXIMATE
 from metricdb.results.readers.base import VSE, Cell, Row
-from metricdb.results.values.numbers import Numbers
+from metricdb.results.readers.numbers import Numbers
+from metricdb.results.records import KERNEL_TIME
 from metricdb.results.values.tally import Batch, Kind, Stats, Tally
 from metricdb.translation import names, vocabularies
 from metricdb.translation.view import View
@@ -21,6 +22,7 @@ _SUFFIXED = re.compile(r"(.*?)\s*(%|[KMGT]?B/s)?", re.I | re.S)
 _SCALES = {"": 1, "%": 1, **{f"{prefix}b/s": 1024**power for power, prefix in enumerate(["", *"kmgt"])}}
 _UNIT_OF_SUFFIX = {"%": "percent", "/": "byte/s"}
 _AVERAGED = ("percent", "fraction", "ratio", "level")
+_TIME_UNDER_REPLAY = Kind("s", APPROXIMATE, "Timed while nvprof collected counters, which slows a kernel.")
 # VSE's columns that are nvprof metrics too, and the factor between them.
 _VSE_AS_NVPROF = {
     "gpu_executed_ipc": ("ipc", 1),
@@ -57,6 +59,9 @@ class LegacyValues:
             for name, unit, mean, low, high in zip(row.names, row.units, row.cells, lows, highs, strict=True):
                 for target in self.targets(name, row.kernel.tool):
                     self._add(tally, target, row, unit, (mean, low, high) if row.spread else (mean,))
+            if row.duration and KERNEL_TIME in (self.wanted or ()):
+                time = row.duration / 1e9
+                tally.add(KERNEL_TIME, Stats(_TIME_UNDER_REPLAY, time, time, time, 1, 0.0))
 
     def _targets(self, name: str, tool: str) -> list[_Target]:
         mapping = vocabularies.find(self.view, name)

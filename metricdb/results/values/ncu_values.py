@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from metricdb.model import APPROXIMATE, is_replayed
 from metricdb.recipes import expression
 from metricdb.results.readers.base import Cell, Row
+from metricdb.results.readers.numbers import Numbers
 from metricdb.results.values.formulas import Formula, Formulas, Sheet
 from metricdb.results.values.labels import Labels
-from metricdb.results.values.numbers import Numbers
 from metricdb.results.values.tally import Batch, Stats, Tally
 
 _NANOSECONDS = {p + s: 1000.0**power for power, p in enumerate(["n", "u", "m", ""]) for s in ("s", "second")}

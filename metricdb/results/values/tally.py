@@ -85,7 +85,7 @@ class Tally:
         if stats.count < self.invocations:
             why = self.reasons.get(name, "not in the file")
             note = f"Covers {stats.count} of {self.invocations} launches; for the rest, {why}. {note or ''}".strip()
-        rounded = is_notable(stats.error, mean)
+        rounded = is_notable(stats.error, mean, stats.kind.unit)
         low, high = (None if end is None else tidy(end) for end in (stats.low, stats.high))
         return Value(low, high, tidy(mean), stats.kind.unit, fidelity, rounded, stats.error, stats.count, note)
 
@@ -93,8 +93,9 @@ class Tally:
 Batch = dict[Tally, list[Row]]
 
 
-def is_notable(error: float, value: float) -> bool:
-    return error > max(_NOTABLE_SIZE, _NOTABLE_SHARE * abs(value))
+def is_notable(error: float, value: float, unit: str | None = None) -> bool:
+    """A kernel's time in seconds is tiny, so there only the share counts."""
+    return error > max(0 if unit == "s" else _NOTABLE_SIZE, _NOTABLE_SHARE * abs(value))
 
 
 def tidy(number: float) -> float:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from metricdb.database import records
 from metricdb.results.readers.base import NCU, Row
+from metricdb.results.readers.numbers import Numbers
 from metricdb.results.records import KernelResult
 from metricdb.results.values.formulas import Formulas
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.legacy_values import LegacyValues
 from metricdb.results.values.ncu_values import NcuValues
-from metricdb.results.values.numbers import Numbers
 from metricdb.results.values.remarks import Remarks
 from metricdb.results.values.tally import Batch, Tally
 from metricdb.translation.view import View
@@ -98,9 +98,10 @@ class Tallying:
         self.batches.clear()
         self.waiting, self.limit = 0, _BATCH_CELLS
 
-    def finish(self, dot_is_usual: bool) -> list[KernelResult]:
+    def finish(self, dot_is_usual: bool, runs: Mapping[tuple[str | None, int], int]) -> list[KernelResult]:
+        """`runs` numbers the runs of a log that has several ranks, by the rank and its own count of runs."""
         self._flush(dot_is_usual)
-        remarks, runs = Remarks(self.view), _run_numbers(list(self.tallies.values()))
+        remarks = Remarks(self.view)
         kernels = []
         for tally in self.tallies.values():
             kernel, place = tally.kernel, tally.place
@@ -143,12 +144,3 @@ class Tallying:
             names = self.request.wanted if listed else reasons
             self._missing[key] = {name: reasons.get(name, "not in the file") for name in names if name not in present}
         return self._missing[key]
-
-
-def _run_numbers(tallies: Sequence[Tally]) -> dict[tuple[str | None, int], int]:
-    """Where a log has several ranks, each counted its runs from 1. This numbers them all; otherwise it is empty."""
-    runs = dict.fromkeys((tally.kernel.rank, tally.kernel.run) for tally in tallies)
-    if len({rank for rank, _ in runs}) < 2:
-        return {}
-    ordered = sorted(runs, key=lambda key: (len(key[0] or ""), key[0] or "", key[1]))
-    return {key: number for number, key in enumerate(ordered, 1)}

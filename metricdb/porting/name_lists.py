@@ -1,0 +1,195 @@
+"""The names in a file: a plain list, a script, source code, or a profiler's result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+
+from metricdb.errors import MetricDBError
+from metricdb.porting import mentions
+from metricdb.porting.options import BY_LETTER, BY_NAME
+from metricdb.results.readers import detect
+from metricdb.results.readers.base import NCU, Reading, Row
+from metricdb.results.values.labels import Labels
+from metricdb.support import spreadsheetml
+from metricdb.support.inputs import Input, Readable, open_input, reopenable
+from metricdb.translation import names, suggestions, vocabularies
+from metricdb.translation.view import View, current
+
+MAX_BYTES = 4 * 2**20
+_COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
+# The list may be the next word, or the next string of a Python list. -m and -e mean other things to other programs.
+_LONG_OPTION = re.compile(r"""(?<![\w-])--(metric|event)s["']?(?:=|,? +)(?:f(?=["']))?["']?([^\s"';|&)\]]+)""")
+_NVPROF = re.compile(r"nvprof(?:\.exe)?\b(?![./-])[)}]?", re.I)
+_TOKEN = re.compile(r"""[\s"',]*+(?:f(?=["']))?["']?([^\s"';|&)\]]++)""")
+_CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nvprof|grep) """)
+_QUOTED = re.compile(r""""([^"\n]{1,5000})"|'([^'\n]{1,5000})'""")
+_SUBSCRIPT = re.compile(r"""(?<=[\w)\]])\[ *["'][^"'\n]{1,200}["'] *\]""")
+_WORD = re.compile(r"(?<![\w./$-])(?<!\$[{(])(?:(\w+):)?([A-Za-z_][\w.]*+)(?! *\+?=(?!=)|[(/-])")
+_FIELD = re.compile(r"(?<!\$)\{\w+[^{}]{0,20}\}")  # of an f-string
+_SHELL_VALUES = re.compile(r"^(?:export |local |declare -\w+ )?\w+ *[+:?]?=|^for \w+ in ")
+_NOT_SHELL = re.compile(r"^(?:import |from \w+ import|def |#include)|^\w+ = [\[{(\"']", re.M)
+_PAPI = re.compile(r"cuda:::(metric|event):(\w+)")
+_LIST_MARK = re.compile(r"^(?:[-*\u2022]|\d+[.)]?) +")
+
+
+@dataclass
+class NameList:
+    names: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # text that was taken for a title or a variable
+
+
+def read(path: Readable, for_check: bool = False) -> NameList:
+    """A typo is kept, so that the caller reports it."""
+    view = current()
+    with reopenable(path) as anew:
+        with open_input(anew()) as file:
+            found = of_a_result(view, file)
+        with open_input(anew()) as file:
+            found = found or extract(view, file.text(MAX_BYTES), for_check)
+            if not found.names:
+                raise MetricDBError("no metric names were found in it")
+    return found
+
+
+def read_names(path: Readable) -> list[str]:
+    """The metric names in a list, a script, source code or a result.
+
+    path: a path, a file object, or `-` for standard input.
+    """
+    return read(path).names
+
+
+def of_a_result(view: View, file: Input) -> NameList | None:
+    """The metrics that a profiler's result has values of. None if the file is no result."""
+    if spreadsheetml.is_workbook(file.beginning()):
+        first_row = next(spreadsheetml.rows(file.text(spreadsheetml.MAX_BYTES)), [])
+        headings = (f"vse:{' '.join(cell.split())}" for cell in first_row)
+        return NameList([name for name in headings if vocabularies.find(view, name)])
+    layouts: dict[tuple[str, tuple[str, ...]], None] = {}
+
+    def note(row: Row) -> None:
+        layouts[row.kernel.tool, row.names] = None
+
+    reading, labels = Reading(note), Labels(view.bundled.labels)
+    with suppress(MetricDBError):
+        detect.read(file, view.bundled, reading)
+    found = NameList()
+    for tool, name in dict.fromkeys((tool, name) for tool, listed in layouts for name in listed):
+        known = (labels.counter_for(name) or "") if tool == NCU else name
+        mapping = vocabularies.find(view, known)
+        (found.names if mapping else found.skipped).append(vocabularies.qualified(view, mapping) if mapping else name)
+    found.names = list(dict.fromkeys(found.names))
+    return found if layouts or reading.totals.of else None
+
+
+def extract(view: View, text: str, for_check: bool = False) -> NameList:
+    """Counters count where they are asked for or where there is nothing else: a table may pair them with names.
+
+    `for_check`, it is the other way round.
+    """
+
+    @cache
+    def known(word: str) -> bool:
+        return vocabularies.find(view, word) is not None
+
+    # A list may go on after a backslash, and a web page's copy has line numbers.
+    joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text))
+    lines = [line for raw in joined.splitlines() if (line := _COMMENT.sub("", raw).strip()) and not line.isdigit()]
+    found, arguments = NameList(), list(_option_arguments(lines))
+    counters = list(mentions.counters_in(view, joined))
+    whole = [mention.name for mention in counters if not mention.partial]
+    if not arguments and not any(map(_CODE.search, lines)) and "cuda:::" not in text:
+        _plain_list(view, lines, known, found)
+        found.names = list(dict.fromkeys(found.names))
+        return found
+    for argument in arguments:
+        if re.fullmatch(r"[\w.:]+", argument) and not argument.startswith("regex:"):
+            found.names.append(argument)
+        elif "regex:" not in argument:
+            found.skipped.append(argument)
+    found.names += [f"event:{name}" if kind == "event" else name for kind, name in _PAPI.findall(joined)]
+    if (found.skipped or not arguments) and not for_check:
+        found.names += _legacy_mentions(view, [_PAPI.sub("", line) for line in lines], known)
+    if for_check or not found.names or "cuda:::" in text or (found.skipped and arguments):
+        found.names += [name for name in whole if for_check or ":" not in name]
+    found.skipped += [mention.name for mention in counters if mention.partial]
+    found.names = list(dict.fromkeys(found.names))
+    return found
+
+
+def _option_arguments(lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        calls = list(_NVPROF.finditer(line))
+        lists = [(option[1], option[2]) for option in _LONG_OPTION.finditer(line)] if not calls else []
+        for call, end in zip(calls, [*(later.start() for later in calls[1:]), len(line)], strict=False):
+            lists += _of_a_call(line, call.end(), end)
+        if calls and not lists:  # the options may be joined to it from elsewhere on the line
+            lists = [(o[1], o[2]) for o in _LONG_OPTION.finditer(re.split(r"\s\./", line)[0])]
+        for kind, listed in lists:
+            yield from (f"event:{name}" if kind == "event" else name for name in names.split(listed))
+
+
+def _of_a_call(line: str, at: int, end: int) -> Iterator[tuple[str, str]]:
+    """nvprof's options end at its program, and what follows belongs to that."""
+    while token := _TOKEN.match(line, at, end):
+        at = token.end()
+        name, equals, value = token[1].partition("=")
+        option = BY_NAME.get(name) or (BY_LETTER.get(name[-1]) if re.fullmatch(r"-\w+", name) else None)
+        if not option and not name.startswith(("-", "$", "{", "+", "%")):
+            return
+        if option and option.takes_value and not equals and (token := _TOKEN.match(line, at, end)):
+            at, value = token.end(), token[1]
+        if option and option.name in ("--metrics", "--events"):
+            yield option.name.strip("-s"), value
+
+
+def _plain_list(view: View, lines: list[str], known: Callable[[str], bool], found: NameList) -> None:
+    for line in lines:
+        cells = [line] if line.startswith("regex:") and "," not in line else re.split(r"[,;\t|]", line)
+        cells = [_LIST_MARK.sub("", cell.strip()).strip("\"'` ") for cell in cells]
+        for cell in filter(lambda cell: re.search("[A-Za-z]", cell), cells):
+            words = cell.split()
+            if known(cell) or cell.lower() == "all":
+                found.names.append(cell)
+            elif cell.endswith(":") or not all("_" in word or known(word) for word in words):
+                typo = len(words) == 1 and not cell.endswith(":") and suggestions.similar(view, cell)
+                (found.names if typo else found.skipped).append(cell)
+            else:
+                found.names += words
+
+
+def _legacy_mentions(view: View, lines: list[str], known: Callable[[str], bool]) -> Iterator[str]:
+    """Known names among the values in code: in strings, and in a shell's assignments and loops."""
+    code = "\n".join(lines)
+    is_shell, in_values = not _NOT_SHELL.search(code), False
+    only_events = "cuptiEventGetIdFromName" in code and "cuptiMetricGetIdFromName" not in code
+    of_events = False
+    for line in lines:
+        line = _SUBSCRIPT.sub("", line)  # a column of a table
+        unquoted = _QUOTED.sub("", line).lower()
+        if re.search(r"[=(]|define", unquoted):  # it holds for the rest of a list
+            of_events = only_events or ("event" in unquoted and "metric" not in unquoted)
+        in_values = is_shell and (in_values or bool(_SHELL_VALUES.match(line)))
+        for word in _values_in(view, line, in_values, known):
+            yield f"event:{word}" if of_events and known(f"event:{word}") else word
+        in_values = in_values and ")" not in line and (line.endswith("(") or not _SHELL_VALUES.match(line))
+
+
+def _values_in(view: View, line: str, without_quotes: bool, known: Callable[[str], bool]) -> Iterator[str]:
+    """A plain English word, such as `branch`, counts only as a whole string; and a column's heading never does."""
+    strings = [_FIELD.sub(" ", found[1] or found[2]) for found in _QUOTED.finditer(line)]
+    for text in [*strings, *([_QUOTED.sub(" ", line)] if without_quotes else [])]:
+        if " " in text and "_" not in text and known(text) and known(f"nvprof:{text}"):
+            yield text
+        for prefix, word in _WORD.findall(text):
+            name = f"{prefix}:{word}" if prefix in view.bundled.vocabularies else word
+            mapping = vocabularies.find(view, name) if known(name) else None
+            if not mapping or (name == word and mapping.vocabulary == "vse"):
+                continue
+            is_plain = name.isalpha() and name != "ipc" and (mapping.name != name or name.islower())
+            if not is_plain or text == mapping.name:
+                yield name

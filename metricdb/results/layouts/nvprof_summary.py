@@ -1,0 +1,131 @@
+"""nvprof's summary of timings: GPU activities, API calls and NVTX ranges."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from metricdb.results.layouts import figures, nvprof_paging
+from metricdb.results.layouts.figures import Figure, Style, cell, one_line, quoted
+from metricdb.results.records import Timing
+from metricdb.results.timelines import attribution
+from metricdb.results.timelines.events import Timeline
+from metricdb.results.timelines.totals import Total, count, merged
+
+GPU, API, RANGE = "GPU activities", "API calls", "Range"
+_NOTHING = {GPU: "No kernels were profiled", API: "No API activities were profiled"}
+_HEADINGS = ("Type", "Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name")
+_WIDTHS = (16, 9, 10, 10, 10, 10, 10)
+_UNNAMED = "<unnamed>"
+
+Entries = Sequence[tuple[str, Total]]  # by name
+Parts = Mapping[str, Entries]
+
+
+class Wanted(NamedTuple):
+    gpu: bool = True
+    api: bool = True
+    per_gpu: bool = False
+
+    def of(self, gpu: Entries, api: Entries) -> dict[str, Entries]:
+        return {part: entries for part, entries, shown in ((GPU, gpu, self.gpu), (API, api, self.api)) if shown}
+
+
+def _times(total: Total) -> list[Figure]:
+    return [figures.time(time) for time in (total.sum, total.sum // total.calls, total.low, total.high)]
+
+
+def _units(parts: Parts, style: Style) -> list[str]:
+    """The first part that has rows decides for all."""
+    rows = [_times(total) for _, total in next(filter(None, parts.values()), ())]
+    return [figures.column_unit((row[column] for row in rows), style, "s") for column in range(4)]
+
+
+def _line(cells: Sequence[str], name: str, style: Style) -> str:
+    if style.csv:
+        return ",".join([*cells, name])
+    return ("".join(text.rjust(width) for text, width in zip(cells, _WIDTHS, strict=True)) + f"  {name}").rstrip()
+
+
+def _table(parts: Parts, style: Style, units: Sequence[str], where: str = "") -> Iterator[str]:
+    """`where` ends the sentence about a part without rows."""
+    if GPU in parts and not parts[GPU] and RANGE not in parts:
+        yield f"{_NOTHING[GPU]}."
+    if any(parts.values()):
+        headings = [quoted(text) if style.csv else text for text in _HEADINGS]
+        yield _line(headings[:-1], headings[-1], style)
+        if style.has_unit_row:
+            yield _line(["", "%", units[0], "", *units[1:]], "", style)
+    for part, entries in parts.items():
+        yield from _rows(part, entries, style, units)
+        if not entries and (part == API or RANGE in parts):
+            yield f"{_NOTHING[part]}{where}."
+
+
+def _rows(part: str, entries: Entries, style: Style, units: Sequence[str]) -> Iterator[str]:
+    whole = sum(total.sum for _, total in entries) or 1
+    for index, (name, total) in enumerate(sorted(entries, key=lambda entry: -entry[1].sum)):
+        share = 100 * total.sum / whole
+        times = [cell(time, unit, 8, style) for time, unit in zip(_times(total), units, strict=True)]
+        if style.csv:
+            start = [quoted(f"{part}:" if part == RANGE else part), f"{share:.6f}"]
+        else:
+            start = ["" if index else f"{part}:", f"{share:.2f}" if style.has_unit_row else f"{share:.2f}%"]
+        yield _line(
+            [*start, times[0], str(total.calls), *times[1:]], quoted(name) if style.csv else one_line(name), style
+        )
+
+
+def of_timeline(timeline: Timeline, style: Style, wanted: Wanted) -> Iterator[str]:
+    on_devices: dict[tuple[str, str], Total] = {}
+    for activity in timeline.activities():
+        count(on_devices, (activity.device, activity.name), activity.duration)
+    calls: dict[tuple[str, int], Total] = {}
+    for call in timeline.calls():
+        count(calls, (call.name, call.variant), call.duration)
+    everywhere = merged((name, total) for (_, name), total in on_devices.items())
+    parts = wanted.of(list(everywhere.items()), [(name, total) for (name, _), total in calls.items()])
+    yield f"{style.prefix} Profiling result:"
+    if wanted.per_gpu:
+        for device in timeline.devices() if wanted.gpu else ():
+            own = {GPU: [(name, total) for (where, name), total in on_devices.items() if where == device]}
+            yield from ("", f'{style.prefix} Device "{one_line(device)}"', *_table(own, style, _units(own, style)))
+            yield from nvprof_paging.summary(timeline, style, device)
+    else:
+        yield from _table(parts, style, _units(parts, style))
+        yield from nvprof_paging.summary(timeline, style) if wanted.gpu else ()
+    yield from _ranges(attribution.by_range(timeline), style, wanted, _units(parts, style))
+
+
+def _ranges(found: list[attribution.InRange], style: Style, wanted: Wanted, units: Sequence[str]) -> Iterator[str]:
+    if found:
+        yield from ("", f"{style.prefix} NVTX result:")
+    for (_, thread, thread_name), of_thread in groupby(found, key=lambda entry: entry.key.thread):
+        yield f'{style.prefix}   Thread "{one_line(thread_name or _UNNAMED)}" (id = {thread})'
+        for domain, entries in groupby(of_thread, key=lambda entry: entry.key.domain):
+            yield f'{style.prefix}     Domain "{one_line(domain or _UNNAMED)}"'
+            for entry in entries:
+                parts = {RANGE: [(entry.key.name, entry.own)], **wanted.of([*entry.gpu.items()], [*entry.api.items()])}
+                yield f'{style.prefix}       Range "{one_line(entry.key.name)}"'
+                yield from (*_table(parts, style, units, " in this range"), "")
+
+
+def of_timings(timings: Iterable[Timing], style: Style, wanted: Wanted | None = None) -> str:
+    """From totals alone, which say nothing of unified memory or of what ran within a range."""
+    lines = []
+    for _, of_run in groupby(timings, key=lambda timing: timing.run):
+        entries: dict[str, list[tuple[str, Total]]] = {GPU: [], API: [], RANGE: []}
+        for timing in of_run:
+            times = (round(seconds * 1e9) for seconds in (timing.total, timing.min, timing.max))
+            entries[{"api": API, "range": RANGE}.get(timing.type, GPU)].append(
+                (timing.name, Total(timing.calls, *times))
+            )
+        parts = (wanted or Wanted()).of(entries[GPU], entries[API])
+        lines += [f"{style.prefix} Profiling result:", *_table(parts, style, _units(parts, style))]
+        if entries[RANGE]:
+            lines += ["", f"{style.prefix} NVTX result:"]
+        for name, total in entries[RANGE]:
+            own = {RANGE: [(name, total)]}
+            lines += [f'{style.prefix}       Range "{one_line(name)}"', *_table(own, style, _units(own, style)), ""]
+    return "".join(f"{line}\n" for line in lines)

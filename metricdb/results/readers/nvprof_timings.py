@@ -1,0 +1,200 @@
+"""nvprof's timings as text and CSV: its summaries, and its traces of the GPU and of the API."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from metricdb.results.readers.base import NVPROF, Place, Reading, Section
+from metricdb.results.readers.csv_rows import CsvTable, Header
+from metricdb.results.readers.timing_rows import NANOSECONDS, Printed, TimingRows, type_of
+from metricdb.results.records import TimingType
+
+_TIME = r"\d[\d.,]*(?:e[-+]\d+)?(?:ns|us|ms|s)?"
+_SUMMARY_HEADER = re.compile(r"Time\(%\)\s+Time\s+Calls\s+Avg\s+Min\s+Max\s+Name\s*$", re.I)
+_SUMMARY_ROW = re.compile(
+    rf"(?:([A-Z][A-Za-z ()]{{1,20}}):)?\s+\d[\d.,]*%?\s+({_TIME})\s+(\d+)"
+    rf"\s+({_TIME})\s+({_TIME})\s+({_TIME})(?:  (.*))?$"
+)
+_SUMMARY_UNITS = re.compile(r"\s*%((?:\s+(?:ns|us|ms|s)){4})\s*$")
+_TRACE_HEADER = re.compile(r"Start\s+Duration\s.*\bName\s*$", re.I)
+_TRACE_ROW = re.compile(rf"\s*({_TIME})\s+({_TIME}|-)\s")
+_TRACE_UNITS = re.compile(r"\s*(?:ns|us|ms|s)\s+(ns|us|ms|s)\b")
+_TITLE = re.compile(
+    r'=[=\d]+ +(?:Device "(.*)"|(API calls):|(Range) "|(NVTX|Profiling|Unified Memory profiling) result:)'
+)
+_SUMMARY_COLUMNS = ("time", "avg", "min", "max")
+# In a trace, these rows are moments, or belong to the table of unified memory.
+_NOT_TIMED = ("[Unified Memory", "[Range", "[Marker")
+
+
+def note_title(line: str, reading: Reading) -> None:
+    """What a line of nvprof's says of the table that follows. Old versions have no column for the type."""
+    if found := _TITLE.match(line):
+        device, api, is_range, _ = found.groups()
+        reading.timing_device = device
+        reading.timing_type = "range" if is_range else None
+        reading.within_range = bool(is_range) or (reading.within_range and bool(api))
+        if api:
+            reading.timing_type = "api"
+
+
+def start_csv(header: Header, reading: Reading) -> Section | None:
+    if header.has("time(%)", "calls", "name", *_SUMMARY_COLUMNS):
+        return _CsvSummary(header, reading)
+    return _CsvTrace(header, reading) if header.has("start", "duration", "name") else None
+
+
+def start_text(line: str, reading: Reading) -> Section | None:
+    if _SUMMARY_HEADER.search(line):
+        return _TextSummary(reading)
+    return _TextTrace(line, reading) if _TRACE_HEADER.search(line[:1000]) else None
+
+
+class _Summary:
+    """Under an NVTX range, nvprof lists again what ran in it. Only the range's own row counts."""
+
+    def __init__(self, reading: Reading, dot_is_usual: bool) -> None:
+        self.reading, self.rows = reading, TimingRows(reading, NVPROF, dot_is_usual)
+        self.units: Sequence[str] = [""] * len(_SUMMARY_COLUMNS)
+        self.part = {"api": "api calls", "range": "range"}.get(reading.timing_type or "", "gpu activities")
+        self.in_range, reading.timing_type = reading.within_range, None
+
+    def add(self, part: str | None, name: str, calls: str, times: Sequence[str], line: str) -> None:
+        self.part = part.lower().rstrip(":") if part else self.part
+        self.in_range |= self.part == "range"
+        kinds: dict[str, TimingType] = {"gpu activities": type_of(name), "api calls": "api", "range": "range"}
+        if self.part not in kinds:
+            self.reading.warn(f"the timings of {self.part} were left out")
+        elif self.part == "range" or not self.in_range:
+            self.rows.add_total(kinds[self.part], name, calls, list(map(Printed, times, self.units)), line)
+        if self.part == "range":
+            self.part = "gpu activities"
+
+
+class _TextSummary(Section):
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading)
+        self.summary = _Summary(reading, dot_is_usual=True)
+
+    def take(self, line: str) -> bool:
+        if units := _SUMMARY_UNITS.match(line):
+            self.summary.units = units[1].split()
+        elif (row := _SUMMARY_ROW.search(f" {line[:400]}")) and row[7]:
+            part, total, calls, mean, low, high, _ = row.groups()
+            self.summary.add(_known_part(part), line[row.start(7) - 1 :].strip(), calls, (total, mean, low, high), line)
+        else:
+            return False
+        return True
+
+    def foreign(self, line: str) -> None:
+        if re.match(rf"\s*(?:[A-Z][\w ]+:)?\s*\d+\.\d\d%(?:\s+{_TIME}|\s*$)", line):
+            self.reading.broken(line)
+
+    def close(self) -> None:
+        self.summary.rows.flush()
+
+
+def _known_part(text: str | None) -> str | None:
+    """A program's output without a line end may have run into the row."""
+    return next((part for part in ("GPU activities", "API calls", "Range") if text and text.endswith(part)), text)
+
+
+class _CsvSummary(CsvTable):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(header, reading)
+        self.summary = _Summary(reading, dot_is_usual=header.delimiter == ",")
+
+    def is_row(self, cells: list[str]) -> bool:
+        calls = self.header.get(cells, "calls") or ""
+        return self.header.fits(cells) and (calls[:1].isdigit() or self.header.get(cells, "time") in NANOSECONDS)
+
+    def add(self, cells: list[str], line: str) -> None:
+        get = self.header.get
+        times = [get(cells, column) or "" for column in _SUMMARY_COLUMNS]
+        if times[0] in NANOSECONDS:
+            self.summary.units = times
+        else:
+            self.summary.add(get(cells, "type"), get(cells, "name") or "", get(cells, "calls") or "", times, line)
+
+    def resembles_a_row(self, line: str) -> bool:
+        return bool(re.match(r'"?(?:GPU activities|API calls)|\d+\.\d{6},\d', line))
+
+    def close(self) -> None:
+        super().close()
+        self.summary.rows.flush()
+
+
+def _add_traced(rows: TimingRows, name: str, device: str | None, time: Printed, place: Place, line: str) -> None:
+    """A call has no device. Its name may be followed by the kernel that it launched."""
+    if name.startswith(_NOT_TIMED):
+        return
+    if device:
+        found = re.search(r" \[(\d+)\]$", name)
+        bare = name[: found.start()] if found else name
+        rows.add_single(type_of(bare), bare, device, time, place._replace(launch=found[1]) if found else place, line)
+    else:
+        rows.add_single("api", name.partition(" (")[0], None, time, place, line)
+
+
+class _TextTrace(Section):
+    def __init__(self, header: str, reading: Reading) -> None:
+        super().__init__(reading)
+        self.rows, self.unit = TimingRows(reading, NVPROF, dot_is_usual=True), ""
+        self.name_at = len(header.rstrip()) - len("Name")
+        # Cells are flush right under their headings, so each starts where the heading before it ends.
+        headings = list(re.finditer(r"\S+(?: \S+)?", header))
+        self.cells = {now[0].lower(): slice(before.end(), now.end()) for before, now in pairwise(headings)}
+
+    def _cell(self, line: str, heading: str) -> str | None:
+        text = line[self.cells[heading]].strip() if heading in self.cells else "-"
+        return None if text == "-" else text
+
+    def take(self, line: str) -> bool:
+        row, name = _TRACE_ROW.match(line), line[self.name_at :].strip()
+        if row and name and line[self.name_at - 2 : self.name_at] == "  ":
+            place = Place(None, self._cell(line, "context"), self._cell(line, "stream"))
+            _add_traced(self.rows, name, self._cell(line, "device"), Printed(row[2], self.unit), place, line)
+        elif units := _TRACE_UNITS.match(line):
+            self.unit = units[1]
+        else:
+            return False
+        return True
+
+    def foreign(self, line: str) -> None:
+        if re.search(rf"\d(?:ns|us|ms|s)\s+{_TIME}\s", line[:400]) or (
+            self.reading.last_line and re.match(r" *\d", line)
+        ):
+            self.reading.broken(line)
+
+    def close(self) -> None:
+        self.rows.flush()
+
+
+class _CsvTrace(CsvTable):
+    def __init__(self, header: Header, reading: Reading) -> None:
+        super().__init__(header, reading)
+        self.rows, self.unit = TimingRows(reading, NVPROF, dot_is_usual=header.delimiter == ","), ""
+
+    def is_row(self, cells: list[str]) -> bool:
+        start = self.header.get(cells, "start") or ""
+        return self.header.fits(cells) and (start[:1].isdigit() or start in NANOSECONDS)
+
+    def add(self, cells: list[str], line: str) -> None:
+        get = self.header.get
+        duration = get(cells, "duration") or ""
+        if duration in NANOSECONDS:
+            self.unit = duration
+            return
+        place = Place(get(cells, "correlation id"), get(cells, "context"), get(cells, "stream"))
+        _add_traced(
+            self.rows, get(cells, "name") or "", get(cells, "device"), Printed(duration, self.unit), place, line
+        )
+
+    def resembles_a_row(self, line: str) -> bool:
+        return bool(re.search(r"\d\.\d{6},\d", line) or (self.reading.last_line and line[:1].isdigit()))
+
+    def close(self) -> None:
+        super().close()
+        self.rows.flush()

@@ -1,0 +1,134 @@
+"""The timeline in the SQLite export of an Nsight Systems report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from metricdb.results.timelines import demangling
+from metricdb.results.timelines.database import Database, together
+from metricdb.results.timelines.events import COPIES, MEMSET, Activity, Call, Launch, PageEvent, Paging, Range, Transfer
+
+_PREFIX = "CUPTI_ACTIVITY_KIND_"
+_MEMORIES = dict(enumerate(("Pageable", "Pinned", "Device", "Array", "Managed", "Device", "Managed", "Unknown")))
+_PAGING = {11: Paging.TO_DEVICE, 12: Paging.TO_HOST, 13: Paging.BETWEEN_DEVICES}  # by the kind of copy
+_PLACE = "start end deviceId contextId streamId globalPid? correlationId"
+_LAUNCH = "gridX gridY gridZ blockX blockY blockZ registersPerThread staticSharedMemory dynamicSharedMemory"
+_RANGES, _MARKS, _DOMAIN_CREATED = (59, 60, 70, 71), (34, 69), 75  # NVTX event types
+_THREAD_BITS = 24  # a global id has the thread in its lowest bits, and the process above them
+_FAULTS = "CUDA_UM_CPU_PAGE_FAULT_EVENTS", "CUDA_UM_GPU_PAGE_FAULT_EVENTS"
+
+
+def is_one(db: Database) -> bool:
+    return "StringIds" in db.tables
+
+
+class NsysTimeline:
+    tool = "nsys"
+
+    def __init__(self, db: Database, demangle: bool = True) -> None:
+        self.db, self.demangle = db, demangle
+        self.strings: dict[int | None, str] = dict(db.select("StringIds", "id value"))
+        self.gpus = {number: name for number, name in db.select("TARGET_INFO_GPU", "id name?") if name}
+        # CUDA may number the GPUs in another order than the system does.
+        self.system_numbers = dict(db.select("TARGET_INFO_CUDA_DEVICE", "cudaId? gpuId?"))
+        self.device, self.kernel_name = cache(self._device), cache(self._kernel_name)
+
+    def _device(self, number: int) -> str:
+        return f"{self.gpus.get(self.system_numbers.get(number, number), 'unknown')} ({number})"
+
+    def _kernel_name(self, demangled: int, mangled: int | None) -> str:
+        symbol = self.strings.get(mangled)
+        if symbol and not self.demangle:
+            return symbol
+        if symbol and (name := demangling.as_nvprof(symbol)) != symbol:
+            return name
+        return demangling.in_nvprofs_style(self.strings[demangled])
+
+    def devices(self) -> list[str]:
+        return sorted({activity.device for activity in self.activities()}, key=lambda name: name.rpartition("(")[2])
+
+    def activities(self, in_order: bool = False) -> Iterator[Activity]:
+        order = "start" if in_order else None
+        return together([self._kernels(order), self._copies(order), self._memsets(order)], in_order)
+
+    def _kernels(self, order: str | None) -> Iterator[Activity]:
+        rows = self.db.select(f"{_PREFIX}KERNEL", f"{_PLACE} demangledName mangledName? {_LAUNCH}", order)
+        for start, end, device, context, stream, process, correlation, shown, symbol, *sizes in rows:
+            launch, name = Launch(tuple(sizes[:3]), tuple(sizes[3:6]), *sizes[6:]), self.kernel_name(shown, symbol)
+            where = self.device(device), context, stream, _process(process)
+            yield Activity(start, end - start, "kernel", name, *where, correlation, launch)
+
+    def _copies(self, order: str | None) -> Iterator[Activity]:
+        rows = self.db.select(f"{_PREFIX}MEMCPY", f"{_PLACE} copyKind bytes srcKind? dstKind?", order)
+        for start, end, device, context, stream, process, correlation, kind, size, giver, taker in rows:
+            if kind not in _PAGING:
+                transfer = Transfer(size, _MEMORIES.get(giver), _MEMORIES.get(taker))
+                where = self.device(device), context, stream, _process(process)
+                yield Activity(start, end - start, "memcpy", COPIES[kind], *where, correlation, transfer)
+
+    def _memsets(self, order: str | None) -> Iterator[Activity]:
+        rows = self.db.select(f"{_PREFIX}MEMSET", f"{_PLACE} bytes memKind?", order)
+        for start, end, device, context, stream, process, correlation, size, memory in rows:
+            transfer, where = Transfer(size, _MEMORIES.get(memory), None), (self.device(device), context, stream)
+            yield Activity(start, end - start, "memset", MEMSET, *where, _process(process), correlation, transfer)
+
+    def calls(self, in_order: bool = False) -> Iterator[Call]:
+        name_of = cache(lambda key: re.sub(r"_v\d{4,5}$", "", self.strings[key]))
+        rows = self.db.select(
+            f"{_PREFIX}RUNTIME", "start end nameId globalTid correlationId", "start" if in_order else None
+        )
+        for start, end, name, thread, correlation in rows:
+            yield Call(start, end - start, name_of(name), 0, _process(thread), _thread(thread), correlation)
+
+    def ranges(self) -> Iterator[Range]:
+        """As in `nsys stats`, a range that never ends lasts until the last NVTX event."""
+        columns = "start end eventType text? textId? domainId? globalTid"
+        last = max((max(start, end or 0) for start, end in self.db.select("NVTX_EVENTS", "start end")), default=0)
+        threads = {thread: self.strings.get(name) for name, thread in self.db.select("ThreadNames", "nameId globalTid")}
+        domains: dict[tuple[int, int], str] = {}
+        for start, end, kind, text, text_key, domain, thread in self.db.select("NVTX_EVENTS", columns, "start"):
+            name, process = self.strings.get(text_key) or text or "", _process(thread)
+            if kind == _DOMAIN_CREATED:
+                domains[process, domain] = name
+            elif kind in _RANGES or kind in _MARKS:
+                duration = (end or last) - start if kind in _RANGES else None
+                yield Range(
+                    start, duration, name, domains.get((process, domain)), process, _thread(thread), threads.get(thread)
+                )
+
+    def paging(self) -> Iterator[PageEvent]:
+        copies = self.db.select(
+            f"{_PREFIX}MEMCPY", "start end copyKind bytes virtualAddress? globalPid? deviceId dstDeviceId?"
+        )
+        for start, end, kind, size, address, process, number, other in copies:
+            if kind in _PAGING:
+                ends = self.device(number), self.device(number if other is None else other)
+                yield PageEvent(start, end - start, _PAGING[kind], size, address or 0, *ends, _process(process))
+        for start, address, process in self.db.select(_FAULTS[0], "start address globalPid?"):
+            yield PageEvent(start, 0, Paging.CPU_FAULT, 0, address, "", "", _process(process))
+        faults = self.db.select(_FAULTS[1], "start end deviceId address numberOfPageFaults globalPid?")
+        for start, end, number, address, count, process in faults:
+            device = self.device(number)
+            yield PageEvent(start, end - start, Paging.GPU_FAULTS, count, address, device, device, _process(process))
+
+    def origin(self) -> int:
+        """The time of day that its times count from, in nanoseconds."""
+        return max((time for (time,) in self.db.select("TARGET_INFO_SESSION_START_TIME", "utcEpochNs")), default=0)
+
+    def remarks(self) -> list[str]:
+        found = []
+        if self.db.has_rows(f"{_PREFIX}RUNTIME"):
+            found.append("nsys leaves out the quickest API calls, such as cuDeviceGetAttribute and cudaGetLastError")
+        if next(self.paging(), None) and not any(map(self.db.has_rows, _FAULTS)):
+            found.append("nsys recorded no page faults of unified memory, which it does only when asked")
+        return found
+
+
+def _process(global_id: int | None) -> int:
+    return _thread((global_id or 0) >> _THREAD_BITS)  # above it are the machine's bits
+
+
+def _thread(global_id: int | None) -> int:
+    return (global_id or 0) % (1 << _THREAD_BITS)

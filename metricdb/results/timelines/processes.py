@@ -1,0 +1,51 @@
+"""One process's part of a run. nsys records every process, and writes a report for each captured range."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from metricdb.results.timelines.events import Activity, Call, PageEvent, Range
+from metricdb.results.timelines.nsys import NsysTimeline
+
+Event = TypeVar("Event", Activity, Call, Range, PageEvent)
+
+
+def processes_in(reports: Sequence[NsysTimeline]) -> list[int]:
+    """The ids of those that used CUDA."""
+    on_a_gpu = {activity.process for report in reports for activity in report.activities()}
+    return sorted(on_a_gpu | {call.process for report in reports for call in report.calls()})
+
+
+class ProcessTimeline:
+    """With no `process`, it has the events of all."""
+
+    tool = "nsys"
+
+    def __init__(self, reports: Sequence[NsysTimeline], process: int | None) -> None:
+        self.reports, self.process = sorted(reports, key=NsysTimeline.origin), process
+
+    def _own(self, events_of: Callable[[NsysTimeline], Iterator[Event]]) -> Iterator[Event]:
+        for report in self.reports:
+            shift = report.origin() - self.reports[0].origin()
+            for event in events_of(report):
+                if self.process in (None, event.process):
+                    yield event._replace(start=event.start + shift) if shift else event
+
+    def devices(self) -> list[str]:
+        return sorted({activity.device for activity in self.activities()}, key=lambda name: name.rpartition("(")[2])
+
+    def activities(self, in_order: bool = False) -> Iterator[Activity]:
+        return self._own(lambda report: report.activities(in_order))
+
+    def calls(self, in_order: bool = False) -> Iterator[Call]:
+        return self._own(lambda report: report.calls(in_order))
+
+    def ranges(self) -> Iterator[Range]:
+        return self._own(NsysTimeline.ranges)
+
+    def paging(self) -> Iterator[PageEvent]:
+        return self._own(NsysTimeline.paging)
+
+    def remarks(self) -> list[str]:
+        return list(dict.fromkeys(remark for report in self.reports for remark in report.remarks()))

@@ -1,0 +1,97 @@
+"""The names in a file, as `--from` finds them."""
+
+import io
+
+import pytest
+from conftest import FIXTURES
+
+import metricdb
+
+LISTS = {
+    "lines": "ipc\n# a comment\nGlobal Load Transactions\n\nsm_efficiency  # another\n",
+    "commas": "ipc, gld_transactions,sm_efficiency\n",
+    "column": "Metric\n- ipc\n- gld_transactions\n- sm_efficiency\n",
+    "shell": "#!/bin/sh\npython -m venv x\nnvprof -m ipc,\\\ngld_transactions --metrics=sm_efficiency ./app -m 3\n",
+    "variable": 'LIST="ipc,gld_transactions sm_efficiency"\ngit branch\nnvprof --metrics "$LIST" ./app\n',
+    "python": 'names = ["ipc", "gld_transactions"]\nnames += ["sm_efficiency"]\n',
+    "python-call": 'run(["nvprof", "--metrics", "ipc,gld_transactions", "-m", "sm_efficiency", "./app"])\n',
+}
+
+
+@pytest.mark.parametrize("kind", LISTS)
+def test_names_from_a_file(run, write, resave, kind):
+    text = LISTS[kind].replace(",\\\n", ",") if resave("\n") == b"\n\n" else LISTS[kind]
+    rows = run("translate", "--from", write(resave(text)), "-a", "86", "--format", "json").json["translations"]
+    assert [row["name"] for row in rows] == ["ipc", "gld_transactions", "sm_efficiency"]
+
+
+@pytest.mark.parametrize("text", ["ipc\ngld_eficiency\n", "nvprof --metrics ipc,gld_eficiency ./a\n"])
+def test_a_typo_in_a_file_is_not_dropped(run, text):
+    done = run("translate", "--from", "-", "-a", "86", stdin=text)
+    assert done.status == 2 and "Did you mean gld_efficiency" in done.err
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"", "empty"),
+        (b"\0\1\2\0\0", "binary"),
+        ("ipc\n".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
+        (b"\x1f\x8b\x08", "gzip"),
+        (b"Dear diary,\n", "no metric names"),
+        (b"x" * 5 * 2**20, "limit of 4 MB"),
+    ],
+    ids=range(6),
+)
+def test_a_file_without_names(run, write, content, said):
+    done = run("translate", "--from", write(content), "-a", "86")
+    assert done.status == 2 and said in done.err
+
+
+SCRIPTS = FIXTURES / "cases/scripts"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("two_calls.py", ["ipc", "achieved_occupancy"]),
+        ("cupti.c", ["ipc", "gld_efficiency", "event:inst_executed", "event:active_warps"]),
+        ("papi.c", ["flop_count_dp", "event:inst_executed", "event:elapsed_cycles_sm", "dram__bytes_read.sum"]),
+    ],
+)
+def test_names_in_programs(name, expected):
+    assert metricdb.read_names(SCRIPTS / name) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("nvprof -m ipc ./a -e x && nvprof --csv --log-file f -e branch b -m 2\n", ["ipc", "event:branch"]),
+        ('names = ["ipc"]\nfor sm_efficiency, kernel_name in rows:\n    r["Duration"] + r["gld_efficiency"]', ["ipc"]),
+        ('sm_efficiency=3\nEVENTS=(\n inst_executed\n)\nnvprof -e $EVENTS a "$sm_efficiency"', ["event:inst_executed"]),
+        ('add("cuda:::dram__bytes.per_second:stat=sum:device=0");', ["dram__bytes.sum.per_second"]),
+    ],
+)
+def test_only_what_is_there(text, expected):
+    assert metricdb.read_names(io.StringIO(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "variables.sh",
+            ["sm__inst_executed.avg.per_cycle_active", "sm__warps_active.avg.pct_of_peak_sustained_active"],
+        ),
+        ("column_names.py", ["sm__cycles_active.avg"]),
+        ("regex.sh", [r"regex:dram__bytes_.*\.sum$", r"regex:lts__t_sectors_op_[a-z]+\.sum$"]),
+    ],
+)
+def test_check_takes_only_counters_and_whole_patterns(run, name, expected):
+    done = run("check", "--from", SCRIPTS / name, "-a", "86", "--format", "json")
+    assert (done.status, [finding["name"] for finding in done.json["findings"]]) == (0, expected)
+
+
+def test_a_result_gives_its_own_metrics_only(shared):
+    assert metricdb.read_names(shared / "samples/nvprof_out/gt650m_old_text.txt") == ["ipc"]
+    assert metricdb.read_names(shared / "samples/binary/gtx980_metrics.nvprof") == ["l2_read_transactions"]
