@@ -48,7 +48,7 @@ def products(listing: str) -> set[Product]:
     for chip, suffix, name in DEVICE.findall(re.split(r"\n[0-9a-f]{4}  ", nvidia)[0]):
         owner = owners.get(chip.lower()) or owners.get(chip[:2].lower())
         if owner and not NO_PRODUCT.search(name):
-            is_laptop = suffix.endswith("M") or bool(LAPTOP.search(name))
+            is_laptop = (suffix.endswith("M") and "Embedded" not in name) or bool(LAPTOP.search(name))
             found |= {
                 Product(model, variant, "laptop" if is_laptop else "", owner) for model, variant in models_in(name)
             }

@@ -62,7 +62,7 @@ def test_nvprofs_printed_tables_read_as_their_timeline_does(nvprof, timing, tmp_
 
 
 def stats(nsys, report, name, form):
-    return output_of(nsys, "stats", "-q", "--report", name, "--format", form, report)
+    return output_of(nsys, "stats", "-q", "--force-export=true", "--report", name, "--format", form, report)
 
 
 @pytest.mark.parametrize("name", REPORTS)

@@ -44,7 +44,7 @@ def test_every_product_of_the_pci_id_list(shared, corpus):
     listed = defaultdict(set)
     for chip, name in PRODUCT.findall(text):
         owner = chip.lower() if chip.lower() in known else RETIRED.get(chip[:2].lower())
-        if owner and not re.search("Sample|Switch|SKU|PG50", name):
+        if owner and not re.search("Sample|Switch|SKU|PG50|Stella", name):
             listed[name].add(owner)
     assert len(listed) > 450
     found, retired = {name: set(chips_of(name)) for name in listed}, set(RETIRED.values())

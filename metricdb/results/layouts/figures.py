@@ -45,7 +45,8 @@ class Figure(NamedTuple):
         if unit in ("ns", "B") and number < _NEXT_UNIT_AT:
             return str(int(number))
         if width is None:
-            return _fixed(number, _MOST_DECIMALS)
+            # Only times were rounded half up.
+            return _fixed(number, _MOST_DECIMALS) if unit in TIME_UNITS else f"{number:.{_MOST_DECIMALS}f}"
         if number and not _SMALLEST_PLAIN <= number < _NEXT_UNIT_AT:
             return _scientific(number, max(0, width - len("0.e+00")))
         fitting = (text for places in range(_MOST_DECIMALS, 0, -1) if len(text := _fixed(number, places)) <= width)

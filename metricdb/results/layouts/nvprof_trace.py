@@ -15,6 +15,7 @@ _TRANSFER = {"Size": 8, "Throughput": 10, "SrcMemType": 10, "DstMemType": 10}
 _PLACE = {"Device": 15, "Context": 8, "Stream": 8}
 _PEERS = {"Src Dev": 15, "Src Ctx": 8, "Dst Dev": 15, "Dst Ctx": 8}
 _PAGING = {"Unified Memory": 20, "Virtual Address": 15}
+_PAGING_IN_API_TRACE = {"Unified Memory": 20}
 _IN_CSV = {
     "Grid Size": ("Grid X", "Grid Y", "Grid Z"),
     "Block Size": ("Block X", "Block Y", "Block Z"),
@@ -135,7 +136,7 @@ def _survey(rows: Iterator[_Row], gpu: bool, style: Style) -> _Layout | None:
     if origin is None:
         return None
     widths = {"Start": 8, "Duration": 8}
-    for group in (_LAUNCH, _TRANSFER, _PLACE, _PEERS, _PAGING) if gpu else (_PAGING,):
+    for group in (_LAUNCH, _TRANSFER, _PLACE, _PEERS, _PAGING) if gpu else (_PAGING_IN_API_TRACE,):
         if group in (_LAUNCH, _PLACE) or not used.isdisjoint(group):
             widths |= group
     units = {

@@ -70,9 +70,14 @@ def by_range(timeline: Timeline) -> list[InRange]:
         return []
     entries = {key: InRange(key, own[key]) for key in sorted(own)}
     sweeps = {thread: _Sweep(found, entries) for thread, found in edges.items()}
+    # As in nvprof, a call counts only if it started something on a GPU.
+    started: dict[int, set[int]] = defaultdict(set)  # the correlations, by process
+    for activity in timeline.activities():
+        started[activity.process].add(activity.correlation)
     started_in: dict[int, dict[int, tuple[InRange, ...]]] = defaultdict(dict)  # by process and correlation
     for call in timeline.calls(in_order=True):
-        if (sweep := sweeps.get((call.process, call.thread))) and (within := sweep.at(call.start)):
+        sweep = sweeps.get((call.process, call.thread))
+        if sweep and call.correlation in started[call.process] and (within := sweep.at(call.start)):
             started_in[call.process][call.correlation] = within
             for entry in within:
                 count(entry.api, call.name, call.duration)
