@@ -28,6 +28,7 @@ UNAVAILABLE: Final = "unavailable"
 FIDELITIES: Final = (EXACT, APPROXIMATE, UNAVAILABLE)
 METHODS: Final = ("HW", "SW", "HW+SW")
 METHOD_NAMED: dict[str, Method] = {method: method for method in METHODS}
+COUNTERS = "ncu"  # the vocabulary of ncu's own names
 REASONING = "reasoning"
 EVIDENCE = {
     "report": "real reports",
@@ -37,6 +38,7 @@ EVIDENCE = {
     "engine": "nvprof's engine (the arithmetic)",
     "engine-scale": "nvprof's engine (scale and weights only)",
     "engine-events": "nvprof's engine (shared events)",
+    "section": "ncu's own sections",
     "guide": "NVIDIA's guide",
     "guide-counters": "NVIDIA's guide (the counters only)",
     REASONING: "reasoning alone (unchecked)",

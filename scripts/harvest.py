@@ -65,10 +65,12 @@ def query_chip(chip: str, tools: tuple[Ncu, Ncu]) -> list[Counter]:
     return [counters[name]._replace(passes=planner.passes([catalog.plain_name(name)])) for name in sorted(counters)]
 
 
+def tool_for_each_chip(tools: Sequence[Ncu]) -> dict[str, Ncu]:
+    return {chip: ncu for ncu in reversed(tools) for chip in ncu.chips()}
+
+
 def harvest_catalogs(data: Path, tools: Sequence[Ncu]) -> None:
-    tool_of: dict[str, Ncu] = {}
-    for ncu in tools:
-        tool_of = dict.fromkeys(ncu.chips(), ncu) | tool_of
+    tool_of = tool_for_each_chip(tools)
     chips, versions = sorted(tool_of), {ncu: ncu.version() for ncu in tools}
     names: dict[tuple[Counter, ...], str] = {}
     origins = []
@@ -89,6 +91,27 @@ def harvest_catalogs(data: Path, tools: Sequence[Ncu]) -> None:
     (dump,) = ncu_query.read(listing.lines())
     rows = [(kind, suffix) for kind, name in examples.items() for suffix in dump.suffixes[name]]
     harvested.write_table(data / harvested.SUFFIXES, ("type", "suffix"), rows)
+
+
+def query_sampled(chip: str, ncu: Ncu) -> dict[str, Counter]:
+    """Without the names that belong to ncu's own groups of sampled metrics, which start with a capital."""
+    try:
+        return {name: counter for name, counter in query(ncu, chip, "pmsampling").items() if name.islower()}
+    except MetricDBError:
+        if chip.startswith("gv"):
+            return {}  # Volta cannot sample
+        raise
+
+
+def harvest_sampled(data: Path, tools: Sequence[Ncu]) -> None:
+    tool_of = tool_for_each_chip(tools)
+    chips, chips_of = sorted(tool_of), defaultdict(list)
+    found = in_parallel("sampled", query_sampled, chips, [tool_of[chip] for chip in chips])
+    for chip, counters in zip(chips, found, strict=True):
+        for counter in counters.values():
+            chips_of[counter.name, counter.type].append(chip)
+    rows = [(*entry, " ".join(members)) for entry, members in chips_of.items()]
+    harvested.write_table(data / harvested.SAMPLED, ("name", "type", "chips"), rows)
 
 
 def harvest_legacy(data: Path) -> None:
@@ -141,6 +164,8 @@ def harvest_passes(data: Path) -> None:
 def harvest(data: Path, step: str, tools: Sequence[Ncu]) -> None:
     if step in ("all", "catalog"):
         harvest_catalogs(data, tools)
+    if step in ("all", "sampled"):
+        harvest_sampled(data, tools)
     if step in ("all", "legacy"):
         harvest_legacy(data)
     if step in ("all", "passes"):
@@ -157,7 +182,7 @@ def stale_files(step: str, tools: Sequence[Ncu]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", nargs="?", default="all", choices=["all", "catalog", "legacy", "passes"])
+    parser.add_argument("step", nargs="?", default="all", choices=["all", "catalog", "sampled", "legacy", "passes"])
     parser.add_argument(
         "--ncu", action="append", help="an ncu to ask, newest first; each chip comes from the first that has it"
     )

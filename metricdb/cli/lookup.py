@@ -35,6 +35,10 @@ _ROW = (
     "catalog",
 )
 _GROUP_ROW = ("name", "source", "chips", *_ROW[4:-2], "catalog")
+_COUNTER_ROW = (
+    *("name", "chips", "exists", "type", "unit", "passes", "method", "catalog", "used_by"),
+    *("replacement", "note", "caveats"),
+)
 
 
 def _exit_for(rows: Sequence[Translation], strict: bool) -> typer.Exit:
@@ -63,10 +67,15 @@ def translate(
             )
         from metricdb.translation import browse
 
-        overviews = [browse.show(f"{mapping.vocabulary}:{mapping.name}") for mapping in mappings]
+        overviews = [
+            browse.Overview(mapping.name, mapping.vocabulary, browse.grouped(view, mapping, view.chips.values()))
+            for mapping in mappings
+        ]
         groups = [group for overview in overviews for group in overview.answers]
         rows = ([(vars(g.translation) | vars(g))[column] for column in _GROUP_ROW] for g in groups)
         output.report(format, None, _GROUP_ROW, rows, lambda: "\n".join(map(lookup_text.overview, overviews)))
+        for text in name_lookup.twin_remarks(view, wanted):
+            output.remark(f"warning: {text}")
         output.remark("note: no GPU was found, so this is every architecture; give --arch for an ncu line")
         raise _exit_for([group.translation for group in groups], strict)
     plan = plans.plan(wanted, arch)
@@ -132,11 +141,7 @@ def show(
     from metricdb.translation import browse
 
     overview = browse.show(name, arch)
-    header = (
-        _GROUP_ROW
-        if overview.answers
-        else ("name", "chips", "exists", "type", "unit", "passes", "method", "catalog", "used_by")
-    )
+    header = _GROUP_ROW if overview.answers else _COUNTER_ROW
     groups = [
         *(vars(g.translation) | vars(g) for g in overview.answers),
         *(vars(overview) | vars(g) for g in overview.availability),
@@ -148,6 +153,8 @@ def show(
         ([g[column] for column in header] for g in groups),
         lambda: lookup_text.overview(overview),
     )
+    for text in name_lookup.twin_remarks(current(), [name]):
+        output.remark(f"note: {text}")
 
 
 def chips(arch: Arch = None, format: FormatOption = Format.text) -> None:

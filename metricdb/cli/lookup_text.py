@@ -108,14 +108,16 @@ def _counter_facts(group: CounterGroup) -> str:
     return ", ".join(filter(None, facts))
 
 
+def _counter_details(group: CounterGroup) -> str:
+    text = wrap(f"{_places(group.chips)}:", "  ") + wrap(_counter_facts(group), "    ")
+    remarks = [("Use", group.replacement), ("Note", group.note), *(("Caveat", note) for note in group.caveats)]
+    return text + "".join(wrap(value, f"    {label}: ", "      ") for label, value in remarks if value)
+
+
 def overview(found: Overview) -> str:
     if not found.answers:
-        places = "".join(
-            wrap(f"{_places(g.chips)}:", "  ") + wrap(_counter_facts(g), "    ") for g in found.availability
-        )
-        return f"{found.name}  [ncu]\n{places}" + wrap(
-            ", ".join(found.used_by) or "no legacy name", "  Used by: ", "    "
-        )
+        places = "".join(map(_counter_details, found.availability))
+        return f"{found.name}  [ncu]\n{places}" + wrap(", ".join(found.used_by) or "no name", "  Used by: ", "    ")
     first, said = found.answers[0].translation, dict[str, str]()
     blocks = [f"{_name(first)}\n" + wrap(first.summary, "  ")]
     for group in found.answers:

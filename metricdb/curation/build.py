@@ -54,6 +54,8 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "identities": asdict(curated.identities),
         "collection": curated.collection.model_dump(),
         "launchers": curated.launchers.model_dump(),
+        "groups": curated.groups,
+        "from_nvprof": {name: rule.model_dump() for name, rule in curated.from_nvprof.items()},
         "products": corpus.harvested.products,
         "api_calls": corpus.harvested.api_calls,
         "labels": {text: label.counter for text, label in curated.labels.items()},
@@ -61,7 +63,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
     }
     yield from (Row("settings", (key, json.dumps(value))) for key, value in settings.items())
     for rank, (name, vocabulary) in enumerate(curated.vocabularies.items()):
-        yield Row("vocabularies", (rank, name, vocabulary.title))
+        yield Row("vocabularies", (rank, name, vocabulary.title, vocabulary.everyday_words))
 
 
 def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
@@ -69,6 +71,7 @@ def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
     for rank, (name, chip) in enumerate(corpus.curated.chips.chips.items()):
         origin, products = facts.origins[name], ",".join(chip.products)
         yield Row("chips", (rank, name, chip.sm, chip.family, products, origin.catalog, origin.ncu, origin.scheduler))
+    yield from (Row("sampled", tuple(row)) for row in facts.sampled)
     ids = {name: number for number, name in enumerate(sorted(facts.base_names))}
     yield from (Row("metrics", (number, name)) for name, number in ids.items())
     for name, catalog in facts.catalogs.items():

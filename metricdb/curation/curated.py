@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from metricdb.curation import formats
 from metricdb.curation.harvested import read_table
 from metricdb.errors import MetricDBError
-from metricdb.recipes import expression, identities, resolve
+from metricdb.recipes import expression, identities, resolve, rules
 
 T = TypeVar("T")
 
@@ -23,11 +23,15 @@ MAPPINGS = "mappings"
 TERMS = "mappings/terms.toml"
 CHIPS = "chips.toml"
 RENAMES = "renames.toml"
+REPLACEMENTS = "replacements.toml"
+ABSENCES = "absences.toml"
 CAVEATS = "caveats.toml"
 IDENTITIES = "identities.toml"
 LABELS = "labels.toml"
 COMPARABILITY = "comparability.toml"
 COLLECTION = "collection.toml"
+GROUPS = "groups.toml"
+FROM_NVPROF = "from_nvprof.toml"
 LAUNCHERS = "launchers.toml"
 GUIDE = "guide/formulas.tsv"
 DIFFERENCES = "guide/differences.toml"
@@ -42,7 +46,7 @@ class Key(NamedTuple):
 class Curated:
     vocabularies: dict[str, formats.Vocabulary]
     chips: formats.Chips
-    rules: resolve.Rules
+    rules: rules.Rules
     mappings: dict[Key, formats.Mapping]
     files: dict[Key, Path]  # where each mapping stands, within data/; the file's stem is its topic
     recipes: dict[Key, list[resolve.Recipe]]  # with every name expanded to counters
@@ -53,6 +57,8 @@ class Curated:
     comparability: formats.Comparability
     collection: formats.Collection
     launchers: formats.Launchers
+    groups: dict[str, list[str]]
+    from_nvprof: dict[str, formats.FromNvprof]
 
     def also_collect(self, key: Key) -> list[str]:
         weight = self.collection.weights.get(self.mappings[key].unit)
@@ -72,7 +78,7 @@ class Curated:
 
 def load(data: Path) -> Curated:
     vocabularies = _read(data / VOCABULARIES, dict[str, formats.Vocabulary])
-    mappings, files = _mappings(data, list(vocabularies))
+    mappings, files = _mappings(data, [name for name, row in vocabularies.items() if row.curated])
     expander = _Expander(_read(data / TERMS, dict[str, str]), mappings)
     guide, differences = _guide(data)
     return Curated(
@@ -85,10 +91,12 @@ def load(data: Path) -> Curated:
         guide=guide,
         differences=differences,
         identities_file=_read(data / IDENTITIES, formats.Identities),
-        labels=_read(data / LABELS, dict[str, formats.Label]),
+        labels=_printed_labels(vocabularies, mappings) | _read(data / LABELS, dict[str, formats.Label]),
         comparability=_read(data / COMPARABILITY, formats.Comparability),
         collection=_read(data / COLLECTION, formats.Collection),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
+        groups=_read(data / GROUPS, dict[str, list[str]]),
+        from_nvprof=_read(data / FROM_NVPROF, dict[str, formats.FromNvprof]),
     )
 
 
@@ -121,12 +129,26 @@ def _mappings(data: Path, vocabularies: list[str]) -> tuple[dict[Key, formats.Ma
     return mappings, files
 
 
-def _rules(data: Path) -> resolve.Rules:
-    caveats = _read(data / CAVEATS, formats.Caveats)
-    return resolve.Rules(
-        [resolve.Rename(**rename.model_dump()) for rename in _read(data / RENAMES, formats.Renames).renames],
-        [resolve.Caveat(name, **caveat.model_dump()) for name, caveat in caveats.caveats.items()],
-        [resolve.Absence(**absence.model_dump()) for absence in caveats.absences],
+def _printed_labels(
+    vocabularies: dict[str, formats.Vocabulary], mappings: dict[Key, formats.Mapping]
+) -> dict[str, formats.Label]:
+    labels: dict[str, formats.Label] = {}
+    for key, mapping in mappings.items():
+        match mapping.recipes if vocabularies[key.vocabulary].printed_by_ncu else None:
+            case [formats.Recipe(expression=str() as counter, fidelity="exact")]:
+                label = formats.Label(counter=counter, unit=mapping.unit)
+                labels |= {text.lower(): label for text in (key.name, *mapping.aliases)}
+    return labels
+
+
+def _rules(data: Path) -> rules.Rules:
+    caveats = _read(data / CAVEATS, formats.Caveats).caveats
+    replacements = _read(data / REPLACEMENTS, formats.Replacements).replacements
+    return rules.Rules(
+        [rules.Rename(**rename.model_dump()) for rename in _read(data / RENAMES, formats.Renames).renames],
+        [rules.Caveat(name, **caveat.model_dump()) for name, caveat in caveats.items()],
+        [rules.Absence(**absence.model_dump()) for absence in _read(data / ABSENCES, formats.Absences).absences],
+        [rules.Replacement(**replacement.model_dump()) for replacement in replacements],
     )
 
 

@@ -17,6 +17,9 @@ class Vocabulary(Strict):
     title: str
     caveats: bool = False
     repeats_names: bool = False
+    everyday_words: bool = False
+    printed_by_ncu: bool = False
+    curated: bool = True
 
 
 class Recipe(Strict):
@@ -66,20 +69,36 @@ class Renames(Strict):
     renames: list[Rename]
 
 
+class Replacement(Strict):
+    old: str
+    parts: list[str] = Field(min_length=1)
+    note: str
+    approximate: bool = False
+    totals_only: bool = False
+    has: str | None = None
+
+
+class Replacements(Strict):
+    replacements: list[Replacement]
+
+
 class Absence(Strict):
     counters: list[str]
     note: str
-
-
-class Caveat(Absence):
-    approximate: bool = False
     has: str | None = None
     lacks: str | None = None
 
 
+class Absences(Strict):
+    absences: list[Absence]
+
+
+class Caveat(Absence):
+    approximate: bool = False
+
+
 class Caveats(Strict):
     caveats: dict[str, Caveat]
-    absences: list[Absence]
 
 
 class Difference(Strict):
@@ -163,6 +182,17 @@ class WhenZero(Strict):
     remark: str
 
 
+class Totals(Strict):
+    names: list[str]
+    parts: list[str]
+
+
 class Collection(Strict):
     weights: dict[str, str]
     when_zero: dict[str, WhenZero]
+    totals: Totals
+
+
+class FromNvprof(Strict):
+    formulas: list[str] = Field(min_length=1)
+    note: str | None = None

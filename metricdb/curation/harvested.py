@@ -22,6 +22,7 @@ _NOT_REPLAYED = "-"
 CHIPS = "catalog/chips.tsv"
 SUFFIXES = "catalog/suffixes.tsv"
 PASSES = "catalog/passes.tsv"
+SAMPLED = "catalog/sampled.tsv"
 PRODUCTS = "catalog/products.tsv"
 METRICS = "legacy/metrics.tsv"
 EVENTS = "legacy/events.tsv"
@@ -54,6 +55,7 @@ class Harvested:
     evidence: dict[str, list[Evidence]]  # by `vocabulary:name`
     api_calls: list[list[str]]  # the API, the call's id and its name
     products: list[Product]
+    sampled: list[list[str]]  # a base metric that can be sampled, its type, and its chips
 
     @cached_property
     def base_names(self) -> set[str]:
@@ -112,7 +114,7 @@ def load(data: Path) -> Harvested:
         for vocabulary, file in (("nvprof", METRICS), ("event", EVENTS))
     }
     products = [Product(*row) for row in read_table(data / PRODUCTS)]
-    return Harvested(origins, catalogs, passes, legacy, _evidence(data), read_table(data / API_CALLS), products)
+    return Harvested(origins, catalogs, passes, legacy, _evidence(data), read_table(data / API_CALLS), products, read_table(data / SAMPLED))
 
 
 def _evidence(data: Path) -> dict[str, list[Evidence]]:

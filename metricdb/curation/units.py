@@ -17,6 +17,10 @@ _LEGACY = {
     "transaction": ("sector", "cycle", "access"),
     "transaction/request": ("sector/request", "cycle/inst", "access/request"),
     "flop": ("inst",),
+    "flop/s": ("inst/s",),
+    "flop/byte": ("inst/byte",),
+    "op": ("inst",),
+    "op/s": ("inst/s",),
     "fraction": ("1",),
     "ratio": ("1",),
     "count": ("1",),
@@ -40,10 +44,12 @@ _BY_NAME = {
     r"__average_t_sectors_per_request": "sector/request",
     r"__(?!average|sass_average).*_wavefronts": "wavefront",
     r"__sass_branch_targets": "inst",
+    r"__ops_path_tensor": "inst",
+    r"__lts2xbar_cycles_active": "sector",  # one leaves in each such cycle
     r"__t_requests": "request",
     r"__t_set_accesses": "access",
     r"^launch__block_size$": "thread",
-    r"^launch__grid_size$": "block",
+    r"^launch__(grid|cluster|preferred_cluster)_size$": "block",
 }
 _SUFFIXES = {
     r"(^|\.)pct": "percent",

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
     from metricdb.database.facts import Architectures, GuideRow, LegacyId, Product, Programs
     from metricdb.recipes.catalog import Catalog, Counter
-    from metricdb.recipes.collection import Collection
+    from metricdb.recipes.collection import Collection, FromNvprof
     from metricdb.recipes.comparability import Comparability
     from metricdb.recipes.identities import Identities
-    from metricdb.recipes.resolve import Definition, Rules
+    from metricdb.recipes.resolve import Definition
+    from metricdb.recipes.rules import Rules
 
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
 _SETTING = "SELECT json FROM settings WHERE key = ?"
@@ -68,6 +69,11 @@ class Bundled:
         """Each vocabulary's title, in the order in which a bare name is looked up."""
         return dict(self._rows("SELECT name, title FROM vocabularies ORDER BY rank"))
 
+    @cached_property
+    def everyday_vocabularies(self) -> set[str]:
+        """Those whose names people also use for their own columns and variables."""
+        return {name for (name,) in self._rows("SELECT name FROM vocabularies WHERE everyday_words")}
+
     def named(self, key: str) -> list[Mapping]:
         """The mappings with this lookup key, in the order of the vocabularies."""
         return self._load("WHERE id IN (SELECT mapping FROM aliases WHERE key = ?)", key)
@@ -99,6 +105,19 @@ class Bundled:
             for chip, fidelity, expression, counters, also, note, evidence, passes in rows
         }
 
+    def passes_of(self, chip: str, counters: Iterable[str]) -> int | None:
+        """If some name's translation on this chip has just these counters."""
+        query = "SELECT max(passes) FROM translations JOIN answers ON id = answer WHERE chip = ? AND counters = ?"
+        passes: int | None = self._rows(query, chip, ",".join(counters))[0][0]
+        return passes
+
+    def counter(self, base: str) -> Counter | None:
+        """A base metric's type and unit, on whichever chip has it."""
+        from metricdb.recipes.catalog import Counter
+
+        query = "SELECT type, unit FROM counters WHERE metric = (SELECT id FROM metrics WHERE name = ?) LIMIT 1"
+        return next((Counter(base, kind, unit) for kind, unit in self._rows(query, base)), None)
+
     def _json(self, query: str, *parameters: object) -> Any:
         import json
 
@@ -112,7 +131,7 @@ class Bundled:
 
     @cached_property
     def rules(self) -> Rules:
-        from metricdb.recipes.resolve import Rules
+        from metricdb.recipes.rules import Rules
 
         return Rules.from_json(self._json(_SETTING, "rules"))
 
@@ -138,6 +157,17 @@ class Bundled:
         from metricdb.recipes.collection import Collection
 
         return Collection.from_json(self._json(_SETTING, "collection"))
+
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        """The names that each word such as `roofline` stands for."""
+        return dict(self._json(_SETTING, "groups"))
+
+    @cached_property
+    def from_nvprof(self) -> dict[str, FromNvprof]:
+        from metricdb.recipes.collection import FromNvprof
+
+        return {name: FromNvprof(**rule) for name, rule in self._json(_SETTING, "from_nvprof").items()}
 
     @cached_property
     def programs(self) -> Programs:
@@ -190,6 +220,16 @@ class Bundled:
     def typed(self, counters: Iterable[Counter]) -> dict[str, Counter]:
         """A dump's counters by name, with the bundled type where the dump gives none."""
         return {c.name: c if c.type else c._replace(type=self.metric_types.get(c.name)) for c in counters}
+
+    def sampled(self, chip: str) -> Catalog:
+        """The counters that ncu can sample in time (PM sampling)."""
+        from metricdb.recipes.catalog import Catalog, Counter
+
+        key = f"sampled on {chip}"
+        if key not in self._catalogs:
+            rows = self._rows("SELECT name, type FROM sampled WHERE instr(chips, ?)", chip)
+            self._catalogs[key] = Catalog({name: Counter(name, kind) for name, kind in rows}, self.suffixes)
+        return self._catalogs[key]
 
     def catalog(self, chip: str) -> Catalog:
         from metricdb.recipes.catalog import Catalog, Counter

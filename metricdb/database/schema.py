@@ -6,13 +6,16 @@ CREATE TABLE chips (
     rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, sm INTEGER NOT NULL, family TEXT NOT NULL,
     products TEXT NOT NULL, catalog TEXT NOT NULL, ncu TEXT NOT NULL, scheduler TEXT NOT NULL
 );
-CREATE TABLE vocabularies (rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL);
+CREATE TABLE vocabularies (
+    rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL, everyday_words INTEGER NOT NULL
+);
 CREATE TABLE suffixes (type TEXT, suffix TEXT, PRIMARY KEY (type, suffix)) WITHOUT ROWID;
 CREATE TABLE metrics (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE counters (
     catalog TEXT, metric INTEGER REFERENCES metrics, type TEXT, unit TEXT, passes INTEGER,
     PRIMARY KEY (catalog, metric)
 ) WITHOUT ROWID;
+CREATE TABLE sampled (name TEXT, type TEXT, chips TEXT NOT NULL, PRIMARY KEY (name, type)) WITHOUT ROWID;
 CREATE TABLE mappings (
     id INTEGER PRIMARY KEY, vocabulary TEXT NOT NULL, name TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
     topic TEXT NOT NULL, label TEXT NOT NULL, in_all INTEGER NOT NULL, definition TEXT NOT NULL

@@ -73,10 +73,10 @@ def plan(metrics: Iterable[str] | str, arch: str | None = None, *, app: Sequence
     app: what ends the ncu call: your own ncu options, then the program. A string is split as a shell does.
     """
     view = current()
-    chips = architectures.select(view, arch)
+    chips, metrics = architectures.select(view, arch), names.split(metrics)
     rows = translations(view, names.expand(view, metrics), chips)
     counters, chip = counters_of(rows), chips[0]
-    remarks = list(filter(None, [architectures.doubt(arch, chips)]))
+    remarks = list(filter(None, [architectures.doubt(arch, chips)])) + names.twin_remarks(view, metrics)
     if len({row.catalog for row in rows if row.counters}) > 1 and not any(
         all(map(catalog.has, counters)) for catalog in view.catalogs(chip.name)
     ):

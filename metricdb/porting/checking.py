@@ -12,7 +12,7 @@ from metricdb.errors import MetricDBError
 from metricdb.model import Chip, base_name, is_replayed
 from metricdb.recipes import expression
 from metricdb.recipes.catalog import Catalog, plain_name
-from metricdb.recipes.resolve import counter_on, why_absent
+from metricdb.recipes.rules import counter_on
 from metricdb.translation import architectures, names, vocabularies
 from metricdb.translation.suggestions import explain_unknown
 from metricdb.translation.view import View, current
@@ -103,7 +103,7 @@ def _judge(view: View, name: str, chip: Chip) -> _Verdict:
         return _Verdict(
             MISSING,
             None,
-            why_absent([name], view.bundled.rules.absences)
+            view.bundled.rules.why_absent([name], catalog)
             or "Other chips have it, but this one has nothing in its place.",
         )
     if "__" not in name:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from metricdb.errors import MetricDBError
+from metricdb.model import COUNTERS
 from metricdb.porting import mentions
 from metricdb.porting.options import BY_LETTER, BY_NAME
 from metricdb.results.readers import detect
@@ -68,7 +69,7 @@ def of_a_result(view: View, file: Input) -> NameList | None:
     if spreadsheetml.is_workbook(file.beginning()):
         first_row = next(spreadsheetml.rows(file.text(spreadsheetml.MAX_BYTES)), [])
         headings = (f"vse:{' '.join(cell.split())}" for cell in first_row)
-        return NameList([name for name in headings if vocabularies.find(view, name)])
+        return NameList([name for name in headings if vocabularies.find_legacy(view, name)])
     layouts: dict[tuple[str, tuple[str, ...]], None] = {}
 
     def note(row: Row) -> None:
@@ -79,8 +80,7 @@ def of_a_result(view: View, file: Input) -> NameList | None:
         detect.read(file, view.bundled, reading)
     found = NameList()
     for tool, name in dict.fromkeys((tool, name) for tool, listed in layouts for name in listed):
-        known = (labels.counter_for(name) or "") if tool == NCU else name
-        mapping = vocabularies.find(view, known)
+        mapping = view.counter(labels.counter_for(name) or "") if tool == NCU else vocabularies.find_legacy(view, name)
         (found.names if mapping else found.skipped).append(vocabularies.qualified(view, mapping) if mapping else name)
     found.names = list(dict.fromkeys(found.names))
     return found if layouts or reading.totals.of else None
@@ -94,7 +94,8 @@ def extract(view: View, text: str, for_check: bool = False) -> NameList:
 
     @cache
     def known(word: str) -> bool:
-        return vocabularies.find(view, word) is not None
+        mapping = vocabularies.find(view, word)
+        return mapping is not None and mapping.vocabulary != COUNTERS
 
     # A list may go on after a backslash, and a web page's copy has line numbers.
     joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text))
@@ -153,7 +154,7 @@ def _plain_list(view: View, lines: list[str], known: Callable[[str], bool], foun
         cells = [_LIST_MARK.sub("", cell.strip()).strip("\"'` ") for cell in cells]
         for cell in filter(lambda cell: re.search("[A-Za-z]", cell), cells):
             words = cell.split()
-            if known(cell) or cell.lower() == "all":
+            if known(cell) or cell.lower() in ("all", *view.bundled.groups):
                 found.names.append(cell)
             elif cell.endswith(":") or not all("_" in word or known(word) for word in words):
                 typo = len(words) == 1 and not cell.endswith(":") and suggestions.similar(view, cell)
@@ -188,7 +189,7 @@ def _values_in(view: View, line: str, without_quotes: bool, known: Callable[[str
         for prefix, word in _WORD.findall(text):
             name = f"{prefix}:{word}" if prefix in view.bundled.vocabularies else word
             mapping = vocabularies.find(view, name) if known(name) else None
-            if not mapping or (name == word and mapping.vocabulary == "vse"):
+            if not mapping or (name == word and mapping.vocabulary in view.bundled.everyday_vocabularies):
                 continue
             is_plain = name.isalpha() and name != "ipc" and (mapping.name != name or name.islower())
             if not is_plain or text == mapping.name:

@@ -57,3 +57,16 @@ class Catalog:
 def plain_name(base: str, kind: str | None) -> str:
     """A base metric with the usual suffix of its type."""
     return f"{base}.{PLAIN_SUFFIX.get(kind or '', 'sum')}" if is_replayed(base) else base
+
+
+def unit_of(name: str, known: Counter) -> str:
+    """The unit of a counter's value in ncu's base units, which its suffix decides."""
+    suffix = name.partition(".")[2]
+    unit = {"%": "percent", "nsecond": "ns"}.get(known.unit or "", known.unit)
+    if "pct" in suffix:
+        return "percent"
+    if suffix.endswith("per_second"):
+        return f"{unit or 'count'}/second"
+    if "per_cycle" in suffix or suffix.endswith("peak_sustained"):
+        return f"{unit or 'count'}/cycle"
+    return unit or ("ratio" if known.type == "Ratio" else "count")

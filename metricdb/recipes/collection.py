@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from metricdb.recipes import expression
@@ -22,12 +22,28 @@ class WhenZero(NamedTuple):
         return expression.substitute(rule, {"formula": formula, "counter": counter}.__getitem__)
 
 
+class Totals(NamedTuple):
+    """Each of the `names` adds up the `parts`, and may do with some of them."""
+
+    names: Sequence[str]
+    parts: Sequence[str]
+
+
+class FromNvprof(NamedTuple):
+    """How nvprof's metrics give a portable name. data/from_nvprof.toml explains the fields."""
+
+    formulas: Sequence[str]
+    note: str | None
+
+
 class Collection(NamedTuple):
     """`weights` has, by unit, the counter that weighs each launch in an average. `when_zero` is by metric."""
 
     weights: Mapping[str, str]
     when_zero: Mapping[str, WhenZero]
+    totals: Totals
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Collection:
-        return cls(data["weights"], {name: WhenZero(**rule) for name, rule in data["when_zero"].items()})
+        when_zero = {name: WhenZero(**rule) for name, rule in data["when_zero"].items()}
+        return cls(data["weights"], when_zero, Totals(**data["totals"]))

@@ -12,7 +12,7 @@ from metricdb.model import base_name
 from metricdb.recipes import expression
 from metricdb.recipes.expression import Node
 from metricdb.recipes.identities import Alternative, Identities
-from metricdb.recipes.resolve import Rename, renamed
+from metricdb.recipes.rules import Rename, renamed
 
 # A step costs 1. A value that was rounded to two decimals is worse than a few exact steps; a caveat is the last resort.
 COARSE_COST, _CAVEAT_COST = 8, 1000

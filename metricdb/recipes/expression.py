@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, reduce
 
 from metricdb.errors import MetricDBError
 
@@ -35,8 +35,8 @@ OPERATIONS: dict[str, Callable[..., float]] = {
     "level": _level,
     "ceil": math.ceil,
 }
-# Fewest and most arguments. `optional` exists in recipes and `ceil` in derivations; neither reaches a translation.
-_ARITY = {"min": (2, 99), "max": (2, 99), "level": (1, 1), "optional": (1, 1), "ceil": (1, 1)}
+# Fewest and most arguments. `optional` and `first` are for recipes and `ceil` for derivations; no translation has them.
+_ARITY = {"min": (2, 99), "max": (2, 99), "level": (1, 1), "optional": (1, 1), "first": (2, 99), "ceil": (1, 1)}
 _SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 
@@ -130,3 +130,8 @@ def interval(node: Node, ranges: Mapping[str, tuple[float, float]]) -> tuple[flo
     else:
         corners = [operation(*ends) for ends in zip(*operands, strict=True)]
     return min(corners), max(corners)
+
+
+def total(terms: Iterable[Node]) -> Node:
+    """The sum of one term or more."""
+    return reduce(lambda left, right: ("+", (left, right)), terms)

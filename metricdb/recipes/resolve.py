@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import cache
 from typing import Any, NamedTuple
 
 from metricdb.model import APPROXIMATE, EXACT, REASONING, UNAVAILABLE, Fidelity, base_name
 from metricdb.recipes import expression
 from metricdb.recipes.catalog import Catalog
 from metricdb.recipes.expression import Node
+from metricdb.recipes.rules import Caveat, Rename, Rules, counter_on
 
 UNCHECKED = "This is unchecked: a neighbouring counter or a wrong weight here could pass every test."
 
@@ -45,56 +43,6 @@ class Definition(NamedTuple):
     def from_json(cls, data: list[Any]) -> Definition:
         recipes, evidence, *rest = data
         return cls([Recipe(*row) for row in recipes], [Evidence(*row) for row in evidence], *rest)
-
-
-class Rename(NamedTuple):
-    old: str
-    new: str
-    factor: int = 1  # old = factor * new
-    supersedes: bool = False  # use the new name even where the old one survives
-
-
-class Renamed(NamedTuple):
-    """A counter in terms of its other name. If that `supersedes` it, it is used even on a chip that has both."""
-
-    tree: Node
-    supersedes: bool
-
-
-class Caveat(NamedTuple):
-    """A remark on every recipe that reads certain counters, on the chips that the selector picks."""
-
-    name: str
-    counters: Sequence[str]
-    note: str
-    approximate: bool = False
-    has: str | None = None
-    lacks: str | None = None
-
-    def covers(self, counters: Sequence[str]) -> bool:
-        return _any_match(counters, self.counters)
-
-
-class Absence(NamedTuple):
-    """Why a chip may lack certain counters, and what to use there."""
-
-    counters: Sequence[str]
-    note: str
-
-
-@dataclass(frozen=True)
-class Rules:
-    renames: Sequence[Rename] = ()
-    caveats: Sequence[Caveat] = ()
-    absences: Sequence[Absence] = ()
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Rules:
-        return cls(
-            [Rename(*row) for row in data["renames"]],
-            [Caveat(*row) for row in data["caveats"]],
-            [Absence(*row) for row in data["absences"]],
-        )
 
 
 @dataclass(frozen=True)
@@ -138,21 +86,14 @@ def resolve(definition: Definition, catalog: Catalog, rules: Rules) -> Answer:
             caveats = rules.caveats if definition.with_caveats else ()
             return _answer(definition, index, tree, catalog, caveats, certain)
         lacking = lacking or fitting.lacking
-    return Answer(UNAVAILABLE, note=_why_not(lacking, rules.absences, certain), certain=certain)
+    return Answer(UNAVAILABLE, note=_why_not(lacking, catalog, rules, certain), certain=certain)
 
 
 def _answer(
     definition: Definition, index: int, tree: Node, catalog: Catalog, caveats: Sequence[Caveat], certain: bool
 ) -> Answer:
     recipe, counters, text = definition.recipes[index], expression.counters(tree), expression.render(tree)
-    applied = [
-        caveat
-        for caveat in caveats
-        if caveat.covers(counters)
-        # A chip that a partial catalogue cannot rule out keeps the warning.
-        and (not caveat.has or catalog.has_base(caveat.has) is not False)
-        and (not caveat.lacks or catalog.has_base(caveat.lacks) is False)
-    ]
+    applied = [caveat for caveat in caveats if caveat.applies(counters, catalog)]
     notes = [recipe.note, *(caveat.note for caveat in applied)]
     if not certain:
         notes.append("The dump is partial, so counters that belong in this expression may be missing from it.")
@@ -174,23 +115,15 @@ def _answer(
     )
 
 
-def _why_not(lacking: Sequence[str], absences: Sequence[Absence], certain: bool) -> str:
+def _why_not(lacking: Sequence[str], catalog: Catalog, rules: Rules, certain: bool) -> str:
     names = ", ".join(list(dict.fromkeys(map(base_name, lacking)))[:3]) or "its counters"
     if not certain:
         return f"Unknown: the dump is partial and does not list {names}."
-    return why_absent(lacking, absences) or f"This chip has no {names}."
-
-
-def why_absent(counters: Sequence[str], absences: Sequence[Absence]) -> str | None:
-    return next((absence.note for absence in absences if _any_match(counters, absence.counters)), None)
-
-
-def _any_match(counters: Sequence[str], patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(base_name(counter), pattern) for pattern in patterns for counter in counters)
+    return rules.why_absent(lacking, catalog) or f"This chip has no {names}."
 
 
 class _Fitting:
-    """Gives a tree one catalogue's names, and drops the `optional(...)` terms that it lacks."""
+    """Gives a tree one catalogue's names, drops the `optional(...)` that it lacks, and picks from `first(...)`."""
 
     def __init__(self, catalog: Catalog, renames: Sequence[Rename]) -> None:
         self.catalog, self.renames = catalog, renames
@@ -206,6 +139,8 @@ class _Fitting:
             return node if found is None else found
         if not isinstance(node, tuple):
             return node
+        if node[0] == "first":
+            return self._first(node[1])
         before = len(self.lacking)
         operands = tuple(fitted for operand in node[1] if (fitted := self.fit(operand)) is not None)
         if node[0] == "optional" and len(self.lacking) > before:
@@ -215,38 +150,12 @@ class _Fitting:
             return operands[0] if operands else None
         return node[0], operands
 
-
-def counter_on(counter: str, catalog: Catalog, renames: Sequence[Rename]) -> Node | None:
-    """The counter under its name in this catalogue, or None if it has no such counter under any name."""
-    exists = catalog.has(counter)
-    for tree, supersedes in renamed(counter, renames):
-        if (supersedes or not exists) and all(map(catalog.has, expression.counters(tree))):
-            return tree
-    return counter if exists else None
-
-
-def renamed(counter: str, renames: Sequence[Rename]) -> Iterator[Renamed]:
-    """What the counter is called on other chips, newer or older."""
-    base, dot, suffix = counter.partition(".")
-    for rename in renames:
-        # A factor holds for totals only: averages and peaks are per unit, and the unit differs.
-        if rename.factor != 1 and suffix not in ("sum", "sum.per_second"):
-            continue
-        factor = float(rename.factor)
-        if newer := _translate_glob(base, rename.old, rename.new):
-            name = newer + dot + suffix
-            yield Renamed(name if factor == 1 else ("*", (factor, name)), rename.supersedes)
-        if older := _translate_glob(base, rename.new, rename.old):
-            name = older + dot + suffix
-            yield Renamed(name if factor == 1 else ("/", (name, factor)), supersedes=False)
-
-
-def _translate_glob(name: str, given: str, wanted: str) -> str | None:
-    """If the name fits the glob `given`: the glob `wanted`, with the same text for each `*`."""
-    found = _pattern(given).fullmatch(name)
-    return wanted.replace("*", "{}").format(*found.groups()) if found else None
-
-
-@cache
-def _pattern(glob: str) -> re.Pattern[str]:
-    return re.compile(glob.replace("*", "(.*)"))
+    def _first(self, choices: Sequence[Node]) -> Node | None:
+        """The first choice whose counters all exist. If none has them, the last one's are reported as lacking."""
+        before = len(self.lacking)
+        for choice in choices[:-1]:
+            fitted = self.fit(choice)
+            if len(self.lacking) == before:
+                return fitted
+            del self.lacking[before:]
+        return self.fit(choices[-1])

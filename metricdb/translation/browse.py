@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from metricdb.database.records import Mapping
-from metricdb.errors import MetricDBError, UnknownNameError
-from metricdb.model import Chip, Fidelity, Method, base_name, lookup_key
+from metricdb.errors import MetricDBError
+from metricdb.model import COUNTERS, Chip, Fidelity, Method, base_name, lookup_key
 from metricdb.translation import architectures, names, suggestions, vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View, current
@@ -33,7 +33,11 @@ class AnswerGroup:
 
 @dataclass(frozen=True)
 class CounterGroup:
-    """What some chips know of a counter. `exists` is None where only a partial dump could tell."""
+    """What some chips know of a counter. `exists` is None where only a partial dump could tell.
+
+    Where it is absent, `replacement` is what stands for it. `note` says how that differs, or why there is none.
+    `caveats` are what to know when reading it, or its replacement, on these chips.
+    """
 
     chips: tuple[str, ...]
     exists: bool | None
@@ -42,11 +46,14 @@ class CounterGroup:
     passes: int | None = None
     method: Method | None = None
     catalog: str | None = None
+    replacement: str | None = None
+    note: str | None = None
+    caveats: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Overview:
-    """A legacy name has `answers`; an ncu counter has `availability` and `used_by`."""
+    """A vocabulary's name has `answers`; an ncu counter has `availability` and `used_by`."""
 
     name: str
     source: str
@@ -70,8 +77,13 @@ def _counter_names(view: View, chips: Iterable[Chip] | None) -> set[str]:
     return set(view.bundled.metric_types) | _counter_names(view, ingested)
 
 
+def _holds(haystack: str, word: str) -> bool:
+    """A plural finds its singular, so that `tensor cores` finds what `tensor core` does."""
+    return word in haystack or (len(word) > 4 and word.endswith("s") and f"{word[:-1]} " in haystack)
+
+
 def search(text: str, arch: str | None = None) -> list[Match]:
-    """Legacy names, then ncu counters, that hold every word of `text` in a name or a summary.
+    """Names, then ncu counters, that hold every word of `text` in a name or a summary.
 
     text: the words to look for.
     arch: a GPU. With it, each name comes with its fidelity there, and only that GPU's counters are listed.
@@ -83,7 +95,10 @@ def search(text: str, arch: str | None = None) -> list[Match]:
     haystacks: dict[Mapping, str] = {}
     for key, mapping in view.bundled.aliases:
         haystacks[mapping] = f"{haystacks.get(mapping, mapping.summary.lower())} {key}"
-    hits = [mapping for mapping, haystack in haystacks.items() if all(word in haystack for word in words)]
+    for group in view.bundled.groups:
+        for mapping in names.expand(view, group):
+            haystacks[mapping] += f" {group}"
+    hits = [mapping for mapping, haystack in haystacks.items() if all(_holds(haystack, word) for word in words)]
     hits.sort(key=lambda m: (lookup_key(m.name) != "_".join(words), not all(w in m.name.lower() for w in words)))
     matches = [
         Match(
@@ -99,39 +114,42 @@ def search(text: str, arch: str | None = None) -> list[Match]:
 
 
 def show(name: str, arch: str | None = None) -> Overview:
-    """One legacy name or ncu counter on every chip.
+    """One name or ncu counter on every chip.
 
     name: a name of any vocabulary, or a counter with or without its suffix.
     arch: only the chips that this stands for.
     """
     view, name = current(), name.strip()
     chips = architectures.select(view, arch) if arch else tuple(view.chips.values())
-    if "__" in name and base_name(name) in _counter_names(view, None):
-        return _counter(view, name, chips)
-    mapping = vocabularies.find(view, name)
-    if mapping is None and "__" in name:
-        from difflib import get_close_matches
-
-        close = get_close_matches(base_name(name)[:300], _counter_names(view, None), n=3, cutoff=0.85)
-        raise UnknownNameError(f"no chip has {name}." + (f" Did you mean {' or '.join(close)}?" if close else ""))
-    mapping = mapping or names.require(view, name)
+    bare = name.removeprefix(f"{COUNTERS}:").lower()
+    if "__" in bare and base_name(bare) in _counter_names(view, None):
+        return _counter(view, bare, chips)
+    mapping = names.require(view, name)
     return Overview(mapping.name, mapping.vocabulary, grouped(view, mapping, chips))
 
 
 def _counter(view: View, name: str, chips: Iterable[Chip]) -> Overview:
-    base = base_name(name)
+    mapping = names.require(view, name)
     groups: dict[CounterGroup, list[str]] = {}
     for chip in chips:
-        catalogs = view.catalogs(chip.name)
-        group = CounterGroup((), False if any(catalog.complete for catalog in catalogs) else None)
-        for catalog in catalogs:
-            if base in catalog.counters:
-                if name != base and not catalog.has(name):
-                    raise UnknownNameError(f"{base} has no such suffix; the usual name is {catalog.plain_name(base)}")
-                counter = catalog.counters[base]
-                group = CounterGroup((), True, counter.type, counter.unit, counter.passes, counter.method, catalog.dump)
-                break
-        groups.setdefault(group, []).append(chip.name)
+        groups.setdefault(_counter_on(view, mapping, chip), []).append(chip.name)
     availability = tuple(replace(group, chips=tuple(members)) for group, members in groups.items())
-    used_by = tuple(vocabularies.qualified(view, mapping) for mapping in suggestions.users_of(view, name))
-    return Overview(name, "ncu", availability=availability, used_by=used_by)
+    users = suggestions.users_of(view, name)
+    # NVIDIA's guide is where people meet ncu names, also those that we replace.
+    users += [row.mapping for row in view.bundled.guide() if row.formula == name and row.mapping not in users]
+    return Overview(name, COUNTERS, (), availability, tuple(vocabularies.qualified(view, user) for user in users))
+
+
+def _counter_on(view: View, mapping: Mapping, chip: Chip) -> CounterGroup:
+    from metricdb.recipes.replacement import answer_for
+
+    base, catalogs, rules = base_name(mapping.name), view.catalogs(chip.name), view.bundled.rules
+    catalog = next((catalog for catalog in catalogs if base in catalog.counters), catalogs[0])
+    answer = answer_for(mapping.name, catalog, rules)
+    notes = (caveat.note for caveat in rules.caveats if caveat.applies(answer.counters, catalog))
+    caveats = tuple(note for note in notes if note not in (answer.note or ""))
+    if known := catalog.counters.get(base):
+        facts = (known.type, known.unit, known.passes, known.method, catalog.dump)
+        return CounterGroup((), True, *facts, note=answer.note, caveats=caveats)
+    exists = False if any(catalog.complete for catalog in catalogs) else None
+    return CounterGroup((), exists, replacement=answer.expression, note=answer.note, caveats=caveats)

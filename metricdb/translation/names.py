@@ -1,12 +1,12 @@
-"""From what users type to legacy names."""
+"""From what users type to mappings."""
 
 from __future__ import annotations
 
 from metricdb.database.records import Mapping
 from metricdb.errors import UnknownNameError
-from metricdb.model import lookup_key
+from metricdb.model import COUNTERS, lookup_key
 from metricdb.translation.view import View
-from metricdb.translation.vocabularies import LONGEST_NAME, find, split_prefix
+from metricdb.translation.vocabularies import LONGEST_NAME, find, split_prefix, twins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,15 +18,17 @@ def require(view: View, name: str) -> Mapping:
 
 
 def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
-    """The mappings for names, comma-separated lists and `all`, each once."""
+    """The mappings for names, comma-separated lists, groups and `all`, each once."""
     found: list[Mapping] = []
     unknown = []
     for name in (given := split(names)):
         vocabulary, bare = split_prefix(view, name)
-        if lookup_key(bare) == "all":
+        if lookup_key(bare) == "all" and vocabulary != COUNTERS:
             found += [m for m in view.bundled.mappings if m.in_all and m.vocabulary == (vocabulary or "nvprof")]
         elif mapping := find(view, name):
             found.append(mapping)
+        elif members := view.bundled.groups.get(lookup_key(name)):
+            found += [require(view, member) for member in members]
         else:
             unknown.append(name)
     if unknown and (phrase := find(view, " ".join(given))):
@@ -36,6 +38,19 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
     if not found:
         raise UnknownNameError("no metric names were given")
     return list(dict.fromkeys(found))
+
+
+def twin_remarks(view: View, names: Iterable[str] | str) -> list[str]:
+    """For a name such as "Achieved Occupancy", which is nvprof's fraction but also ncu's label for a percentage."""
+    remarks = []
+    for name in dict.fromkeys([*split(names), " ".join(split(names))]):
+        for twin in twins(view, name):
+            meant = require(view, name)
+            remarks.append(
+                f'"{name}" is taken as {meant.vocabulary}:{meant.name} ({meant.unit});'
+                f' "{twin.vocabulary}:{twin.name}" ({twin.unit}) has the same name'
+            )
+    return remarks
 
 
 def split(names: Iterable[str] | str) -> list[str]:

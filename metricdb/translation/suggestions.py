@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
+import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher, get_close_matches
 
 from metricdb.database.records import Mapping
 from metricdb.model import base_name, lookup_key
+from metricdb.recipes.catalog import Catalog
 from metricdb.translation import vocabularies
 from metricdb.translation.view import View
 
@@ -17,7 +20,7 @@ def similar(view: View, name: str) -> list[str]:
 
 
 def users_of(view: View, counter: str) -> list[Mapping]:
-    """The legacy names whose translation reads this counter on some chip.
+    """The names whose translation reads this counter on some chip.
 
     Those that read it with this very suffix come first, and then those with the fewest counters.
     """
@@ -30,15 +33,59 @@ def users_of(view: View, counter: str) -> list[Mapping]:
     return sorted(distances, key=distances.__getitem__)
 
 
+def fitting_suffix(catalog: Catalog, name: str) -> str:
+    """A counter of this catalogue with the suffix that was likeliest meant. A percentage stays one, as does a rate."""
+    base, _, suffix = name.partition(".")
+    valid, words = catalog.suffixes_of(base), set(re.split("[._]", suffix))
+    if repaired := [text for text in (suffix, f"avg.{suffix}", f"sum.{suffix}") if text in valid]:
+        return f"{base}.{repaired[0]}".removesuffix(".")
+    for mark in ("pct", "second", "cycle"):
+        if mark in suffix.replace("percent", "pct"):
+            # Only the percentages and peaks that are `sustained` are in common use.
+            valid = {text for text in valid if mark in text and "burst" not in text} or valid
+            same_rollup = {text for text in valid if text.partition(".")[0] in words}
+            ranked = sorted(same_rollup or valid, key=lambda text: (-len(words & set(re.split("[._]", text))), text))
+            return f"{base}.{ranked[0]}".removesuffix(".")
+    close = get_close_matches(suffix[:100], valid, n=1, cutoff=0.7)
+    return f"{base}.{close[0]}" if close else catalog.plain_name(base)
+
+
+def misspelt_counter(name: str, bases: Iterable[str]) -> str | None:
+    """The base metric that a slip of the fingers made into this name. Another number or word is another quantity."""
+    base, known = base_name(name)[:300].lower(), list(bases)
+    real_words = {word for other in known for word in other.split("_")}
+    for other in get_close_matches(base, known, n=5, cutoff=0.85):
+        mistyped, meant = (
+            [word for word in one.split("_") if word not in two.split("_")]
+            for one, two in ((base, other), (other, base))
+        )
+        same_numbers = re.findall(r"\d+", base) == re.findall(r"\d+", other)
+        is_slip = SequenceMatcher(None, "".join(mistyped), "".join(meant)).ratio() >= 0.7
+        is_plural = [word.rstrip("s") for word in mistyped] == [word.rstrip("s") for word in meant]
+        if same_numbers and (is_plural or (is_slip and not real_words.issuperset(mistyped))):
+            return other
+    return None
+
+
+def explain_counter(view: View, name: str) -> str:
+    """For a name that looks like ncu's, and that no chip has."""
+    base = base_name(name).lower()
+    meant = base if view.bundled.counter(base) else misspelt_counter(name, view.bundled.metric_types)
+    if not meant or not (known := view.bundled.counter(meant)):
+        return f"no chip has {name}. `metricdb search WORD` finds counters."
+    guess = fitting_suffix(Catalog({meant: known}, view.bundled.suffixes), meant + name.lower().removeprefix(base))
+    return (
+        f"{base} has no such suffix. Did you mean {guess}?"
+        if meant == base
+        else f"no chip has {name}. Did you mean {guess}?"
+    )
+
+
 def explain_unknown(view: View, name: str) -> str:
-    if base_name(name) in view.bundled.metric_types:
-        users = [vocabularies.qualified(view, mapping) for mapping in users_of(view, name)]
-        # NVIDIA's guide is where people meet ncu names, also those that we replace.
-        users += [
-            row.mapping.name for row in view.bundled.guide() if row.formula == name and row.mapping.name not in users
-        ]
-        legacy = f"Its legacy names: {', '.join(users[:8])}." if users else "No legacy name uses it."
-        return f"{name} is an ncu name already. {legacy} `metricdb show` and `metricdb check` take it."
+    if name.lower().startswith(("regex:", "group:", "breakdown:", "pmsampling:")):
+        return f"{name} selects counters when ncu runs, so it has no translation. `metricdb check` takes it."
+    if "__" in name:
+        return explain_counter(view, vocabularies.split_prefix(view, name)[1])
     if close := similar(view, name):
         return f"unknown name {name!r}. Did you mean {' or '.join(close)}?"
     if name.startswith("-"):

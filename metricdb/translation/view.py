@@ -10,7 +10,7 @@ from metricdb.curation.checkout import database_path
 from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
 from metricdb.errors import MetricDBError, StoreWarning
-from metricdb.model import Chip, method_of
+from metricdb.model import COUNTERS, Chip, base_name, method_of
 from metricdb.store.location import store_path
 from metricdb.translation.records import Translation
 
@@ -26,6 +26,22 @@ class View:
         self.chips: dict[str, Chip] = bundled.chips | (overlay.new_chips if overlay else {})
         self.lookups: dict[tuple[str, str], Translation] = {}  # by the name and architecture as they were given
         self._bundled_answers: dict[Mapping, dict[str, ChipAnswer]] = {}
+        self._counters: dict[str, Mapping] = {}
+
+    def counter(self, name: str) -> Mapping | None:
+        """One of ncu's names, if some chip has it. Without a suffix it gets the usual one."""
+        from metricdb.recipes.catalog import Catalog, plain_name
+        from metricdb.translation import counters
+
+        base = base_name(name)
+        dumps = map(self.overlay.catalog, self.overlay.dumps) if self.overlay else iter(())
+        known = self.bundled.counter(base) or next((d.counters[base] for d in dumps if base in d.counters), None)
+        if known is None:
+            return None
+        name = plain_name(base, known.type) if name == base else name
+        if not Catalog({base: known}, self.bundled.suffixes).has(name):
+            return None
+        return self._counters.setdefault(name, counters.mapping_for(name, known))
 
     def translation(self, mapping: Mapping, chip: Chip, others: tuple[Chip, ...] = ()) -> Translation:
         """The answer on `chip`, with those of `others` that answer otherwise in `differs`."""
@@ -57,6 +73,10 @@ class View:
         )
 
     def _answer(self, mapping: Mapping, chip: str) -> ChipAnswer:
+        if mapping.vocabulary == COUNTERS:
+            from metricdb.translation import counters
+
+            return counters.answer(self.bundled, self.catalogs(chip), chip, mapping.name)
         if mapping not in self._bundled_answers:
             self._bundled_answers[mapping] = self.bundled.answers(mapping)
         answers = self._bundled_answers[mapping]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from metricdb.database.records import Mapping
-from metricdb.model import lookup_key
+from metricdb.model import COUNTERS, lookup_key
 from metricdb.translation.view import View
 
 LONGEST_NAME = 300
@@ -19,7 +19,29 @@ def split_prefix(view: View, name: str) -> tuple[str | None, str]:
 def find(view: View, name: str) -> Mapping | None:
     """The mapping with this name or alias; without a prefix, that of the first vocabulary that has one."""
     vocabulary, bare = split_prefix(view, name[:LONGEST_NAME])
-    return next((m for m in view.bundled.named(lookup_key(bare)) if vocabulary in (None, m.vocabulary)), None)
+    found = next((m for m in view.bundled.named(lookup_key(bare)) if vocabulary in (None, m.vocabulary)), None)
+    if "__" not in bare or vocabulary not in (None, COUNTERS):
+        return found
+    # Lookup keys ignore a doubled underscore, but `dram__bytes` is ncu's counter and not the portable `dram_bytes`.
+    return found if found and is_legacy(view, found) else view.counter(bare.strip().lower())
+
+
+def is_legacy(view: View, mapping: Mapping) -> bool:
+    """Whether it is a name of the tools before ncu, whose vocabularies come first."""
+    order = list(view.bundled.vocabularies)
+    return order.index(mapping.vocabulary) < order.index(COUNTERS)
+
+
+def find_legacy(view: View, name: str) -> Mapping | None:
+    """For a heading in a result of those tools, where "Duration" is not ncu's label."""
+    found = find(view, name)
+    return found if found and is_legacy(view, found) else None
+
+
+def twins(view: View, name: str) -> list[Mapping]:
+    """The later vocabularies' names that are spelled just as this bare one, which does not find them."""
+    found = view.bundled.named(lookup_key(name[:LONGEST_NAME]))
+    return [m for m in found[1:] if m.name.casefold() == name.strip().casefold() and not is_legacy(view, m)]
 
 
 def qualified(view: View, mapping: Mapping) -> str:

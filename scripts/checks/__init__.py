@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checks import engine, engine_events, gpu, guide, known_answers, logs, opcodes, paired
+from checks import engine, engine_events, gpu, guide, known_answers, logs, opcodes, paired, portable, sections
 from checks.base import Check
 from metricdb.curation.corpus import Corpus
 
-FAMILIES = (engine, engine_events, guide, known_answers, opcodes, logs, paired, gpu)
+FAMILIES = (engine, engine_events, guide, known_answers, opcodes, portable, sections, logs, paired, gpu)
 
 
 def every_check(corpus: Corpus) -> Iterator[Check]:

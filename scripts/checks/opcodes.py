@@ -32,7 +32,7 @@ FP64_LANES = {"tu104": 2, "tu116": 2, "ga100": 32, "ga102": 2, "gh100": 64}
 SPECIAL_LANES = 16
 
 
-def _weighted(counts: Mapping[str, float], weights: Mapping[str, int]) -> float:
+def weighted(counts: Mapping[str, float], weights: Mapping[str, int]) -> float:
     return sum(counts.get(opcode, 0) * weight for opcode, weight in weights.items())
 
 
@@ -51,11 +51,11 @@ def _answers(launch: Launch) -> Iterator[tuple[str, Range]]:
     yield "ipc", near(total / active, 1e-3)
     yield "inst_per_warp", near(total / launched, 1e-3)
     yield "warp_nonpred_execution_efficiency", near(100 * sum(threads.values()) / (WARP * total), 1e-3)
-    yield "cf_executed", near(_weighted(warps, dict.fromkeys(CONTROL, 1)), 1e-3)
-    yield "special_fu_utilization", _level(_weighted(warps, dict.fromkeys(SPECIAL, WARP)) / SPECIAL_LANES / active)
-    yield from ((name, near(_weighted(threads, weights))) for name, weights in FLOPS.items())
+    yield "cf_executed", near(weighted(warps, dict.fromkeys(CONTROL, 1)), 1e-3)
+    yield "special_fu_utilization", _level(weighted(warps, dict.fromkeys(SPECIAL, WARP)) / SPECIAL_LANES / active)
+    yield from ((name, near(weighted(threads, weights))) for name, weights in FLOPS.items())
     for precision, lanes in (("sp", FP32_LANES), ("dp", FP64_LANES)):
-        flops = _weighted(threads, FLOPS[f"flop_count_{precision}"])
+        flops = weighted(threads, FLOPS[f"flop_count_{precision}"])
         yield f"flop_{precision}_efficiency", near(100 * flops / (2 * lanes[launch.chip] * elapsed), 0.01)
     doubles = sum(count for opcode, count in warps.items() if opcode in ("DADD", "DMUL", "DFMA", "DSETP"))
     if "I2F" not in warps:  # a conversion to or from a double may run in that pipe too

@@ -362,7 +362,11 @@ def test_the_real_nsys_accepts_every_option_that_it_is_given(nsys, tmp_path):
     ("report", "pattern", "kernels"),
     [
         ("rtx4090_reduce_shared", "^reduceSmem$", ["reduceSmem"]),
-        ("rtx4090_reduce_shared", r"Smem.*\(int\*, int[*], unsigned int\)$", ["reduceSmem", "reduceSmemUnroll4", "reduceSmemUnroll4Dyn"]),
+        (
+            "rtx4090_reduce_shared",
+            r"Smem.*\(int\*, int[*], unsigned int\)$",
+            ["reduceSmem", "reduceSmemUnroll4", "reduceSmemUnroll4Dyn"],
+        ),
         ("gtx1660_gemm_1024", r"float const \*, float\*", ["naive_gemm"]),
         ("rtx3080_gemm_async", "^gemm<int=128, int=8", ["gemm"]),
         ("rtx3080_gemm_async", "::^gemm$:1", ["gemm"]),

@@ -114,6 +114,8 @@ def imagined_launch():
     totals = {"smsp__issue_active": 6400, "smsp__warps_launched": 80, "smsp__thread_inst_executed": 144000}
     totals |= {"smsp__warps_issue_stalled_wait": 24000, "smsp__warps_eligible": 9000}
     totals |= {"dram__bytes_read": 9600, "dram__sectors_read": 300, "lts__t_sectors": 700}
+    totals |= {"dram__bytes_write": 400, "dram__bytes": 10000}
+    totals |= {f"sm__ops_path_tensor_src_fp8{k}": n for k, n in (("", 9), ("_sparsity_off", 5), ("_sparsity_on", 4))}
     totals |= {"lts__t_sectors_lookup_hit": 400, "lts__t_sectors_lookup_miss": 300, "lts__t_sectors_op_atom": 50}
     totals |= {"lts__t_sectors_op_atom_dot_alu": 30, "lts__t_sectors_op_atom_dot_cas": 20}
     totals |= {f"l1tex__t_{what}_pipe_lsu_mem_global_op_ld": n for what, n in (("sectors", 640), ("requests", 160))}

@@ -89,4 +89,15 @@ def wrong_collection(corpus: Corpus) -> Complaints:
             yield Complaint(curated.COLLECTION, f"{name} is no metric")
 
 
-RULES = (wrong_collection, wrong_identities, wrong_shares, wrong_labels, dead_comparability)
+def unknown_members(corpus: Corpus) -> Complaints:
+    facts, known = corpus.curated, {key.name for key in corpus.curated.mappings}
+    formulas = [expression.parse(text) for rule in facts.from_nvprof.values() for text in rule.formulas]
+    used = {
+        curated.GROUPS: [name for members in facts.groups.values() for name in members],
+        curated.COLLECTION: [*facts.collection.totals.names, *facts.collection.totals.parts],
+        curated.FROM_NVPROF: [*facts.from_nvprof, *(name for tree in formulas for name in expression.counters(tree))],
+    }
+    yield from (Complaint(file, f"{name} is no metric") for file in used for name in used[file] if name not in known)
+
+
+RULES = (unknown_members, wrong_collection, wrong_identities, wrong_shares, wrong_labels, dead_comparability)

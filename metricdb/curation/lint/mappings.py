@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import fnmatch
+
 from metricdb.curation import curated, units
 from metricdb.curation.corpus import Corpus
 from metricdb.curation.curated import Key
 from metricdb.curation.lint.rule import Complaint, Complaints, about
-from metricdb.model import EXACT, UNAVAILABLE, lookup_key
+from metricdb.model import EXACT, UNAVAILABLE, base_name, lookup_key
 from metricdb.recipes import expression
-from metricdb.recipes.resolve import renamed
+from metricdb.recipes.replacement import parts_of
+from metricdb.recipes.rules import renamed
 
 
 def unknown_counters(corpus: Corpus) -> Complaints:
@@ -62,6 +65,21 @@ def dead_renames(corpus: Corpus) -> Complaints:
             yield Complaint(curated.RENAMES, f"rename {rename.old} links no two counters")
 
 
+def dead_replacements(corpus: Corpus) -> Complaints:
+    names = corpus.harvested.base_names
+    for rule in corpus.curated.rules.replacements:
+        ways = (parts_of(f"{base}.sum", rule) for base in names)
+        if not any(parts and all(base_name(part) in names for part in parts) for parts in ways):
+            yield Complaint(curated.REPLACEMENTS, f"{rule.old} to {' + '.join(rule.parts)} links no counters")
+
+
+def dead_absences(corpus: Corpus) -> Complaints:
+    for absence in corpus.curated.rules.absences:
+        for glob in absence.counters:
+            if not fnmatch.filter(corpus.harvested.base_names, glob):
+                yield Complaint(curated.ABSENCES, f"{glob} matches no counter")
+
+
 def unmapped_names(corpus: Corpus) -> Complaints:
     legacy = [Key(vocabulary, name) for vocabulary, names in corpus.harvested.legacy.items() for name in names]
     for key in (*legacy, *corpus.curated.guide):
@@ -102,6 +120,8 @@ RULES = (
     wrong_units,
     dead_caveats,
     dead_renames,
+    dead_replacements,
+    dead_absences,
     unmapped_names,
     clashing_aliases,
     repeated_names,

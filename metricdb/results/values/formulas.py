@@ -1,4 +1,4 @@
-"""For a report's set of counters: the formula of each legacy metric, or why there is none."""
+"""For a report's set of counters: the formula of each name, or why there is none."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError, UnknownArchError
 from metricdb.model import APPROXIMATE, EXACT, Chip, base_name, capability, is_replayed
 from metricdb.recipes import expression
-from metricdb.recipes.derivation import COARSE_COST, Deriver, Solution
+from metricdb.recipes.derivation import COARSE_COST, Derived, Deriver, Solution
 from metricdb.recipes.expression import Node
 from metricdb.results.readers.base import Kernel
 from metricdb.results.values.tally import Kind
 from metricdb.translation import architectures, devices, vocabularies
+from metricdb.translation.names import require
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
@@ -134,6 +135,8 @@ class Formulas:
             return _Gap(f"unavailable: {rows[0].note}")
         trees = [expression.parse(text) for text in dict.fromkeys(row.expression or "" for row in usable)]
         options = {solution.derive(tree) for tree in trees}
+        if options == {None} and name in self.view.bundled.collection.totals.names:
+            options = {self._of_some_parts(row, solution) for row in usable}
         if len(options) > 1:
             return _Gap("its formula depends on the chip, which the file does not name: give --arch")
         if (derived := options.pop()) is None:
@@ -146,6 +149,20 @@ class Formulas:
         note = " ".join(filter(None, [*sorted(derived.caveats), worst.note and hedge + worst.note]))
         kind = Kind(worst.unit, APPROXIMATE if derived.caveats else worst.fidelity, note or None)
         return self._completed(name, kind, derived.tree, solution)
+
+    def _of_some_parts(self, row: Translation, solution: Solution) -> Derived | None:
+        """A total over the precisions that the file has counters for."""
+        chip, names = self.view.chips[row.chip], self.view.bundled.collection.totals.parts
+        parts = [part for name in names if (part := self.view.translation(require(self.view, name), chip)).expression]
+        absent = [part for part in parts if solution.lacking(expression.parse(part.expression or ""))]
+        zeros = {counter for part in absent for counter in part.counters}
+        tree = expression.substitute(
+            expression.parse(row.expression or ""), lambda name: 0.0 if name in zeros else name
+        )
+        if len(absent) == len(parts) or (derived := solution.derive(tree)) is None:
+            return None
+        note = f"It leaves out {', '.join(part.name for part in absent)}, which the file has no counters for."
+        return Derived(derived.tree, derived.caveats | {note})
 
     def _completed(self, name: str, kind: Kind, tree: Node, solution: Solution) -> Formula:
         """With what the counters that are collected beside the expression's own can add."""

@@ -14,8 +14,11 @@ class Labels:
         self._counters = counters
         self.counter_for = lru_cache(maxsize=65536)(self._find)
 
-    def _find(self, cell: str) -> str | None:
-        """The cell holds a counter's name, its label, or `label (name)`."""
+    def _find(self, cell: str, unit: str = "") -> str | None:
+        """The cell holds a counter's name, its label, or `label (name)`. The unit tells a label's meanings apart."""
         text = " ".join(cell.lower().split())
         found = _COUNTER.search(text)
-        return found[1] or found[2] if found else self._counters.get(text)
+        if found:
+            return found[1] or found[2]
+        kind = "byte/s" if "byte/" in unit.lower() else unit.strip()
+        return self._counters.get(text) or self._counters.get(f"{text} [{kind}]")

@@ -64,7 +64,7 @@ class LegacyValues:
                 tally.add(KERNEL_TIME, Stats(_TIME_UNDER_REPLAY, time, time, time, 1, 0.0))
 
     def _targets(self, name: str, tool: str) -> list[_Target]:
-        mapping = vocabularies.find(self.view, name)
+        mapping = vocabularies.find_legacy(self.view, name)
         if mapping is None:
             found = [_Target(name.removeprefix("event:"), Kind("unknown"))]
         else:

@@ -109,7 +109,7 @@ class NcuValues:
     def _columns(self, rows: Sequence[Row], unreadable: Container[str]) -> dict[str, _Column]:
         """By counter. Of a counter that stands twice, the first counts."""
         layouts, columns = {row.units for row in rows}, dict[str, _Column]()
-        for position, counter in enumerate(map(self.labels.counter_for, rows[0].names)):
+        for position, counter in enumerate(map(self.labels.counter_for, rows[0].names, rows[0].units)):
             if counter and counter not in unreadable and counter not in columns:
                 columns[counter] = _Column(position, {layout[position] for layout in layouts})
         return columns

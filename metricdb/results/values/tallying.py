@@ -11,6 +11,7 @@ from metricdb.database import records
 from metricdb.results.readers.base import NCU, Row
 from metricdb.results.readers.numbers import Numbers
 from metricdb.results.records import KernelResult
+from metricdb.results.values import from_nvprof
 from metricdb.results.values.formulas import Formulas
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.legacy_values import LegacyValues
@@ -46,7 +47,8 @@ class _NcuLayout(NamedTuple):
 class Tallying:
     def __init__(self, view: View, request: Request, numbers: Numbers, warn: Callable[[str], None]) -> None:
         self.view, self.request, self.numbers, self.warn = view, request, numbers, warn
-        self.legacy = LegacyValues(view, numbers, request.wanted if request.narrowed else None)
+        self.helpers = from_nvprof.inputs_for(view, request.wanted) if request.narrowed else set()
+        self.legacy = LegacyValues(view, numbers, {*request.wanted, *self.helpers} if request.narrowed else None)
         self.tallies: dict[object, Tally] = {}
         self.batches: dict[_NcuLayout | None, Batch] = defaultdict(lambda: defaultdict(list))
         self.waiting, self.limit, self.summarised = 0, _BATCH_CELLS, False
@@ -124,6 +126,8 @@ class Tallying:
                     rank=kernel.rank if runs else None,
                 )
             )
+            if self.helpers and kernel.tool != NCU:
+                kernels[-1] = from_nvprof.completed(self.view, kernels[-1], self.request.wanted)
             tally.stats.clear()
         remarks.report(self.warn)
         if any(value.invocations < kernel.invocations for kernel in kernels for value in kernel.metrics.values()):
