@@ -6,14 +6,18 @@ from metricdb.version import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from metricdb.analysis.comparison import compare
+    from metricdb.analysis.kernel_roofline import Bound, KernelRoofline
     from metricdb.analysis.records import Change, Comparison, KernelComparison
+    from metricdb.analysis.rooflines import Roofline, roofline
     from metricdb.ingestion.changes import PassChange, TranslationChange
     from metricdb.ingestion.ingest import CatalogReport, IngestReport, NamesReport, ingest, remove_sources, sources
     from metricdb.model import Chip, Fidelity, Method
     from metricdb.planning.plans import Passes, Plan, command, plan
-    from metricdb.porting.checking import CheckStatus, Finding, check
+    from metricdb.porting.checking import Finding, check
     from metricdb.porting.name_lists import read_names
+    from metricdb.porting.renaming import rename_counters
     from metricdb.porting.rewriting import Remark, Rewrite, rewrite, rewrite_command
+    from metricdb.porting.verdicts import CheckStatus
     from metricdb.publish.exports import export
     from metricdb.publish.pages import docs
     from metricdb.results.conversion import convert
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AnswerGroup",
+    "Bound",
     "CatalogReport",
     "Change",
     "CheckStatus",
@@ -39,6 +44,7 @@ __all__ = [
     "IngestReport",
     "KernelComparison",
     "KernelResult",
+    "KernelRoofline",
     "Match",
     "Method",
     "MetricDBError",
@@ -50,6 +56,7 @@ __all__ = [
     "Remark",
     "Result",
     "Rewrite",
+    "Roofline",
     "Source",
     "StoreWarning",
     "Timing",
@@ -71,8 +78,10 @@ __all__ = [
     "plan",
     "read_names",
     "remove_sources",
+    "rename_counters",
     "rewrite",
     "rewrite_command",
+    "roofline",
     "search",
     "shim",
     "show",
@@ -82,13 +91,23 @@ __all__ = [
 
 # Loaded on first use, so that a lookup imports only what it needs.
 _HOMES = {
+    "analysis.kernel_roofline": (
+        "Bound",
+        "KernelRoofline",
+    ),
+    "analysis.rooflines": (
+        "Roofline",
+        "roofline",
+    ),
+    "porting.renaming": ("rename_counters",),
+    "porting.verdicts": ("CheckStatus",),
     "analysis.comparison": ("compare",),
     "analysis.records": ("Change", "Comparison", "KernelComparison"),
     "ingestion.changes": ("PassChange", "TranslationChange"),
     "ingestion.ingest": ("CatalogReport", "IngestReport", "NamesReport", "ingest", "remove_sources", "sources"),
     "model": ("Chip", "Fidelity", "Method"),
     "planning.plans": ("Passes", "Plan", "command", "plan"),
-    "porting.checking": ("CheckStatus", "Finding", "check"),
+    "porting.checking": ("Finding", "check"),
     "porting.rewriting": ("Remark", "Rewrite", "rewrite", "rewrite_command"),
     "publish.exports": ("export",),
     "publish.pages": ("docs",),

@@ -26,6 +26,7 @@ COMMANDS = {
     "chips": "lookup",
     "convert": "results",
     "compare": "results",
+    "roofline": "roofline",
     "rewrite": "migrate",
     "nvprof": "migrate",
     "shim": "migrate",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from itertools import groupby
 from typing import Annotated
 
@@ -12,12 +13,18 @@ import typer
 
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import Arch, Archs, Format, FormatOption, From, gather_names
+from metricdb.cli.parsing import Arch, Archs, Format, FormatOption, From, remark_on_skipped
 from metricdb.errors import MetricDBError
-from metricdb.porting import checking, rewriting
+from metricdb.porting import checking, name_lists, rewriting
 from metricdb.porting.checking import Finding
 from metricdb.porting.rewriting import Rewrite
 from metricdb.porting.scripts import Script
+from metricdb.translation.names import split
+from metricdb.translation.view import current
+
+_FINDING_ROW = ("name", "arch", "chip", "status", "replacement", "note", "file", "line")
+Diff = Annotated[bool, typer.Option("--diff", help="Print the changes as a unified diff.")]
+Write = Annotated[bool, typer.Option("--write", help="Change the files in place.")]
 
 
 def rewrite(
@@ -27,8 +34,8 @@ def rewrite(
         typer.Argument(metavar="FILE", help="Shell scripts, Slurm jobs, Makefiles or notebooks; - is standard input."),
     ] = None,
     arch: Arch = None,
-    diff: Annotated[bool, typer.Option("--diff", help="Print the changes as a unified diff.")] = False,
-    write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
+    diff: Diff = False,
+    write: Write = False,
     keep_output: Annotated[
         bool, typer.Option("--keep-output", help="Call `metricdb nvprof`, which prints nvprof's tables.")
     ] = False,
@@ -43,7 +50,7 @@ def rewrite(
     if write and (tail or "-" in (files or ())):
         raise MetricDBError("--write needs files")
     if files:
-        done = _rewrite_files(files, arch, keep_output, diff, write)
+        done = _change_files(files, lambda script: script.rewrite(arch, keep_output), diff, write)
     else:
         done = {"": rewriting.rewrite_command(tail, arch=arch, keep_output=keep_output)}
         print(done[""].text)
@@ -51,12 +58,10 @@ def rewrite(
     raise output.exit_status(not all(result.complete for result in done.values()))
 
 
-def _rewrite_files(
-    paths: list[str], arch: str | None, keep_output: bool, diff: bool, write: bool
-) -> dict[str, Rewrite]:
+def _change_files(paths: list[str], change: Callable[[Script], Rewrite], diff: bool, write: bool) -> dict[str, Rewrite]:
     # Every file is read and rewritten before the first is written, so that one bad file changes nothing.
     scripts = [Script.read(path) for path in dict.fromkeys(paths)]
-    done = {script.path: script.rewrite(arch, keep_output) for script in scripts}
+    done = {script.path: change(script) for script in scripts}
     for script in scripts:
         if write and done[script.path].changed:
             script.require_writable()
@@ -103,31 +108,48 @@ def check(
     files: From = None,
     arch: Archs = None,
     format: FormatOption = Format.text,
+    diff: Diff = False,
+    write: Write = False,
 ) -> None:
     """Check that ncu metric names exist on some GPUs.
 
-    It gives the replacement of each that does not, and exits 1.
+    It gives the replacement of each that does not, and exits 1. With --diff or --write it renames, in the files,
+    the counters that one GPU has under another name, and exits 1 if others are left.
     """
-    findings = checking.check(gather_names(names, files, counters=True), arch)
-    header, passed = ("name", "arch", "chip", "status", "replacement", "note"), not any(f.failed for f in findings)
-    output.report(
-        format,
-        {"passed": passed, "findings": findings},
-        header,
-        output.fields(findings, header),
-        lambda: _findings(findings),
-    )
+    if diff or write:
+        if names or not files or (write and "-" in files):
+            raise MetricDBError("--diff and --write change files: give them with --from, and give no names")
+        done = _change_files(files, lambda script: script.rename_counters(",".join(arch or ()) or None), diff, write)
+        _print_remarks(done)
+        raise output.exit_status(not all(result.complete for result in done.values()))
+    asked = [checking.Asked(name) for name in split(names or ())]
+    for path in files or ():
+        listed = name_lists.read(path, for_check=True)
+        remark_on_skipped(path, listed.skipped)
+        asked += checking.asked_in(path, listed)
+    if not asked:
+        raise MetricDBError("no metric names were given: name some, or use --from FILE")
+    where = checking.targets(current(), arch)
+    findings = checking.findings(asked, where)
+    passed, rows = not any(f.failed for f in findings), output.fields(findings, _FINDING_ROW)
+    output.report(format, {"passed": passed, "findings": findings}, _FINDING_ROW, rows, lambda: _findings(findings))
+    if where.integrated:
+        left_out = ", ".join(chip.name for chip in where.integrated)
+        output.remark(f"note: a family's integrated chips ({left_out}) do not decide the result; name one to check it")
     raise output.exit_status(not passed)
 
 
 def _findings(findings: list[Finding]) -> str:
-    blocks = []
+    """Chips with the same findings share a block."""
+    blocks: dict[str, list[str]] = {}
     for (chip, arch), group in groupby(findings, key=lambda finding: (finding.chip, finding.arch)):
         checked = list(group)
-        text = f"{chip} ({arch}): {[f.status for f in checked].count('ok')} of {count(len(checked), 'name')} ok\n"
+        text = f"{[f.status for f in checked].count('ok')} of {count(len(checked), 'name')} ok\n"
         for finding in (f for f in checked if f.status != "ok" or f.note):
             text += wrap(f"{finding.name} [{finding.status}]", "  ")
+            places = ", ".join(f"{finding.file}:{line}" for line in finding.lines) or finding.file
+            text += wrap(places, "    At: ") if places else ""
             text += wrap(finding.replacement, "    Use: ") if finding.replacement else ""
             text += wrap(finding.note, "    ") if finding.note else ""
-        blocks.append(text)
-    return "\n".join(blocks)
+        blocks.setdefault(text, []).append(f"{chip}\xa0({arch})")
+    return "\n".join(wrap(f"{', '.join(chips)}:").removesuffix("\n") + f" {text}" for text, chips in blocks.items())

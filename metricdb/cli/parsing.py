@@ -52,15 +52,19 @@ def complete_arch(incomplete: str) -> list[str]:
     return [name for name in architectures.names(current()) if name.startswith(incomplete.lower())]
 
 
-def gather_names(given: list[str] | None, files: list[str] | None, counters: bool = False) -> list[str]:
+def remark_on_skipped(path: str, skipped: list[str]) -> None:
+    if skipped:
+        output.remark(f"note: {path}: not read as names: {'; '.join(text[:40] for text in skipped[:8])}")
+
+
+def gather_names(given: list[str] | None, files: list[str] | None) -> list[str]:
     # `translate --metrics ipc` is a pasted nvprof option.
     found = [name for name in given or () if name not in ("--metrics", "-m")]
     for path in files or ():
         from metricdb.porting import name_lists
 
-        listed = name_lists.read(path, for_check=counters)
-        if listed.skipped:
-            output.remark(f"note: {path}: not read as names: {'; '.join(text[:40] for text in listed.skipped[:8])}")
+        listed = name_lists.read(path)
+        remark_on_skipped(path, listed.skipped)
         found += listed.names
     if not found:
         raise MetricDBError("no metric names were given: name some, or use --from FILE")
@@ -78,7 +82,8 @@ Archs = Annotated[
     ),
 ]
 Names = Annotated[
-    list[str] | None, typer.Argument(metavar="NAME", autocompletion=complete_name, help="Legacy names, or all.")
+    list[str] | None,
+    typer.Argument(metavar="NAME", autocompletion=complete_name, help="Names of any vocabulary, roofline, or all."),
 ]
 From = Annotated[
     list[str] | None,
@@ -86,3 +91,10 @@ From = Annotated[
 ]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the answer.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 if any name has no translation or value.")]
+ResultFiles = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE", help="A profiler's result; - is standard input. Several are runs of one program."),
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The file's decimal mark, . or , where it cannot be told.")
+]

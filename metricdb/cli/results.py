@@ -11,7 +11,7 @@ import typer
 
 from metricdb.analysis import comparison
 from metricdb.cli import output, results_stream, results_text
-from metricdb.cli.parsing import Arch, Format, FormatOption, Strict, complete_name
+from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, ResultFiles, Strict, complete_name
 from metricdb.errors import MetricDBError
 from metricdb.results import conversion
 from metricdb.results.result import Result
@@ -33,21 +33,12 @@ Metrics = Annotated[
         "--metrics", "-m", metavar="NAMES", autocompletion=complete_name, help="Only these names, separated by commas."
     ),
 ]
-Decimal = Annotated[
-    str | None, typer.Option(metavar="MARK", help="The file's decimal mark, . or , where it cannot be told.")
-]
 
 _CHANGE = ("metric", "unit", "old", "new", "change", "fidelity", "comparable", "within", "warning")
 
 
 def convert(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE",
-            help="A profiler's result; - is standard input. Several are runs of one program.",
-        ),
-    ],
+    files: ResultFiles,
     metrics: Metrics = None,
     arch: Arch = None,
     per_launch: Annotated[

@@ -114,7 +114,16 @@ def load(data: Path) -> Harvested:
         for vocabulary, file in (("nvprof", METRICS), ("event", EVENTS))
     }
     products = [Product(*row) for row in read_table(data / PRODUCTS)]
-    return Harvested(origins, catalogs, passes, legacy, _evidence(data), read_table(data / API_CALLS), products, read_table(data / SAMPLED))
+    return Harvested(
+        origins,
+        catalogs,
+        passes,
+        legacy,
+        _evidence(data),
+        read_table(data / API_CALLS),
+        products,
+        read_table(data / SAMPLED),
+    )
 
 
 def _evidence(data: Path) -> dict[str, list[Evidence]]:

@@ -93,6 +93,14 @@ class Bundled:
         by_id = {mapping.id: mapping for mapping in self.mappings}
         return [(key, by_id[number]) for key, number in self._rows("SELECT key, mapping FROM aliases ORDER BY 2")]
 
+    @cached_property
+    def _written_aliases(self) -> dict[str, list[str]]:
+        return dict(self._json(_SETTING, "aliases"))
+
+    def aliases_of(self, mapping: Mapping) -> list[str]:
+        """Its other names, as they are written."""
+        return self._written_aliases.get(f"{mapping.vocabulary}:{mapping.name}", [])
+
     def answers(self, mapping: Mapping) -> dict[str, ChipAnswer]:
         """By chip."""
         rows = self._rows(

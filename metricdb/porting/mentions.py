@@ -12,9 +12,10 @@ from metricdb.porting.edits import Spans
 from metricdb.translation.view import View
 
 _NAME = re.compile(
-    r"""(?<![\w$/.{-])(?:(?P<pattern>regex:[^\s,"']++)|(?P<group>group:[\w.]++)"""
+    r"""(?<![\w$/.{\\-])(?:(?P<pattern>regex:[^\s,"']++)|(?P<group>group:[\w.]++)"""
     r"""|(?P<selector>pmsampling:|breakdown:)?(?P<counter>[a-z][a-z0-9]*+__\w++(?:\.\w++)*+))"""
-    r"""|(?<=:-)(?P<default>[a-z][a-z0-9]*+__\w++(?:\.\w++)*+)"""
+    # After a shell's default, a pattern's word boundary, or the slash that opens a pattern of awk or sed.
+    r"""|(?:(?<=:-)|(?<=\\[b<])|(?<=['"~ ]/)|(?<=['" ]s/))(?P<default>[a-z][a-z0-9]*+__\w++(?:\.\w++)*+)"""
 )
 _METRICS_OPTION = re.compile(r"""(?<![\w-])--metrics["']?(?:=|,? +)(\S++)""")
 _OTHER_OPTION = re.compile(r"""(?:\s-k|--kernel-\w+|--section|--range-filter)["']?[ =,]+["']?[^\s]*$""")
@@ -41,10 +42,14 @@ def _units(view: View) -> set[str]:
     return {name.partition("__")[0] for name in view.bundled.metric_types} | {"derived"}
 
 
+def comments_in(text: str) -> Spans:
+    return Spans(found.span(1) for found in _COMMENT.finditer(text))
+
+
 def counters_in(view: View, text: str) -> Iterator[Mention]:
     """Comments, variables and file names are none. Outside a --metrics, a name must start with one of ncu's units."""
     lists = Spans(found.span(1) for found in _METRICS_OPTION.finditer(text))
-    comments = Spans(found.span(1) for found in _COMMENT.finditer(text))
+    comments = comments_in(text)
     for found in _NAME.finditer(text):
         start, end, asked = *found.span(), found.start() in lists
         if start in comments:
@@ -72,6 +77,7 @@ def _pattern(text: str, start: int, end: int, asked: bool) -> Mention:
             end = at
             break
     pattern = text[start:end].replace("\\\\", "\\")
+    pattern = re.sub(r"\\([(|)])", r"\1", pattern)  # no name has these signs, so they were escaped for a shell
     return Mention(pattern, start, end, asked, partial=bool(re.search(r"\$[\w{(]|\{[A-Za-z_]", pattern)))
 
 

@@ -10,7 +10,8 @@ from functools import cache
 
 from metricdb.errors import MetricDBError
 from metricdb.model import COUNTERS
-from metricdb.porting import mentions
+from metricdb.porting import mentions, notebooks
+from metricdb.porting.edits import Lines
 from metricdb.porting.options import BY_LETTER, BY_NAME
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import NCU, Reading, Row
@@ -41,6 +42,7 @@ _LIST_MARK = re.compile(r"^(?:[-*\u2022]|\d+[.)]?) +")
 class NameList:
     names: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # text that was taken for a title or a variable
+    lines: dict[str, list[int]] = field(default_factory=dict)  # where each name stands, for `check`
 
 
 def read(path: Readable, for_check: bool = False) -> NameList:
@@ -48,11 +50,33 @@ def read(path: Readable, for_check: bool = False) -> NameList:
     view = current()
     with reopenable(path) as anew:
         with open_input(anew()) as file:
-            found = of_a_result(view, file)
+            # A notebook's saved output is a result, but its code is what `check` is for.
+            found = None if for_check and _is_notebook(file) else of_a_result(view, file)
         with open_input(anew()) as file:
-            found = found or extract(view, file.text(MAX_BYTES), for_check)
+            found = found or _of_a_text(view, file, for_check)
             if not found.names:
                 raise MetricDBError("no metric names were found in it")
+    return found
+
+
+def _is_notebook(file: Input) -> bool:
+    return file.name.lower().endswith(".ipynb")
+
+
+def _of_a_text(view: View, file: Input, for_check: bool) -> NameList:
+    if not for_check:
+        return extract(view, file.text(MAX_BYTES))
+    text = file.text(notebooks.MAX_BYTES if _is_notebook(file) else MAX_BYTES)
+    pieces, lines = notebooks.pieces(text, _is_notebook(file)), Lines(text)
+    found = extract(view, "\n".join(piece.text for piece in pieces), for_check)
+    for piece in pieces:
+        for mention in mentions.counters_in(view, piece.text):
+            found.lines.setdefault(mention.name, []).append(lines.number(piece.place(mention.start)))
+    others = {name.rpartition(":")[2]: name for name in found.names if name not in found.lines}
+    for word in re.finditer(r"[\w.]+", text) if others else ():
+        if word[0] in others:
+            found.lines.setdefault(others[word[0]], []).append(lines.number(word.start()))
+    found.lines = {name: sorted(set(numbers)) for name, numbers in found.lines.items()}
     return found
 
 

@@ -10,20 +10,34 @@ from dataclasses import dataclass, field
 from metricdb.errors import MetricDBError
 from metricdb.porting.edits import Edit, Span
 
+MAX_BYTES = 100 * 2**20  # they hold pictures
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[\[\]{}]')
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.", re.S)
 
 
 @dataclass
 class Cell:
+    """Number 0 is the whole of a file that is no notebook."""
+
     number: int
     text: str = ""
     places: list[Span] = field(default_factory=list)  # in the file, for each character
 
+    def place(self, at: int) -> int:
+        return self.places[at].start if self.number else at
+
     def in_file(self, edit: Edit) -> Iterator[Edit]:
         """Character by character, as the edit may span two strings of the file."""
+        if not self.number:
+            yield edit
+            return
         for at in range(edit.start, edit.end):
             yield Edit(*self.places[at], json.dumps(edit.text, ensure_ascii=False)[1:-1] if at == edit.start else "")
+
+
+def pieces(text: str, is_notebook: bool) -> list[Cell]:
+    """The code in a file."""
+    return code_cells(text) if is_notebook else [Cell(0, text)]
 
 
 def code_cells(text: str) -> list[Cell]:

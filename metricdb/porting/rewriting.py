@@ -10,10 +10,11 @@ from functools import cache
 from itertools import groupby
 
 from metricdb.errors import MetricDBError
-from metricdb.porting import edits, invocation, launchers, notebooks
+from metricdb.model import base_name
+from metricdb.porting import edits, invocation, launchers, mentions, notebooks, verdicts
 from metricdb.porting.arguments import NCCL_WARNING, Ported, requested, to_ncu, to_nsys
 from metricdb.porting.calls import STAND_IN, Call, Finder
-from metricdb.porting.edits import Edit, Lines
+from metricdb.porting.edits import Edit, Lines, Spans
 from metricdb.porting.invocation import Invocation, NeedsStandInError, Word
 from metricdb.porting.languages import Language, language_of
 from metricdb.porting.options import BY_NAME
@@ -30,7 +31,7 @@ _IPYTHON_FIELD = re.compile(r"\{[^{}]+\}")
 
 @dataclass(frozen=True)
 class Remark:
-    """`unresolved` marks a call that is left as it was."""
+    """`unresolved` marks a call or a name that is left as it was."""
 
     line: int
     text: str
@@ -97,14 +98,26 @@ class _Rewriter:
         if "\n" not in self.text and "\r" in self.text.rstrip() and language is not Language.NOTEBOOK:
             raise MetricDBError("its lines end in carriage returns alone, which no shell reads; convert it first")
         found = list(self._notebook() if language is Language.NOTEBOOK else self._script(self.text, language))
-        found += self._absent_counters()
+        found += self._absent_counters(language, Spans(each[:2] for each in found if isinstance(each, Edit)))
         text, lines = edits.apply(self.text, (each for each in found if isinstance(each, Edit))), Lines(self.text)
         notes = sorted((each for each in found if isinstance(each, _Note)), key=lambda note: note.at)
         remarks = dict.fromkeys(Remark(lines.number(note.at), note.text, note.unresolved) for note in notes)
         return Rewrite(text, text != self.text, list(remarks), self.reshaped)
 
-    def _absent_counters(self) -> Iterator[_Note]:
-        yield from ()
+    def _absent_counters(self, language: Language, edited: Spans) -> Iterator[_Note]:
+        """One note for the names of ncu's that the GPU lacks, where this leaves them in the script."""
+        if not self.arch or "__" not in self.text:
+            return
+        catalog, known = verdicts.catalog_for(self.view, self.chips[0]), self.view.bundled.metric_types
+        absent: dict[str, int] = {}
+        for cell in notebooks.pieces(self.text, language is Language.NOTEBOOK):
+            for mention in mentions.counters_in(self.view, cell.text):
+                base, at = base_name(mention.name.rpartition(":")[2]), cell.place(mention.start)
+                if base in known and catalog.has_base(base) is False and at not in edited:
+                    absent.setdefault(base, at)
+        if absent:
+            advice = f"`metricdb check --from FILE --arch {self.chips[0].name} --diff` shows what replaces them"
+            yield _Note(min(absent.values()), f"{self.chips[0].name} lacks {', '.join(absent)}; {advice}")
 
     def _notebook(self) -> Iterator[Edit | _Note]:
         for cell in notebooks.code_cells(self.text):

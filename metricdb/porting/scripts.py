@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import webencodings
 
 from metricdb.errors import MetricDBError, UnwritableError
-from metricdb.porting import edits, rewriting
+from metricdb.porting import edits, notebooks, renaming, rewriting
 from metricdb.support.inputs import about, open_input
 from metricdb.support.outputs import replacing
 
 MAX_BYTES = 4 * 2**20
-MAX_NOTEBOOK_BYTES = 100 * 2**20  # they hold pictures
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _LONGEST_MARK = 3  # bytes
 
@@ -28,7 +27,7 @@ class Script:
     @classmethod
     def read(cls, path: str) -> Script:
         with open_input(path) as file:
-            data = file.read(MAX_NOTEBOOK_BYTES if path.lower().endswith(".ipynb") else MAX_BYTES)
+            data = file.read(notebooks.MAX_BYTES if path.lower().endswith(".ipynb") else MAX_BYTES)
             # Only the encoding's name is taken, since webencodings would drop the mark from the text.
             encoding = webencodings.decode(data[:_LONGEST_MARK], "utf-8")[1].name
             try:
@@ -42,6 +41,10 @@ class Script:
     def rewrite(self, arch: str | None, keep_output: bool) -> rewriting.Rewrite:
         with about(self.path):
             return rewriting.rewrite(self.text, filename=self.path, arch=arch, keep_output=keep_output)
+
+    def rename_counters(self, arch: str | None) -> rewriting.Rewrite:
+        with about(self.path):
+            return renaming.rename_counters(self.text, filename=self.path, arch=arch)
 
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding, _errors(self.encoding))

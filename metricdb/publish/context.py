@@ -44,7 +44,7 @@ def _differences(data: Dataset) -> list[Difference]:
 
 
 def _coverage(data: Dataset) -> dict[tuple[str, str], list[Counter[str]]]:
-    """The grades on each leading chip, by vocabulary and topic; the topic `all` is the whole vocabulary."""
+    """The fidelities on each leading chip, by vocabulary and topic; the topic `all` is the whole vocabulary."""
     table: dict[tuple[str, str], list[Counter[str]]] = {}
     for mapping in data.mappings:
         topics = [
@@ -66,7 +66,7 @@ def _coverage(data: Dataset) -> dict[tuple[str, str], list[Counter[str]]]:
 
 
 def variants(data: Dataset, rows: dict[str, Translation]) -> list[tuple[Translation, str]]:
-    """A name's distinct formulas, each with the architectures and grades that it has."""
+    """A name's distinct formulas, each with the architectures and fidelities that it has."""
     groups: dict[str | None, dict[str, list[str]]] = {}
     first: dict[str | None, Translation] = {}
     for chip in data.leading:
@@ -76,9 +76,11 @@ def variants(data: Dataset, rows: dict[str, Translation]) -> list[tuple[Translat
     return [
         (
             first[text],
-            "; ".join(g if len(on) == len(data.leading) > 1 else f"{g} on {', '.join(on)}" for g, on in grades.items()),
+            "; ".join(
+                g if len(on) == len(data.leading) > 1 else f"{g} on {', '.join(on)}" for g, on in fidelities.items()
+            ),
         )
-        for text, grades in groups.items()
+        for text, fidelities in groups.items()
     ]
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 from metricdb import model
 from metricdb.model import Fidelity, Method
 from metricdb.publish.dataset import Dataset
+from metricdb.publish.renames import renames
 from metricdb.translation.browse import grouped
 from metricdb.version import __version__
 
@@ -48,16 +49,28 @@ class Metric(BaseModel):
     summary: str
     topic: str
     translations: list[Translation]
+    aliases: list[str] = Field(default=[], description="Other names for it.")
+
+
+class Rename(BaseModel):
+    """What stands for one of ncu's counters on chips that lack it."""
+
+    counter: str = Field(description="With the usual suffix of its type.")
+    chips: list[str]
+    fidelity: Fidelity
+    expression: str = Field(description="Its other name, or arithmetic over other counters.")
+    note: str | None
 
 
 class Export(BaseModel):
-    """Legacy GPU metrics as Nsight Compute expressions."""
+    """GPU metrics as Nsight Compute expressions."""
 
     # Spelled out, as versions of pydantic describe a literal in different ways.
     schema_version: Annotated[Literal[1], WithJsonSchema({"const": 1, "type": "integer"})]
     metricdb_version: str
     chips: list[Chip]
     metrics: list[Metric]
+    renames: list[Rename] = []
 
 
 def build(data: Dataset) -> Export:
@@ -67,6 +80,7 @@ def build(data: Dataset) -> Export:
             vars(mapping)
             | {
                 "source": mapping.vocabulary,
+                "aliases": data.view.bundled.aliases_of(mapping),
                 "translations": [
                     vars(g.translation) | {"chips": g.chips} for g in grouped(data.view, mapping, data.chips)
                 ],
@@ -74,7 +88,10 @@ def build(data: Dataset) -> Export:
         )
         for mapping in data.mappings
     ]
-    return Export(schema_version=SCHEMA_VERSION, metricdb_version=__version__, chips=chips, metrics=metrics)
+    renamed = [Rename(**rename._asdict(), chips=names) for rename, names in renames(data).items()]
+    return Export(
+        schema_version=SCHEMA_VERSION, metricdb_version=__version__, chips=chips, metrics=metrics, renames=renamed
+    )
 
 
 def _chip(data: Dataset, chip: model.Chip) -> Chip:

@@ -72,10 +72,10 @@ def as_text(format: str, arch: Names = None) -> str:
     return tables.to_csv(CSV_COLUMNS, rows)
 
 
-def _flat(model: BaseModel, without: str = "") -> dict[str, Any]:
+def _flat(model: BaseModel, *without: str) -> dict[str, Any]:
     return {
         key: json.dumps(value) if isinstance(value, list | dict) else value
-        for key, value in model.model_dump(exclude={without}).items()
+        for key, value in model.model_dump(exclude=set(without)).items()
     }
 
 
@@ -91,7 +91,7 @@ def _write_sqlite(data: Dataset, out: PathLike) -> None:
             db.table("meta").insert_all({"key": key, "value": value} for key, value in meta.items())
             db.table("chip").insert_all(map(_flat, exported.chips))
             db.table("metric").insert_all(
-                {"id": i, **_flat(m, "translations")} for i, m in enumerate(exported.metrics, 1)
+                {"id": i, **_flat(m, "translations", "aliases")} for i, m in enumerate(exported.metrics, 1)
             )
             db.table("answer").insert_all(
                 {"id": i, "metric": m, **_flat(a, "chips")} for i, (m, a) in enumerate(answers, 1)
@@ -99,7 +99,16 @@ def _write_sqlite(data: Dataset, out: PathLike) -> None:
             for table, field in (("answer_chip", "chips"), ("answer_counter", "counters")):
                 links = ((i, item) for i, (_, answer) in enumerate(answers, 1) for item in getattr(answer, field))
                 db.conn.executemany(f"INSERT INTO {table} VALUES (?, ?)", links)
+            _insert_other_names(db, exported)
             _insert_catalogs(db, data)
+
+
+def _insert_other_names(db: sqlite_utils.Database, exported: document.Export) -> None:
+    aliases = ((i, alias) for i, metric in enumerate(exported.metrics, 1) for alias in metric.aliases)
+    db.conn.executemany("INSERT INTO alias VALUES (?, ?)", aliases)
+    db.table("rename").insert_all({"id": i, **_flat(rename, "chips")} for i, rename in enumerate(exported.renames, 1))
+    links = ((i, chip) for i, rename in enumerate(exported.renames, 1) for chip in rename.chips)
+    db.conn.executemany("INSERT INTO rename_chip VALUES (?, ?)", links)
 
 
 def _insert_catalogs(db: sqlite_utils.Database, data: Dataset) -> None:

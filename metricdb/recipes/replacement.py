@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from metricdb.model import APPROXIMATE, EXACT, UNAVAILABLE, base_name
 from metricdb.recipes import expression
-from metricdb.recipes.catalog import Catalog
+from metricdb.recipes.catalog import Catalog, plain_name
 from metricdb.recipes.expression import Node
 from metricdb.recipes.resolve import Answer
 from metricdb.recipes.rules import Replacement, Rules, counter_on, selects, translate_glob
@@ -53,6 +53,21 @@ def answer_for(counter: str, catalog: Catalog, rules: Rules) -> Answer:
     notes = [step.note for step in found.steps] or [RENAMED]
     note = " ".join(dict.fromkeys(filter(None, [*notes, *(caveat.note for caveat in caveats)])))
     return Answer(APPROXIMATE if found.approximate or caveats else EXACT, expression.render(tree), counters, note)
+
+
+def other_name(counter: str, catalog: Catalog, rules: Rules) -> str | None:
+    """The one counter that stands for it in a catalogue that lacks it. Only the base metric differs."""
+    found = None if catalog.has(counter) else replace(counter, catalog, rules)
+    match found:
+        case Replaced(terms=(str() as name,)) if not found.approximate:
+            return name
+    return None
+
+
+def other_base(base: str, kind: str | None, catalog: Catalog, rules: Rules) -> str | None:
+    """The same for a base metric of this type."""
+    name = other_name(plain_name(base, kind), catalog, rules)
+    return name and base_name(name)
 
 
 def replace(counter: str, catalog: Catalog, rules: Rules) -> Replaced | None:

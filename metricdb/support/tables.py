@@ -66,3 +66,10 @@ def to_text(rows: Iterable[Row], right: Sequence[int] = (), indent: str = "") ->
         for row in cells
     )
     return "".join(f"{indent}{line.rstrip()}\n" for line in lines)
+
+
+def with_prefix(value: float, unit: str) -> str:
+    """`3.2e11` and `B/s` give `320 GB/s`."""
+    rounded = float(f"{value:.3g}")
+    power = max(power for power in range(-3, 7) if rounded >= 1000.0**power or power == -3) if value else 0
+    return f"{rounded / 1000.0**power:.3g} {'num kMGTPE'[power + 3].strip()}{unit}"

@@ -27,6 +27,16 @@ def select(view: View, arch: str | None) -> tuple[Chip, ...]:
     return select(view, alias) if alias else _by_product(view, str(arch))
 
 
+def is_family(view: View, arch: str) -> bool:
+    text = " ".join(arch.lower().split())
+    return view.bundled.architectures.aliases.get(text, text) in {chip.family for chip in view.chips.values()}
+
+
+def is_integrated(view: View, chip: Chip) -> bool:
+    """Such a GPU shares the system's memory, and has no counters for memory of its own."""
+    return chip.curated and not view.bundled.catalog(chip.name).has_base("dram__bytes")
+
+
 def doubt(arch: str | None, chips: tuple[Chip, ...]) -> str | None:
     """What to say of a product that was made with several chips. `chips` are what `select` gave for it."""
     words = (arch or "").lower().split()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import COUNTERS, Chip, Fidelity, Method, base_name, lookup_key
+from metricdb.recipes.catalog import Catalog
 from metricdb.translation import architectures, names, suggestions, vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View, current
@@ -130,26 +131,40 @@ def show(name: str, arch: str | None = None) -> Overview:
 
 def _counter(view: View, name: str, chips: Iterable[Chip]) -> Overview:
     mapping = names.require(view, name)
+    users = suggestions.users_of(view, name)
     groups: dict[CounterGroup, list[str]] = {}
     for chip in chips:
-        groups.setdefault(_counter_on(view, mapping, chip), []).append(chip.name)
+        groups.setdefault(_counter_on(view, mapping, chip, users), []).append(chip.name)
     availability = tuple(replace(group, chips=tuple(members)) for group, members in groups.items())
-    users = suggestions.users_of(view, name)
     # NVIDIA's guide is where people meet ncu names, also those that we replace.
     users += [row.mapping for row in view.bundled.guide() if row.formula == name and row.mapping not in users]
     return Overview(name, COUNTERS, (), availability, tuple(vocabularies.qualified(view, user) for user in users))
 
 
-def _counter_on(view: View, mapping: Mapping, chip: Chip) -> CounterGroup:
+def _counter_on(view: View, mapping: Mapping, chip: Chip, users: list[Mapping]) -> CounterGroup:
     from metricdb.recipes.replacement import answer_for
 
     base, catalogs, rules = base_name(mapping.name), view.catalogs(chip.name), view.bundled.rules
     catalog = next((catalog for catalog in catalogs if base in catalog.counters), catalogs[0])
     answer = answer_for(mapping.name, catalog, rules)
-    notes = (caveat.note for caveat in rules.caveats if caveat.applies(answer.counters, catalog))
+    notes = [caveat.note for caveat in rules.caveats if caveat.applies(answer.counters, catalog)]
+    notes += _notes_of_its_names(view, users, answer.counters, catalog)
     caveats = tuple(note for note in notes if note not in (answer.note or ""))
     if known := catalog.counters.get(base):
         facts = (known.type, known.unit, known.passes, known.method, catalog.dump)
         return CounterGroup((), True, *facts, note=answer.note, caveats=caveats)
     exists = False if any(catalog.complete for catalog in catalogs) else None
     return CounterGroup((), exists, replacement=answer.expression, note=answer.note, caveats=caveats)
+
+
+def _notes_of_its_names(view: View, users: list[Mapping], counters: tuple[str, ...], catalog: Catalog) -> list[str]:
+    """What is said of the names that rest on this counter alone is about the counter."""
+    from metricdb.recipes.resolve import resolve
+
+    notes: dict[str, str] = {}
+    for user in users:
+        definition = view.bundled.definition(user)
+        answer = resolve(definition, catalog, view.bundled.rules)
+        if counters and answer.recipe is not None and answer.counters == counters:
+            notes.setdefault(definition.recipes[answer.recipe].note or "", vocabularies.qualified(view, user))
+    return [f"As {name}: {note}" for note, name in notes.items() if note]

@@ -51,7 +51,8 @@ def _of_the_gpu(launch: Launch) -> Iterator[tuple[str, Range]]:
     if launch.name == "t4_wmma_gemm_4096:2":
         share = GEMM / (TENSOR_RATES["tu104"]["flops_fp16"] * sm_cycles)
         yield from (("tensor_active", near(100 * share, 0.03)), ("tensor_time_at_peak", near(share * seconds, 0.01)))
-    if launch.warps and launch.name != VARYING and "F2F" not in launch.warps:  # that may run in the FP64 pipe
+    # A conversion to or from a double runs in the FP64 pipe.
+    if launch.warps and launch.name != VARYING and "DFMA" not in launch.warps:
         special = weighted(launch.warps, dict.fromkeys(SPECIAL, WARP))
         yield "special_function_active", near(100 * special / SPECIAL_LANES / sm_cycles, 0.03)
 

@@ -51,6 +51,8 @@ VIEWS = {
     "translation_details": "name source chip seen_on also_collect",
     "translation_counters": "name source chip counter",
     "counters": "chip counter type unit passes method catalog",
+    "aliases": "alias name source",
+    "renames": "counter chip fidelity expression note",
     "coverage": "chip arch source exact approximate unavailable",
 }
 

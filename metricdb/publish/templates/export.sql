@@ -20,6 +20,13 @@ CREATE TABLE answer_chip (
 CREATE TABLE answer_counter (
     answer INTEGER NOT NULL REFERENCES answer (id), counter TEXT NOT NULL, PRIMARY KEY (answer, counter)
 );
+CREATE TABLE alias (metric INTEGER NOT NULL REFERENCES metric (id), alias TEXT NOT NULL, PRIMARY KEY (metric, alias));
+CREATE TABLE rename (
+    id INTEGER PRIMARY KEY, counter TEXT NOT NULL, fidelity TEXT NOT NULL, expression TEXT NOT NULL, note TEXT
+);
+CREATE TABLE rename_chip (
+    rename INTEGER NOT NULL REFERENCES rename (id), chip TEXT NOT NULL REFERENCES chip (name), PRIMARY KEY (rename, chip)
+) WITHOUT ROWID;
 CREATE TABLE catalog (id INTEGER PRIMARY KEY, name TEXT, complete INTEGER NOT NULL);
 CREATE TABLE catalog_chip (
     catalog INTEGER NOT NULL REFERENCES catalog (id), chip TEXT NOT NULL REFERENCES chip (name),
@@ -37,7 +44,7 @@ CREATE VIEW chips AS
     SELECT name AS chip, arch, family, products, curated, ncu, scheduler FROM chip;
 
 CREATE VIEW translations AS
-    -- One row for each legacy name on each chip. counters and evidence are JSON arrays.
+    -- One row for each name on each chip. counters and evidence are JSON arrays.
     SELECT metric.name, source, arch, chip.name AS chip, fidelity, unit, expression, counters, passes, method, note,
         summary, topic, evidence, catalog
     FROM metric
@@ -67,8 +74,16 @@ CREATE VIEW counters AS
     JOIN catalog ON catalog.id = catalog_chip.catalog
     JOIN catalog_counter ON catalog_counter.catalog = catalog.id;
 
+CREATE VIEW aliases AS
+    -- One row for each other name of a name.
+    SELECT alias, name, source FROM alias JOIN metric ON metric.id = alias.metric;
+
+CREATE VIEW renames AS
+    -- One row for each counter of ncu's on each chip that lacks it but has something in its place.
+    SELECT counter, chip, fidelity, expression, note FROM rename JOIN rename_chip ON rename_chip.rename = rename.id;
+
 CREATE VIEW coverage AS
-    -- How many names of each vocabulary have each grade on a chip.
+    -- How many names of each vocabulary have each fidelity on a chip.
     SELECT chip, arch, source, sum(fidelity = 'exact') AS exact, sum(fidelity = 'approximate') AS approximate,
         sum(fidelity = 'unavailable') AS unavailable
     FROM translations GROUP BY chip, source;

@@ -1,0 +1,34 @@
+"""One kernel's place in a roofline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Bound = Literal["memory", "compute"]
+
+
+@dataclass(frozen=True)
+class KernelRoofline:
+    """Averages for one launch, in seconds, FLOPs and bytes. What the result does not give is left out, or None.
+
+    `flops` is by kind of work: fp16, fp32, fp64 and tensor. `bytes` and `intensity` are by level: dram, l2 and l1.
+    `peak` has FLOPs a second for each kind and bytes a second for each level. `rate` is all FLOPs a second, and
+    `ceiling` the most that this mix of work and DRAM traffic allows. `bound` says which of the two sets it.
+    `missing` says, for each portable name that is absent, what to collect.
+    """
+
+    device: str
+    kernel: str
+    invocations: int
+    time: float | None
+    flops: dict[str, float]
+    bytes: dict[str, float]
+    intensity: dict[str, float]
+    peak: dict[str, float]
+    rate: float | None
+    ceiling: float | None
+    bound: Bound | None
+    missing: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+    chip: str | None = None

@@ -1,0 +1,111 @@
+"""roofline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from metricdb.analysis import rooflines
+from metricdb.analysis.kernel_roofline import KernelRoofline
+from metricdb.analysis.rooflines import TRAFFIC, WORK
+from metricdb.cli import output
+from metricdb.cli.output import count, wrap
+from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, ResultFiles
+from metricdb.errors import MetricDBError
+from metricdb.support import tables
+from metricdb.support.tables import with_prefix
+
+_PLAIN = ("device", "kernel", "invocations", "time", "rate", "ceiling", "bound")
+_KEYED = [
+    *(("flops", kind) for kind in WORK),
+    *((field, level) for field in ("bytes", "intensity") for level in TRAFFIC),
+    *(("peak", key) for key in (*WORK, *TRAFFIC)),
+]
+
+
+def roofline(
+    files: ResultFiles,
+    plot: Annotated[str | None, typer.Option(metavar="OUT", help="Draw it to this PNG, SVG or PDF file.")] = None,
+    peak: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A ceiling of your own, such as fp32=15.7e12 or dram=900e9."),
+    ] = None,
+    arch: Arch = None,
+    format: FormatOption = Format.text,
+    decimal: Decimal = None,
+) -> None:
+    """Give each kernel's work, traffic and ceilings.
+
+    `metricdb command roofline` gives the ncu line that collects what this needs.
+    """
+    found = rooflines.roofline(files, arch=arch, peaks=dict(map(_peak, peak or ())), decimal=decimal)
+    kernels = [{key: value for key, value in vars(kernel).items() if value is not None} for kernel in found.kernels]
+    header = [*_PLAIN, *map("_".join, _KEYED), "missing"]
+    rows = map(_row, found.kernels)
+    output.report(format, vars(found) | {"kernels": kernels}, header, rows, lambda: _text(found.kernels))
+    for text in found.warnings:
+        output.remark(f"warning: {text}")
+    if plot:
+        found.plot(plot)
+        output.remark(f"wrote {plot}")
+    if empty := not any(kernel.flops or kernel.bytes for kernel in found.kernels):
+        output.remark(
+            "no kernel's work or traffic is in it; `metricdb command roofline` gives the line to collect them"
+        )
+    raise output.exit_status(empty or found.truncated)
+
+
+def _peak(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip().lower(), float(value)
+    except ValueError:
+        raise MetricDBError(f"--peak takes NAME=VALUE, such as dram=900e9, and not {text!r}") from None
+
+
+def _row(kernel: KernelRoofline) -> list[object]:
+    keyed = (getattr(kernel, field).get(key) for field, key in _KEYED)
+    return [*(getattr(kernel, field) for field in _PLAIN), *keyed, tuple(kernel.missing)]
+
+
+def _text(kernels: list[KernelRoofline]) -> str:
+    missing = {name: why for kernel in kernels for name, why in kernel.missing.items()}
+    notes = dict.fromkeys(note for kernel in kernels for note in kernel.notes)
+    blocks = [*map(_kernel, kernels), "".join(wrap(note, "Note: ", "  ") for note in notes)]
+    if missing:
+        lines = (
+            wrap(why.replace(",", ", ").replace(",  ", ", "), f"  {name}: ", "    ") for name, why in missing.items()
+        )
+        blocks.append("Missing:\n" + "".join(lines))
+    return "\n".join(filter(None, blocks))
+
+
+def _kernel(kernel: KernelRoofline) -> str:
+    time = f"{with_prefix(kernel.time, 's')} each" if kernel.time is not None else "time unknown"
+    text = f"{kernel.kernel}\n  {kernel.device}, {count(kernel.invocations, 'invocation')}, {time}\n"
+    if rows := list(_rows(kernel)):
+        header = ["", "Amount", "Rate", "Ceiling", "Used", "FLOP/byte"]
+        text += tables.to_text([header, *rows], right=range(1, len(header)), indent="  ")
+    if not kernel.bound:
+        return f"{text}  What bounds it is unknown.\n"
+    reached = ""
+    if kernel.rate and kernel.ceiling:
+        reached = f": it reaches {kernel.rate / kernel.ceiling:.1%} of {with_prefix(kernel.ceiling, 'FLOP/s')}"
+    return f"{text}  Bound by {kernel.bound}{reached}.\n"
+
+
+def _rows(kernel: KernelRoofline) -> Iterator[list[str]]:
+    for amounts, unit in ((kernel.flops, "FLOP"), (kernel.bytes, "B")):
+        for key, amount in amounts.items():
+            rate, peak = amount / kernel.time if kernel.time else None, kernel.peak.get(key)
+            no_peak = "missing" if amount else ""
+            yield [
+                key,
+                with_prefix(amount, unit),
+                "?" if rate is None else with_prefix(rate, f"{unit}/s"),
+                with_prefix(peak, f"{unit}/s") if peak else no_peak,
+                f"{rate / peak:.1%}" if rate is not None and peak else "",
+                f"{kernel.intensity[key]:.4g}" if key in kernel.intensity else "",
+            ]

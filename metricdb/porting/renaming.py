@@ -1,0 +1,139 @@
+"""Giving the counters in a script the names that they have on one chip."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from metricdb.errors import MetricDBError
+from metricdb.model import Chip, base_name
+from metricdb.porting import checking, edits, mentions, notebooks, patterns, verdicts
+from metricdb.porting.edits import Edit, Lines
+from metricdb.porting.languages import Language, language_of
+from metricdb.porting.mentions import Mention
+from metricdb.porting.notebooks import Cell
+from metricdb.porting.rewriting import Remark, Rewrite
+from metricdb.recipes.replacement import RENAMED, other_base, other_name
+from metricdb.translation.view import View, current
+
+_ASSIGNED = re.compile(r"(?<![\w.$-])(\w+__\w+) *\+?=(?!=)")
+_WORD_WITH_UNDERSCORE = re.compile(r"(?<!\w)(?=\w{6})[a-z0-9]*_\w*")
+_RESULT = re.compile(r'^==PROF== |"Metric Name"[,;\t]"Metric Unit"|^\W?"ID"[,;\t]"Process ID"', re.M)
+
+
+class _Note(NamedTuple):
+    at: int
+    text: str
+    unresolved: bool = True
+
+
+def rename_counters(text: str, *, filename: str = "", arch: str | None = None) -> Rewrite:
+    """Rename the counters that a chip has under one other name. What else it lacks is an unresolved remark.
+
+    text: a script, a program, a list of names or a notebook.
+    filename: its name, which helps to tell what kind it is.
+    arch: the GPU; by default the local one. It cannot be a family whose chips differ.
+    """
+    view, is_notebook = current(), language_of(text, filename) is Language.NOTEBOOK
+    if filename.lower().endswith((".csv", ".log")) and _RESULT.search(text):
+        raise MetricDBError("it is a result and not a script; `metricdb convert --metrics` gives it under other names")
+    cells = notebooks.pieces(text, is_notebook)
+    renamer = _Renamer(view, _one_chip(view, arch), cells)
+    changes: list[Edit] = []
+    notes: list[_Note] = []
+    for step in (renamer.rename, renamer.leftovers):
+        for cell in cells:
+            for each in step(cell):
+                if isinstance(each, Edit):
+                    changes += cell.in_file(each)
+                else:
+                    notes.append(each._replace(at=cell.place(each.at)))
+    lines, renamed = Lines(text), edits.apply(text, changes)
+    remarks = dict.fromkeys(Remark(lines.number(note.at), note.text, note.unresolved) for note in sorted(notes))
+    return Rewrite(renamed, renamed != text, list(remarks))
+
+
+def _one_chip(view: View, arch: str | None) -> Chip:
+    first, *others = checking.targets(view, arch).chips
+    if any(verdicts.catalog_for(view, other) is not verdicts.catalog_for(view, first) for other in others):
+        raise MetricDBError(f"counters are renamed for one chip, and those of {arch} differ; name one GPU")
+    return first
+
+
+class _Renamer:
+    def __init__(self, view: View, chip: Chip, cells: list[Cell]) -> None:
+        self.view, self.chip, self.catalog = view, chip, verdicts.catalog_for(view, chip)
+        self.variables = {found[1] for cell in cells for found in _ASSIGNED.finditer(cell.text)}
+        self.renamed: dict[str, str] = {}  # by base metric
+        self.seen: dict[int, list[tuple[int, int]]] = {cell.number: [] for cell in cells}  # what is dealt with
+
+    def rename(self, cell: Cell) -> Iterator[Edit | _Note]:
+        for mention in mentions.counters_in(self.view, cell.text):
+            if mention.name in self.variables and not mention.asked and not _is_quoted(cell.text, mention):
+                continue
+            if mention.partial:
+                yield from self._partial(mention)
+                continue
+            written = cell.text[mention.start : mention.end]
+            verdict = verdicts.judge(self.view, mention.name, self.chip)
+            if verdict.status == verdicts.MISSING and (pairs := self._new_bases(mention.name, verdict)):
+                self.renamed |= pairs
+                for found in re.finditer(r"(?:\\b)?(\w+)", written):
+                    if found[1] in pairs:
+                        yield Edit(mention.start + found.start(1), mention.start + found.end(1), pairs[found[1]])
+                if caveat := (verdict.note or "").partition(RENAMED)[2].strip():
+                    yield _Note(mention.start, f"{mention.name} is now {verdict.replacement}. {caveat}", False)
+            elif self._matters(mention, verdict):
+                instead = f" Use {verdict.replacement}." if verdict.replacement else ""
+                yield _Note(mention.start, f"{mention.name} [{verdict.status}].{instead} {verdict.note}")
+            elif verdict.status == verdicts.MISSING or base_name(mention.name) not in self.catalog.counters:
+                continue  # perhaps a part of a name, which `leftovers` looks for
+            self.seen[cell.number].append((mention.start, mention.end))
+
+    def _matters(self, mention: Mention, verdict: verdicts.Verdict) -> bool:
+        """ncu takes a base metric for all its suffixes, and a search through its output may use the start of a name."""
+        if verdict.status == verdicts.SUFFIX:
+            return "." in mention.name and not any(
+                f"{base_name(mention.name)}.{suffix}".startswith(mention.name) and not mention.asked
+                for suffix in self.catalog.suffixes_of(base_name(mention.name).rpartition(":")[2])
+            )
+        is_a_start = not mention.asked and any(base.startswith(mention.name) for base in self.catalog.counters)
+        return verdict.status == verdicts.MISSING and not is_a_start
+
+    def _new_bases(self, name: str, verdict: verdicts.Verdict) -> dict[str, str]:
+        """What to rename in it, if that alone mends it."""
+        selector, _, inner = name.partition(":") if ":" in name else ("", "", name)
+        old, new = (patterns.bases_in(text) for text in (inner, verdict.replacement or ""))
+        if selector in ("regex", "pmsampling"):
+            return {one: other for one, other in zip(old, new, strict=False) if one != other}
+        kind, rules = self.view.bundled.metric_types.get(base_name(inner)), self.view.bundled.rules
+        found = other_name(inner, self.catalog, rules) if "." in inner else other_base(inner, kind, self.catalog, rules)
+        return {base_name(inner): base_name(found)} if found else {}
+
+    def _partial(self, mention: Mention) -> Iterator[_Note]:
+        start = re.split(r"[^\w]", mention.name.rpartition(":")[2].lstrip("^"))[0]
+        for base, kind in self.view.bundled.metric_types.items():
+            new = base.startswith(start) and other_base(base, kind, self.catalog, self.view.bundled.rules)
+            if new:
+                yield _Note(
+                    mention.start, f"the script completes {mention.name}; if it makes {base}, that is {new} here"
+                )
+                return
+
+    def leftovers(self, cell: Cell) -> Iterator[_Note]:
+        """Whatever still looks for a renamed counter, by a part of its old name or where no name was expected."""
+        done, comments = edits.Spans(self.seen[cell.number]), mentions.comments_in(cell.text)
+        for word in _WORD_WITH_UNDERSCORE.finditer(cell.text) if self.renamed else ():
+            if word[0] in self.variables or word.start() in done or word.start() in comments:
+                continue
+            for old, new in self.renamed.items():
+                if word[0] in old and word[0] not in new:
+                    yield _Note(
+                        word.start(), f"{word[0]} is left as it is, but may stand for {old}, which is now {new}"
+                    )
+                    break
+
+
+def _is_quoted(text: str, mention: Mention) -> bool:
+    return text[mention.start - 1 : mention.start] in ("'", '"')

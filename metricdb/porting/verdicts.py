@@ -1,0 +1,138 @@
+"""Whether one chip has one of ncu's names, and what replaces it if not."""
+
+from __future__ import annotations
+
+import re
+from typing import Final, Literal, NamedTuple
+
+from metricdb.model import EXACT, Chip, base_name, is_replayed
+from metricdb.porting import patterns
+from metricdb.recipes.catalog import Catalog, plain_name
+from metricdb.recipes.replacement import answer_for, other_name
+from metricdb.translation import suggestions, vocabularies
+from metricdb.translation.view import View
+
+CheckStatus = Literal["ok", "missing", "suffix", "legacy", "unknown"]
+OK: Final = "ok"
+MISSING: Final = "missing"
+SUFFIX: Final = "suffix"
+LEGACY: Final = "legacy"
+UNKNOWN: Final = "unknown"
+# ncu computes these from the source or the topology; no catalogue lists them.
+_UNLISTED = re.compile(
+    r"group:|(derived|sass|numa|nvlink|profiler|c2clink)__|\w+__pcsamp_|memory_(l1|l2|access|type)|device__attribute_"
+    r"|pmsampling:(\w+\.)*[A-Z]"
+)
+
+
+class Verdict(NamedTuple):
+    status: CheckStatus
+    replacement: str | None = None
+    note: str | None = None
+
+
+def judge(view: View, name: str, chip: Chip) -> Verdict:
+    catalog = catalog_for(view, chip, name)
+    if catalog.has(name):
+        return Verdict(OK)
+    if _UNLISTED.match(name):
+        return Verdict(UNKNOWN, None, "ncu works this out when it runs; no catalogue lists it.")
+    selector, _, inner = name.partition(":")
+    if selector == "regex":
+        return _pattern(view, inner, catalog)
+    if selector == "pmsampling":
+        return _sampled(view, inner, chip)
+    if selector == "breakdown":
+        verdict = judge(view, inner, chip)
+        return verdict._replace(replacement=verdict.replacement and f"breakdown:{verdict.replacement}")
+    if "__" not in name:
+        return _not_a_counter(view, name, chip)
+    if base_name(name) not in catalog.counters and (other := [c for c in view.catalogs(chip.name) if c.has(name)]):
+        return Verdict(OK, None, f"Only the ingested {other[0].dump} has it.")
+    return _lacking(view, name, catalog)
+
+
+def catalog_for(view: View, chip: Chip, name: str = "") -> Catalog:
+    """The chip's first catalogue that can speak of this name."""
+    catalogs = view.catalogs(chip.name)
+    return next((c for c in catalogs if c.complete or base_name(name) in c.counters), catalogs[0])
+
+
+def _not_a_counter(view: View, name: str, chip: Chip) -> Verdict:
+    if not (mapping := vocabularies.find(view, name)):
+        return Verdict(MISSING, None, suggestions.explain_unknown(view, name[: vocabularies.LONGEST_NAME]))
+    row, kind = (
+        view.translation(mapping, chip),
+        "legacy" if vocabularies.is_legacy(view, mapping) else mapping.vocabulary,
+    )
+    return Verdict(LEGACY, row.expression, f"This is a {kind} name ({row.fidelity}). {row.note or ''}".strip())
+
+
+def _lacking(view: View, name: str, catalog: Catalog) -> Verdict:
+    base = base_name(name)
+    if base in catalog.counters:
+        return Verdict(SUFFIX, suggestions.fitting_suffix(catalog, name), _suffix_note(catalog, name))
+    if known := view.bundled.counter(base):
+        whole = suggestions.fitting_suffix(Catalog({base: known}, catalog.suffixes), name)
+        answer = answer_for(whole, catalog, view.bundled.rules)
+        if answer.expression or catalog.complete:
+            differs = "It is only approximate. " if answer.expression and answer.fidelity != EXACT else ""
+            return Verdict(MISSING, answer.expression, f"{differs}{answer.note}")
+    if not catalog.complete:
+        return Verdict(UNKNOWN, None, "The only dump of this chip is partial, and does not list it.")
+    meant = suggestions.misspelt_counter(name, catalog.counters)
+    guess = meant and suggestions.fitting_suffix(catalog, meant + name.removeprefix(base))
+    return Verdict(MISSING, None, "No chip has it." + (f" Did you mean {guess}?" if guess else ""))
+
+
+def _suffix_note(catalog: Catalog, name: str) -> str:
+    if not is_replayed(name):
+        return "It takes no suffix."
+    if "." in name:
+        return f"A {(catalog.counters[base_name(name)].type or 'metric').lower()} has no such suffix."
+    return "It has no suffix, so it names no single value."
+
+
+def _sampled(view: View, name: str, chip: Chip) -> Verdict:
+    if not chip.curated:
+        return Verdict(UNKNOWN, None, "Which counters this chip can sample is unknown.")
+    catalog, base = view.bundled.sampled(chip.name), base_name(name)
+    if not catalog.counters:
+        return Verdict(MISSING, None, "This chip cannot sample counters.")
+    if catalog.has(name):
+        return Verdict(OK)
+    if base in catalog.counters:
+        return Verdict(SUFFIX, f"pmsampling:{suggestions.fitting_suffix(catalog, name)}", _suffix_note(catalog, name))
+    whole = name if name != base else plain_name(base, view.bundled.metric_types.get(base))
+    others = (other_name(whole, catalog, view.bundled.rules), whole.replace(base, f"{base}_realtime"))
+    if found := next((other for other in others if other and catalog.has(other)), None):
+        return Verdict(MISSING, f"pmsampling:{found}", "This chip samples it under another name.")
+    if catalog_for(view, chip, name).has_base(base):
+        return Verdict(MISSING, None, "This chip has the counter, but cannot sample it.")
+    return Verdict(MISSING, None, "This chip cannot sample any counter of that name.")
+
+
+def _pattern(view: View, pattern: str, catalog: Catalog) -> Verdict:
+    try:
+        matched = patterns.matching(pattern, catalog)
+        lost = patterns.lost(view, pattern, catalog)
+    except re.error as error:
+        return Verdict(MISSING, None, f"It is no regular expression: {error}.")
+    except patterns.TooCostlyError:
+        return Verdict(UNKNOWN, None, "This pattern could take too long to try on every counter.")
+    if lost:
+        renamed = patterns.with_other_names(view, pattern, catalog)
+        mended = renamed != pattern and not patterns.lost(view, renamed, catalog)
+        pairs = ", ".join(f"{old} ({new} here)" for old, new in list(lost.items())[:4])
+        return Verdict(MISSING, f"regex:{renamed}" if mended else None, f"On other chips it also matches {pairs}.")
+    if matched:
+        return Verdict(OK, None, f"It matches {', '.join(matched[:3])}{_more(len(matched) - 3)}.")
+    if not catalog.complete:
+        return Verdict(UNKNOWN, None, "The only dump of this chip is partial, and it matches nothing there.")
+    if re.search(r"derived|sass__|numa|nvlink|profiler|c2c|pcsamp|memory_|device__", pattern):
+        return Verdict(UNKNOWN, None, "It matches no counter, but may match what ncu works out when it runs.")
+    return Verdict(MISSING, None, "It matches no counter of this chip.")
+
+
+def _more(number: int) -> str:
+    return f" and {number} more" if number > 0 else ""
