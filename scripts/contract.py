@@ -60,6 +60,8 @@ def functions() -> Iterator[str]:
                 place = "by keyword" if parameter.kind == parameter.KEYWORD_ONLY else f"at {position}"
                 default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
                 yield f"parameter {name}({parameter.name}{default}) {place}"
+                if default:  # a caller that had to give it still can
+                    yield f"parameter {name}({parameter.name}) {place}"
         elif inspect.isclass(value) and issubclass(value, Exception):
             yield from (f"exception {name} is {base.__name__}" for base in value.__mro__[1:-2])
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from metricdb.model import Fidelity
 from metricdb.publish.dataset import Dataset
 from metricdb.recipes.catalog import Catalog, plain_name
-from metricdb.recipes.replacement import answer_for, parts_of
-from metricdb.recipes.rules import renamed
+from metricdb.recipes.replacement import answer_for, parts_of, replace
+from metricdb.recipes.rules import Rules, renamed
 
 
 class Rename(NamedTuple):
@@ -16,6 +16,10 @@ class Rename(NamedTuple):
     fidelity: Fidelity
     expression: str
     note: str | None
+
+
+def _is_replaced(counter: str, catalog: Catalog, rules: Rules) -> bool:
+    return catalog.has(counter) is False and replace(counter, catalog, rules) is not None
 
 
 def renames(data: Dataset) -> dict[Rename, list[str]]:
@@ -29,7 +33,7 @@ def renames(data: Dataset) -> dict[Rename, list[str]]:
     ]
 
     def of_one(catalog: Catalog) -> list[Rename]:
-        answers = ((name, answer_for(name, catalog, rules)) for name in ruled if catalog.has(name) is False)
+        answers = ((name, answer_for(name, catalog, rules)) for name in ruled if _is_replaced(name, catalog, rules))
         return [
             Rename(name, found.fidelity, found.expression, found.note) for name, found in answers if found.expression
         ]

@@ -191,3 +191,12 @@ def test_the_heat_map_filters_and_ingested_text_stays_text(visit):
     page = visit("#gx100/ipc")
     assert HOSTILE in page.inner_text("li.linked") and "</script><img" in page.inner_text("#chip")
     assert page.locator("img").count() == 0
+
+
+def test_the_export_has_the_new_vocabularies_aliases_and_renames(tmp_path):
+    metricdb.export(tmp_path / "m.db", "sqlite", arch="gb202")
+    db = sqlite3.connect(tmp_path / "m.db")
+    assert {"portable", "label", "dcgm"} < {source for (source,) in db.execute("SELECT source FROM translations")}
+    assert db.execute("SELECT name FROM aliases WHERE alias = 'flops_dp'").fetchall() == [("flop_count_dp",)]
+    renamed = db.execute("SELECT chip, expression FROM renames WHERE counter = 'dram__bytes_read.sum'")
+    assert renamed.fetchall() == [("gb202", "dram__bytes_op_read.sum")]

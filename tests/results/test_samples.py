@@ -53,7 +53,6 @@ REFUSED = {
     "ncu_out/cc89_csv_na.csv": "is n/a",
     "ncu_out/no_kernels_profiled.csv": "No kernels were profiled",
     "ncu_out/text_with_na.txt": "LaunchFailed",
-    "ncu_out/v100_2020_csv_with_stdout.txt": "lacks their counters",
     "nvprof_out/gtx980_gpu_trace_no_header.csv": "no header",
     "nvprof_out/no_events_profiled.txt": "No events/metrics were profiled",
     "paired/gtx1080_vectoradd_ncu2019_raw.txt": "before Volta",

@@ -112,8 +112,10 @@ def test_lists_with_gaps_and_repeats(run):
     ("given", "said"),
     [
         ("gld_eficiency", "Did you mean gld_efficiency"),
-        ("dram__bytes_read.sum", "legacy names: dram_read_bytes"),
-        ("smsp__inst_executed.avg.per_cycle_active", "ipc"),
+        ("dram__byte_read.sum", "Did you mean dram__bytes_read.sum?"),
+        ("sm__warps_active.avg.pct", "Did you mean sm__warps_active.avg.pct_of_peak_sustained_active?"),
+        ("regex:dram.*", "`metricdb check` takes it"),
+        ("ncu:all", "unknown name"),
         ("'; DROP TABLE mappings; --", "unknown name"),
         (",", "no metric names"),
     ],

@@ -1,0 +1,168 @@
+"""The portable names, and the roofline that is made of them."""
+
+import sys
+
+import pytest
+from conftest import FIXTURES
+from printed import ncu_csv, nvprof_csv
+
+import metricdb
+
+OP = "smsp__sass_thread_inst_executed_op_{}_pred_on.sum"
+PRECISIONS = [f"tensor_flops_{kind}" for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")]
+TIMINGS = """\
+==1== Profiling result:
+            Type  Time(%)      Time     Calls       Avg       Min       Max  Name
+ GPU activities:  100.00%  10.000us         1  10.000us  10.000us  10.000us  k(void)
+"""
+
+
+def values(path, names):
+    return {name: value.avg for name, value in metricdb.convert(path, metrics=names).kernels[0].metrics.items()}
+
+
+def launch(fmas=0, tensor=0, dram=1_000_000):
+    """An A100 at 1 GHz for 10 us, with every counter of `command roofline`. DRAM moves 1,000 bytes a cycle."""
+    given = {OP.format("ffma"): fmas, "sm__ops_path_tensor_src_fp16_dst_fp32.sum": tensor, "dram__bytes.sum": dram}
+    given |= {"gpu__time_duration.sum": 10_000, "lts__t_bytes.sum": 2 * dram, "l1tex__t_bytes.sum": 4 * dram}
+    peaks = {"ffma": 6912, "dram__bytes": 1000, "fp16_dst_fp32": 221_184}
+
+    def value(counter):
+        if counter.endswith("peak_sustained"):
+            return next((peak for part, peak in peaks.items() if part in counter), 64)
+        return 10**9 if counter.endswith("per_second") else given.get(counter, 0)
+
+    units = {"gpu__time_duration.sum": "ns"}
+    counters = metricdb.command("roofline", "sm_80")[-1].split(",")
+    return [(c, units.get(c, "byte" if c.endswith("bytes.sum") else ""), str(value(c))) for c in counters]
+
+
+def test_every_chip_has_25_portable_names():
+    for chip in metricdb.chips():
+        assert sum(bool(row.expression) for row in metricdb.plan("portable:all", chip.name).translations) >= 25
+
+
+def test_the_precisions_divide_the_tensor_work_with_nothing_twice():
+    for chip in metricdb.chips():
+        total, *parts = metricdb.plan(["tensor_flops", *PRECISIONS], chip.name).translations
+        assert sorted(total.counters) == sorted(counter for part in parts for counter in part.counters)
+        assert not any(word in counter for counter in total.counters for word in ("sparsity", "_op_", "realtime"))
+        if total.expression:
+            assert total.evaluate(dict.fromkeys(total.counters, 1)) == len(total.counters)
+
+
+def test_the_total_leaves_out_no_floating_point_counter(corpus):
+    for chip, catalog in corpus.harvested.catalogs.items():
+        start, others = "sm__ops_path_tensor_src_", ("sparsity", "realtime", "_int")
+        wholes = {name for name in catalog.counters if name.startswith(start) and not any(w in name for w in others)}
+        assert {f"{name}.sum" for name in wholes} == set(metricdb.translate("tensor_flops", chip).counters)
+
+
+@pytest.mark.parametrize(("name", "chip"), [("fp16", "tu104"), ("fp8", "gb100"), ("fp4", "gb100"), ("fp4", "gb202")])
+def test_a_merge_is_said(name, chip):
+    row = metricdb.translate(f"tensor_flops_{name}", chip)
+    assert row.fidelity == "approximate" and "merges" in row.note
+
+
+def test_convert_derives_time_from_cycles_and_the_clock():
+    (kernel,) = metricdb.convert(FIXTURES / "cases/results/roofline_counters.csv").kernels
+    assert [kernel.metrics[name].avg for name in ("kernel_time", "dram_bytes", "dram_bandwidth")] == [1e-5, 1e6, 1e11]
+
+
+def test_a_total_over_some_precisions_says_what_it_leaves_out(write):
+    rows = [(OP.format(op), "inst", "100") for op in ("fadd", "fmul", "ffma")]
+    rows += [("dram__bytes_read.sum", "byte", "150"), ("dram__bytes_write.sum", "byte", "50")]
+    (kernel,) = metricdb.convert(write(ncu_csv(rows)), metrics="arithmetic_intensity,fp64_flops").kernels
+    value = kernel.metrics["arithmetic_intensity"]
+    assert (value.avg, value.fidelity) == (2, "approximate") and "leaves out fp16_flops, fp64_flops" in value.note
+    assert list(kernel.missing) == ["fp64_flops"]
+
+
+def test_a_memory_bound_kernel(run, write):
+    done = run("roofline", write(ncu_csv(launch(fmas=500_000), cc="8.0")), "--format", "json")
+    (kernel,) = done.json["kernels"]
+    assert (done.status, kernel["time"], kernel["bound"], kernel["missing"]) == (0, 1e-5, "memory", {})
+    assert kernel["flops"] == {"fp16": 0, "fp32": 1e6, "fp64": 0, "tensor": 0}
+    assert kernel["intensity"] == {"dram": 1, "l2": 0.5, "l1": 0.25}
+    assert (kernel["peak"]["fp32"], kernel["peak"]["dram"]) == (2 * 6912e9, 1e12)
+    assert (kernel["rate"], kernel["ceiling"]) == pytest.approx((1e11, 1e12))
+
+
+@pytest.mark.parametrize(("work", "bound"), [({"fmas": 10**7}, "compute"), ({"tensor": 2 * 10**7}, "memory")])
+def test_each_kind_of_work_has_its_own_ceiling(write, work, bound):
+    """Twenty FLOPs a byte are above the FP32 ridge of 13.8, and below the tensor cores' of 221."""
+    (kernel,) = metricdb.roofline(write(ncu_csv(launch(**work), cc="8.0"))).kernels
+    assert (kernel.intensity["dram"], kernel.bound) == (20, bound)
+
+
+def test_a_missing_ceiling_is_never_guessed(run, write):
+    path = write(ncu_csv([row for row in launch(fmas=5) if "dram__bytes.sum.peak" not in row[0]], cc="8.0"))
+    (kernel,) = run("roofline", path, "--format", "json").json["kernels"]
+    assert "bound" not in kernel and "dram" not in kernel["peak"]
+    assert kernel["missing"] == {"peak_dram_bandwidth": "not collected: add dram__bytes.sum.peak_sustained"}
+    assert "What bounds it is unknown" in run("roofline", path).out
+
+
+def test_busy_tensor_cores_without_their_counters_leave_the_bound_open(write):
+    rows = [row for row in launch(fmas=5) if "ops_path" not in row[0]]
+    rows.append(("sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed", "%", "80.00"))
+    (kernel,) = metricdb.roofline(write(ncu_csv(rows, cc="8.0"))).kernels
+    assert kernel.bound is None and {"tensor_flops", "bound"} <= kernel.missing.keys()
+
+
+def test_nvprofs_metrics_and_timings_make_a_roofline(run, write):
+    counts = {"flop_count_sp": 6400, "dram_read_transactions": 60, "dram_write_transactions": 40}
+    files = [write(nvprof_csv(*(("k(void)", *pair) for pair in counts.items())), "m.csv"), write(TIMINGS, "t.txt")]
+    (kernel,) = metricdb.roofline(files).kernels
+    assert (kernel.flops, kernel.bytes, kernel.time) == ({"fp32": 6400}, {"dram": 3200}, 1e-5)
+    assert (kernel.peak, kernel.bound) == ({}, None) and "--peak" in kernel.missing["peak_dram_bandwidth"]
+    done = run("roofline", *files, "--peak", "fp32=1e12", "--peak", "DRAM=9e11", "--format", "json")
+    assert done.json["kernels"][0]["bound"] == "compute"
+    assert values(files[0], "arithmetic_intensity,dram_bytes") == {"arithmetic_intensity": 2, "dram_bytes": 3200}
+
+
+def test_pascals_transactions_give_no_l1_bytes(write):
+    rows = [("k", name, 10) for name in ("gld_transactions", "gst_transactions")]
+    assert values(write(nvprof_csv(*rows)), "l1_bytes") == {"l1_bytes": 640}
+    assert values(write(nvprof_csv(*rows, device="Tesla P100 (0)")), "l1_bytes") == {}
+
+
+def test_a_real_tensor_kernel(real_reports):
+    kernel = metricdb.roofline(real_reports["t4_wmma_gemm_4096"]).kernels[-1]
+    assert (kernel.flops["tensor"], kernel.bound) == (2 * 4096**3, "memory")
+    assert kernel.peak["tensor"] == pytest.approx(40 * 1024 * 585e6, rel=1e-3)  # SMs, rate and locked clock
+    assert kernel.peak["dram"] == pytest.approx(320e9, rel=1e-2)
+
+
+@pytest.mark.parametrize("chip", ["gv100", "tu104", "ga100", "ad102", "gh100", "gb100", "gb202"])
+def test_the_line_takes_no_more_passes_than_ncus_own_rooflines(corpus, passes_extra, ncu, volta_ncu, chip):
+    from checks import sections
+
+    from metricdb.nvidia import scheduler
+
+    used = sections.uses(corpus.curated.chips.chips[chip].sm)
+    theirs = filter(corpus.harvested.catalog_of(chip).has, (use.counter for use in used if "Roofline" in use.section))
+    assert metricdb.plan("roofline", chip).passes.min <= scheduler.for_chip(chip).passes(theirs)
+
+
+def test_the_picture_keeps_a_kernels_name_as_text(run, write, tmp_path):
+    pytest.importorskip("matplotlib")
+    path = write(ncu_csv(launch(fmas=500_000), cc="8.0", kernel="_k$x^{$<a>"))
+    assert run("roofline", path, "--plot", tmp_path / "r.svg").status == 0
+    picture = (tmp_path / "r.svg").read_text()
+    assert "FP32 13.8 TFLOP/s" in picture and "DRAM 1 TB/s" in picture and "<a>" not in picture
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [(["--plot", "r.gif"], "must end in"), (["--peak", "fp32"], "NAME=VALUE"), (["--peak", "hbm=1"], "no ceiling")],
+)
+def test_bad_options(run, write, options, said):
+    done = run("roofline", write(ncu_csv(launch(fmas=5), cc="8.0")), *options)
+    assert done.status == 2 and said in done.err
+
+
+def test_without_matplotlib_it_says_what_to_install(run, write, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    done = run("roofline", write(ncu_csv(launch(fmas=5), cc="8.0")), "--plot", tmp_path / "r.png")
+    assert done.status == 2 and "metricdb[plot]" in done.err
