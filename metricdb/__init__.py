@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from metricdb.ingestion.changes import PassChange, TranslationChange
     from metricdb.ingestion.ingest import CatalogReport, IngestReport, NamesReport, ingest, remove_sources, sources
     from metricdb.model import Chip, Fidelity, Method
-    from metricdb.planning.plans import Passes, Plan, command, plan
+    from metricdb.planning.plans import command, counters_for, plan
+    from metricdb.planning.records import Passes, Plan, Run, Saving, Unfit
     from metricdb.porting.checking import Finding, check
     from metricdb.porting.name_lists import read_names
     from metricdb.porting.renaming import rename_counters
@@ -57,12 +58,15 @@ __all__ = [
     "Result",
     "Rewrite",
     "Roofline",
+    "Run",
+    "Saving",
     "Source",
     "StoreWarning",
     "Timing",
     "TimingType",
     "Translation",
     "TranslationChange",
+    "Unfit",
     "UnknownArchError",
     "UnknownNameError",
     "Value",
@@ -71,6 +75,7 @@ __all__ = [
     "command",
     "compare",
     "convert",
+    "counters_for",
     "docs",
     "export",
     "ingest",
@@ -91,6 +96,13 @@ __all__ = [
 
 # Loaded on first use, so that a lookup imports only what it needs.
 _HOMES = {
+    "planning.records": (
+        "Passes",
+        "Plan",
+        "Run",
+        "Saving",
+        "Unfit",
+    ),
     "analysis.kernel_roofline": (
         "Bound",
         "KernelRoofline",
@@ -106,7 +118,7 @@ _HOMES = {
     "ingestion.changes": ("PassChange", "TranslationChange"),
     "ingestion.ingest": ("CatalogReport", "IngestReport", "NamesReport", "ingest", "remove_sources", "sources"),
     "model": ("Chip", "Fidelity", "Method"),
-    "planning.plans": ("Passes", "Plan", "command", "plan"),
+    "planning.plans": ("counters_for", "command", "plan"),
     "porting.checking": ("Finding", "check"),
     "porting.rewriting": ("Remark", "Rewrite", "rewrite", "rewrite_command"),
     "publish.exports": ("export",),

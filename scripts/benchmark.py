@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Measure speed and memory, each against a baseline from the same run. Exits 1 if a target is missed. Linux only.
 
-    benchmark.py [lookup] [convert] [kernels] [timeline] [scripts] [ingest]
+    benchmark.py [lookup] [convert] [kernels] [timeline] [scripts] [ingest] [plan] [passes]
 
 ncu, from install_tools.py or PATH, is needed for `ingest` and for one line of `lookup`.
+`plan` and `passes` need the `passes` extra.
 """
 
 from __future__ import annotations
@@ -32,6 +33,7 @@ EMPTY_APP = "import typer\napp = typer.Typer()\n@app.command()\ndef main(name: s
 BARE_READER = "import csv, sys\nfor row in csv.reader(open(sys.argv[1], newline='')): pass"
 BARE_COPY = "import csv, sys\ncsv.writer(sys.stdout).writerows(csv.reader(open(sys.argv[1], newline='')))"
 NCU = str(install_tools.program("ncu")) if install_tools.program("ncu").exists() else shutil.which("ncu")
+PLANNED_CHIPS = ("gv100", "ga102", "gh100", "gb202")
 HEADER = "ID,Process ID,Process Name,Host Name,Kernel Name,Context,Stream,Block Size,Grid Size,Device,CC,Section Name,"
 HEADER += "Metric Name,Metric Unit,Metric Value"
 
@@ -183,8 +185,51 @@ def ingest(folder: Path) -> Iterator[Figure]:
     yield Figure(f"ingest ga102's all-mode dump of {dump.stat().st_size / 1e6:.0f} MB, peak memory", memory, "MB", 300)
 
 
+def first_fit(rows: Sequence[metricdb.Translation], most: int) -> list[int]:
+    """How many names each run gets when each goes to the first run that can take it."""
+    planner = scheduler.for_chip(rows[0].chip)
+    assert planner
+    runs: list[list[metricdb.Translation]] = []
+    for row in rows:
+        for run in runs:
+            if planner.fits([counter for member in (*run, row) for counter in member.to_collect], most):
+                run.append(row)
+                break
+        else:
+            runs.append([row])
+    return list(map(len, runs))
+
+
+def plan(_: Path) -> Iterator[Figure]:
+    """Forty of nvprof's metrics, drawn at random, and all of them; for budgets of 1, 2 and 4 passes."""
+    draw = random.Random(1)
+    for chip in PLANNED_CHIPS:
+        every = [row for row in metricdb.plan("all", chip).translations if row.counters]
+        for rows, seconds in ((draw.sample(every, 40), 2), (every, 20)):
+            more_runs = fewer_names = slowest = -999.0
+            for most in (1, 2, 4):
+                start = time.perf_counter()
+                runs = metricdb.plan([row.name for row in rows], chip, max_passes=most).runs
+                slowest = max(slowest, time.perf_counter() - start)
+                placed = [row for row in rows if any(row.name in run.names for run in runs)]
+                shuffled = [first_fit(draw.sample(placed, len(placed)), most) for _ in range(20)]
+                more_runs = max(more_runs, len(runs) - min(map(len, shuffled)))
+                fewer_names = max(fewer_names, max(sizes[0] for sizes in shuffled) - len(runs[0].names))
+            what = f"plan {len(rows)} names on {chip}"
+            yield Figure(f"{what}: runs over the best of 20 first fits", more_runs, "", 0)
+            yield Figure(f"{what}: first run's names under their best", fewer_names, "", 0)
+            yield Figure(f"{what}: time", slowest, "s", seconds)
+
+
+def passes(_: Path) -> Iterator[Figure]:
+    for chip, most in zip(PLANNED_CHIPS, (22, 14, 15, 14), strict=True):
+        yield Figure(
+            f"passes for all of nvprof's metrics on {chip}", metricdb.plan("all", chip).passes.min or 0, "", most
+        )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (lookup, convert, kernels, timeline, scripts, ingest)}
+    parts = {part.__name__: part for part in (lookup, convert, kernels, timeline, scripts, ingest, plan, passes)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     missed = False
@@ -196,7 +241,7 @@ def main() -> None:
                 missed |= over
                 print(
                     f"{what:66}{value:8.2f} {unit:3}"
-                    + (f"(target {target:g})" if target else "")
+                    + (f"(target {target:g})" if target is not None else "")
                     + (" MISSED" if over else ""),
                     flush=True,
                 )

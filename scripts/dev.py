@@ -35,7 +35,7 @@ def set_up(*extras: str) -> None:
 
 def test(arguments: list[str]) -> int:
     everything = "--all" in arguments
-    set_up("dev", *(["passes", "report", "plot", "browser"] if everything else []))
+    set_up("dev", *(["harvest", "report", "plot", "browser"] if everything else []))
     steps = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", *arguments]]
     return next(filter(None, (subprocess.call([PYTHON, "-m", *step], cwd=ROOT) for step in steps)), 0)
 

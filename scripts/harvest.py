@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerate data/catalog and data/legacy from NVIDIA's tools. Needs the `passes` extra, and no GPU.
+"""Regenerate data/catalog and data/legacy from NVIDIA's tools. Needs the `harvest` extra, and no GPU.
 
 harvest.py            everything; needs both ncu versions, from install_tools.py or --ncu
 harvest.py passes     only the passes of the recipes' counters: run this after editing a mapping
@@ -44,7 +44,7 @@ def in_parallel(step: str, work: Callable[..., T], chips: Sequence[str], inputs:
 def scheduler_for(chip: str) -> scheduler.Scheduler:
     if found := scheduler.for_chip(chip):
         return found
-    raise MetricDBError(f"no scheduler knows {chip}; install the `passes` extra")
+    raise MetricDBError(f"no scheduler knows {chip}; install the `harvest` extra")
 
 
 def query(ncu: Ncu, chip: str, collection: str) -> dict[str, Counter]:

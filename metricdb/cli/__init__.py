@@ -20,7 +20,8 @@ from metricdb.version import __version__
 # Each command, and the module that has the function of that name.
 COMMANDS = {
     "translate": "lookup",
-    "command": "lookup",
+    "command": "planning",
+    "plan": "planning",
     "search": "lookup",
     "show": "lookup",
     "chips": "lookup",
@@ -36,9 +37,9 @@ COMMANDS = {
     "export": "publish",
     "docs": "publish",
 }
-_CLASSES = {"command": WithTail, "rewrite": WithTail, "nvprof": Passthrough}
+_CLASSES = {"command": WithTail, "plan": WithTail, "rewrite": WithTail, "nvprof": Passthrough}
 # People paste names with their dashes, as in `--branch_efficiency`.
-_TAKES_DASHED_NAMES = ("translate", "command", "show")
+_TAKES_DASHED_NAMES = ("translate", "command", "plan", "show")
 
 
 def _version(asked: bool) -> None:

@@ -1,8 +1,7 @@
-"""translate, command, search, show and chips."""
+"""translate, search, show and chips."""
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -79,24 +78,10 @@ def translate(
         output.remark("note: no GPU was found, so this is every architecture; give --arch for an ncu line")
         raise _exit_for([group.translation for group in groups], strict)
     plan = plans.plan(wanted, arch)
-    output.report(format, plan, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
+    document = {key: value for key, value in vars(plan).items() if key not in ("runs", "unfit", "savings")}
+    output.report(format, document, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
     for text in plan.remarks:
         output.remark(f"warning: {text}")
-    raise _exit_for(plan.translations, strict)
-
-
-def command(
-    context: typer.Context, names: Names = None, files: From = None, arch: Arch = None, strict: Strict = False
-) -> None:
-    """Print only the ncu command line, quoted for a shell.
-
-    What follows -- is added to it: your own ncu options, then the program.
-    """
-    plan = plans.plan(gather_names(names, files), arch, app=context.meta["tail"])
-    for text in (*plan.remarks, *(f"{r.name} is left out: {r.note}" for r in plan.translations if not r.counters)):
-        output.remark(f"warning: {text}")
-    if plan.command:
-        print(shlex.join(plan.command))
     raise _exit_for(plan.translations, strict)
 
 

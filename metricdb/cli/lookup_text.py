@@ -15,7 +15,7 @@ from metricdb.translation.lookup import chips
 from metricdb.translation.records import Translation
 
 if TYPE_CHECKING:
-    from metricdb.planning.plans import Passes, Plan
+    from metricdb.planning.records import Passes, Plan
     from metricdb.translation.browse import CounterGroup, Match, Overview
 
 _LONG_SUM = 400
@@ -35,10 +35,10 @@ def _details(row: Translation, indent: str, said: dict[str, str]) -> str:
     """`said` has the long sums printed so far, and under which name."""
     text = ""
     if formula := row.expression:
-        for total in re.findall(rf"\([^()]{{{_LONG_SUM},}}\)", formula):
-            if total in said:
-                formula = formula.replace(total, f"(the same total as in {said[total]})")
-            said.setdefault(total, row.name)
+        for summed in re.findall(rf"\([^()]{{{_LONG_SUM},}}\)", formula):
+            if summed in said:
+                formula = formula.replace(summed, f"(the same total as in {said[summed]})")
+            said.setdefault(summed, row.name)
         text = wrap(formula, f"{indent}= ")
     differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
     remarks = {
@@ -55,7 +55,7 @@ def _name(row: Translation) -> str:
     return row.name if row.source == "nvprof" else f"{row.source}:{row.name}"
 
 
-def _total(passes: Passes) -> str:
+def total(passes: Passes) -> str:
     if passes.exact:
         return count(passes.min, "pass", "es") if passes.min else "no replay"
     if passes.max:
@@ -63,15 +63,16 @@ def _total(passes: Passes) -> str:
     return f"at least {count(passes.min, 'pass', 'es')}" if passes.min else "passes unknown"
 
 
-def _shell(command: Sequence[str]) -> str:
+def shell(command: Sequence[str]) -> str:
     """On a screen the line is continued between counters, so that none is cut. Piped, it stays one line."""
     line = shlex.join(command)
     if len(line) <= WIDTH or not on_screen():
         return f"{line}\n"
-    lines = [f"{shlex.join(command[:-1])} "]
-    for counter in re.findall("[^,]+,?", command[-1]):
+    at = command.index("--metrics") + 1
+    lines = [f"{shlex.join(command[:at])} "]
+    for counter in re.findall("[^,]+,?", command[at]):
         lines += [lines.pop() + counter] if len(lines) > 1 and len(lines[-1] + counter) < WIDTH else [counter]
-    return "\\\n".join(lines) + "\n"
+    return "\\\n".join(lines) + (f" \\\n{shlex.join(command[at + 1 :])}\n" if command[at + 1 :] else "\n")
 
 
 def plan(plan: Plan, asked: str) -> str:
@@ -84,9 +85,9 @@ def plan(plan: Plan, asked: str) -> str:
     if len(plan.translations) > 1:
         grades = Counter(row.fidelity for row in plan.translations)
         summary = ", ".join(f"{grades[grade]} {grade}" for grade in FIDELITIES if grades[grade])
-        together = f" Together: {count(len(plan.counters), 'counter')}, {_total(plan.passes)}." if plan.command else ""
+        together = f" Together: {count(len(plan.counters), 'counter')}, {total(plan.passes)}." if plan.command else ""
         blocks.append(wrap(f"{len(plan.translations)} names: {summary}.{together}"))
-    return "\n".join([*blocks, *([_shell(plan.command)] if plan.command else [])])
+    return "\n".join([*blocks, *([shell(plan.command)] if plan.command else [])])
 
 
 def _places(names: Sequence[str]) -> str:

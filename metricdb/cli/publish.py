@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import PurePath
@@ -12,6 +14,7 @@ import typer
 from metricdb.cli import output
 from metricdb.cli.parsing import Archs, From, Names, gather_names
 from metricdb.publish import exports, pages
+from metricdb.publish.section import IDENTIFIER
 
 
 class ExportFormat(StrEnum):
@@ -19,18 +22,21 @@ class ExportFormat(StrEnum):
     csv = "csv"
     sqlite = "sqlite"
     schema = "schema"
+    section = "section"
 
 
 _BY_SUFFIX = {".csv": ExportFormat.csv, **dict.fromkeys((".sqlite", ".sqlite3", ".db"), ExportFormat.sqlite)}
 
 
 def export(
+    names: Names = None,
+    files: From = None,
     format: Annotated[
         ExportFormat | None,
         typer.Option(
             "--format",
             case_sensitive=False,
-            help="By default it follows the ending of --out. schema is the JSON Schema of json.",
+            help="By default it follows the ending of --out. schema describes json; section is a folder for ncu.",
         ),
     ] = None,
     out: Annotated[
@@ -38,13 +44,17 @@ def export(
     ] = "-",
     arch: Archs = None,
 ) -> None:
-    """Write the mapping as JSON, CSV or SQLite, for other tools."""
+    """Write the mapping as JSON, CSV, SQLite or an ncu section."""
     format = format or _BY_SUFFIX.get(PurePath(out).suffix.lower(), ExportFormat.json)
+    wanted = gather_names(names, files) if names or files else None
     if out == "-":
-        sys.stdout.buffer.write(exports.as_text(format, arch).encode())
-    else:
-        exports.export(out, format, arch=arch)
-        output.remark(f"wrote {out}")
+        sys.stdout.buffer.write(exports.as_text(format, arch, wanted).encode())
+        return
+    exports.export(out, format, arch=arch, metrics=wanted)
+    output.remark(f"wrote {out}")
+    if format == ExportFormat.section:
+        folder = shlex.quote(os.path.abspath(out))
+        output.remark(f"use it with: ncu --section-folder {folder} --section {IDENTIFIER} --clock-control none ./app")
 
 
 def docs(

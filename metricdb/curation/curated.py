@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -30,6 +30,7 @@ IDENTITIES = "identities.toml"
 LABELS = "labels.toml"
 COMPARABILITY = "comparability.toml"
 COLLECTION = "collection.toml"
+CHEAPER = "cheaper.toml"
 GROUPS = "groups.toml"
 FROM_NVPROF = "from_nvprof.toml"
 LAUNCHERS = "launchers.toml"
@@ -57,6 +58,7 @@ class Curated:
     comparability: formats.Comparability
     collection: formats.Collection
     launchers: formats.Launchers
+    cheaper: list[formats.Cheaper]
     groups: dict[str, list[str]]
     from_nvprof: dict[str, formats.FromNvprof]
 
@@ -95,6 +97,7 @@ def load(data: Path) -> Curated:
         comparability=_read(data / COMPARABILITY, formats.Comparability),
         collection=_read(data / COLLECTION, formats.Collection),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
+        cheaper=_read(data / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]])["cheaper"],
         groups=_read(data / GROUPS, dict[str, list[str]]),
         from_nvprof=_read(data / FROM_NVPROF, dict[str, formats.FromNvprof]),
     )

@@ -196,3 +196,9 @@ class Collection(Strict):
 class FromNvprof(Strict):
     formulas: list[str] = Field(min_length=1)
     note: str | None = None
+
+
+class Cheaper(Strict):
+    names: list[str]
+    use: list[str] = Field(min_length=1)
+    differs: str

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from metricdb.database.facts import Architectures, GuideRow, LegacyId, Product, Programs
+    from metricdb.database.facts import Architectures, Cheaper, GuideRow, LegacyId, Product, Programs
     from metricdb.recipes.catalog import Catalog, Counter
     from metricdb.recipes.collection import Collection, FromNvprof
     from metricdb.recipes.comparability import Comparability
@@ -176,6 +176,12 @@ class Bundled:
         from metricdb.recipes.collection import FromNvprof
 
         return {name: FromNvprof(**rule) for name, rule in self._json(_SETTING, "from_nvprof").items()}
+
+    @cached_property
+    def cheaper(self) -> list[Cheaper]:
+        from metricdb.database.facts import Cheaper
+
+        return [Cheaper(**rule) for rule in self._json(_SETTING, "cheaper")]
 
     @cached_property
     def programs(self) -> Programs:

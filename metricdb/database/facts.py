@@ -77,3 +77,11 @@ class Programs(NamedTuple):
             )
             launchers |= {tuple(name.split()): launcher for name in row["names"]}
         return cls(set(data["bystanders"].split()), set(data["printers"].split()), launchers)
+
+
+class Cheaper(NamedTuple):
+    """For the names that match the globs in `names`: what to `use` instead, and how that `differs`."""
+
+    names: list[str]
+    use: list[str]
+    differs: str

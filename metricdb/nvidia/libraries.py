@@ -22,4 +22,7 @@ def find(package: str, *patterns: str) -> str | None:
 def version(package: str) -> str:
     from importlib import metadata
 
-    return metadata.version(package)
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "of unknown version"

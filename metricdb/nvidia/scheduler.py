@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterable
+from contextlib import suppress
 from ctypes import addressof, c_char_p, c_size_t, c_uint8, c_uint16, c_uint32, c_void_p
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from metricdb.model import is_replayed
 from metricdb.nvidia import libraries
 
-_ACTIVITY_KIND_PROFILER = 1
+_PROFILING, _SAMPLING = 1, 2  # NVPA_ActivityKind
 _TYPES = {"size": c_size_t, "ptr": c_void_p, "str": c_char_p, "u8": c_uint8, "u16": c_uint16, "u32": c_uint32}
 # The fields of each call's parameter struct, after structSize and pPriv.
 _CALLS = {
@@ -25,6 +27,7 @@ _CALLS = {
     "CUDA_RawMetricsConfig_Create_V2": "activity:u32 chip:str availability:ptr config:ptr",
     "RawMetricsConfig_BeginPassGroup": "config:ptr max_passes:size",
     "RawMetricsConfig_AddMetrics": "config:ptr requests:ptr count:size",
+    "RawMetricsConfig_IsAddMetricsPossible": "config:ptr requests:ptr count:size possible:u8",
     "RawMetricsConfig_EndPassGroup": "config:ptr",
     "RawMetricsConfig_GenerateConfigImage": "config:ptr merge:u8",
     "RawMetricsConfig_GetNumPasses": "config:ptr pipelined:size isolated:size",
@@ -55,7 +58,8 @@ def _struct(layout: str) -> _Struct:
 
 
 class Scheduler:
-    def __init__(self, chip: str, package: str, library: str) -> None:
+    def __init__(self, chip: str, package: str, library: str, activity: int = _PROFILING) -> None:
+        self._activity = activity
         self.package, self._library, self._chip = package, ctypes.CDLL(library), chip.upper().encode()
         self._call("InitializeHost")
         size = self._call("CUDA_MetricsEvaluator_CalculateScratchBufferSize", chip=self._chip).bytes
@@ -63,17 +67,41 @@ class Scheduler:
         self._evaluator = self._call(
             "CUDA_MetricsEvaluator_Initialize", scratch=addressof(self._scratch), bytes=size, chip=self._chip
         ).evaluator
+        self._raw: dict[str, list[bytes]] = {}
+        self._requests: dict[bytes, Any] = {}  # ctypes keeps each name alive through its struct
+        self._empty_configs: dict[int, int] = {}  # by their budget of passes
 
     def passes(self, counters: Iterable[str]) -> int | None:
         """The passes that these counters need together, or None if the scheduler refuses one of them."""
         try:
-            names = sorted(set(filter(is_replayed, counters)))
-            return self._schedule(list(dict.fromkeys(raw for name in names for raw in self.raw_counters(name)))) or None
+            return self._schedule(self._in_order(counters)) or None
         except _RefusedError:
             return None
 
+    def fits(self, counters: Iterable[str], most: int) -> bool:
+        """Whether they need no more than `most` passes. Several times as fast as `passes`, for a search."""
+        try:
+            if most not in self._empty_configs:
+                self._empty_configs[most] = self._new_config(most)
+            raw = self._in_order(counters)
+            requests = self._packed(raw)
+            asked = {"config": self._empty_configs[most], "requests": addressof(requests), "count": len(raw)}
+            return not raw or bool(self._call("RawMetricsConfig_IsAddMetricsPossible", **asked).possible)
+        except _RefusedError:
+            return False
+
+    def _in_order(self, counters: Iterable[str]) -> list[bytes]:
+        """The scheduler is greedy, so the same set is always given in the same order."""
+        names = sorted(set(filter(is_replayed, counters)))
+        return list(dict.fromkeys(chain.from_iterable(map(self.raw_counters, names))))
+
     def raw_counters(self, counter: str) -> list[bytes]:
         """Opaque ids of the hardware counts behind a counter."""
+        if counter not in self._raw:
+            self._raw[counter] = self._ask_for_raw_counters(counter)
+        return self._raw[counter]
+
+    def _ask_for_raw_counters(self, counter: str) -> list[bytes]:
         struct, size = _struct(_EVAL_REQUEST)
         request = struct()
         shared = {"evaluator": self._evaluator, "request_bytes": size}
@@ -88,13 +116,24 @@ class Scheduler:
         self._call("MetricsEvaluator_GetMetricRawDependencies", names=addressof(names), count=len(names), **shared)
         return list(names)
 
-    def _schedule(self, raw_counters: list[bytes]) -> int:
+    def _packed(self, raw_counters: list[bytes]) -> ctypes.Array[ctypes.c_char]:
         struct, size = _struct(_RAW_REQUEST)
-        requests = (struct * len(raw_counters))(*(struct(size, None, name, 1, 1) for name in raw_counters))
-        config = self._call("CUDA_RawMetricsConfig_Create_V2", activity=_ACTIVITY_KIND_PROFILER, chip=self._chip).config
+        for name in set(raw_counters) - self._requests.keys():
+            self._requests[name] = struct(size, None, name, 1, 1)
+        return ctypes.create_string_buffer(b"".join(map(self._requests.__getitem__, raw_counters)))
+
+    def _new_config(self, most_passes: int) -> int:
+        """0 passes is no limit."""
+        config = self._call("CUDA_RawMetricsConfig_Create_V2", activity=self._activity, chip=self._chip).config
+        self._call("RawMetricsConfig_BeginPassGroup", config=config, max_passes=most_passes)
+        return int(config)
+
+    def _schedule(self, raw_counters: list[bytes]) -> int:
+        config, requests = self._new_config(0), self._packed(raw_counters)
         try:
-            self._call("RawMetricsConfig_BeginPassGroup", config=config)
-            self._call("RawMetricsConfig_AddMetrics", config=config, requests=addressof(requests), count=len(requests))
+            self._call(
+                "RawMetricsConfig_AddMetrics", config=config, requests=addressof(requests), count=len(raw_counters)
+            )
             self._call("RawMetricsConfig_EndPassGroup", config=config)
             self._call("RawMetricsConfig_GenerateConfigImage", config=config)
             counts = self._call("RawMetricsConfig_GetNumPasses", config=config)
@@ -110,12 +149,30 @@ class Scheduler:
         return parameters
 
 
+def _installed(chip: str) -> dict[str, str]:
+    """Each package's library, the one to prefer first. CUDA 13 dropped Volta, and PyTorch may have brought either."""
+    packages = [libraries.CUPTI_12] if chip.startswith("gv") else [libraries.CUPTI_13, libraries.CUPTI_12]
+    patterns = ("lib/libnvperf_host.so", "bin/nvperf_host.dll", "bin/*/nvperf_host.dll")
+    return {package: library for package in packages if (library := libraries.find(package, *patterns))}
+
+
 @cache
+def _load(chip: str, activity: int) -> Scheduler | None:
+    for package, library in _installed(chip).items():
+        with suppress(_RefusedError, OSError, AttributeError):
+            return Scheduler(chip, package, library, activity)
+    return None
+
+
 def for_chip(chip: str) -> Scheduler | None:
     """None without the `passes` extra, or for a chip that the installed scheduler does not know."""
-    package = libraries.CUPTI_12 if chip.startswith("gv") else libraries.CUPTI_13
-    library = libraries.find(package, "lib/libnvperf_host.so", "bin/nvperf_host.dll", "bin/*/nvperf_host.dll")
-    try:
-        return Scheduler(chip, package, library) if library else None
-    except (_RefusedError, OSError, AttributeError):
-        return None
+    return _load(chip, _PROFILING)
+
+
+def for_sampling(chip: str) -> Scheduler | None:
+    return _load(chip, _SAMPLING)
+
+
+def describe_installed(chip: str) -> str | None:
+    """The packages that could serve this chip, with their versions."""
+    return " and ".join(f"{package} {libraries.version(package)}" for package in _installed(chip)) or None

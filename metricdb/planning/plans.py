@@ -3,78 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
-from metricdb.model import Chip, pass_key
+from metricdb.model import Chip, is_replayed, pass_key
+from metricdb.planning.records import Passes, Plan, counters_of
+from metricdb.planning.tools import ncu_line, papi_name
 from metricdb.support.words import words_of
 from metricdb.translation import architectures, names
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View, current
-
-# Whole numbers keep every digit in base units, and nvprof left the clocks free.
-NCU_DEFAULTS = {"--print-units": "base", "--clock-control": "none"}
-
-
-@dataclass(frozen=True)
-class Passes:
-    """Bounds on the replay passes. None is unknown, or, if `exact`, nothing to replay."""
-
-    min: int | None
-    max: int | None
-    exact: bool
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`command` is None when there is nothing to collect."""
-
-    arch: str
-    chip: str
-    translations: tuple[Translation, ...]
-    passes: Passes
-    command: tuple[str, ...] | None
-    remarks: tuple[str, ...] = ()
-
-    @property
-    def counters(self) -> tuple[str, ...]:
-        return counters_of(self.translations)
-
-
-def counters_of(translations: Iterable[Translation]) -> tuple[str, ...]:
-    """What to ask ncu for. Every ncu line that metricdb writes comes from here."""
-    return tuple(dict.fromkeys(counter for row in translations for counter in row.to_collect))
-
-
-def ncu_line(counters: Sequence[str], tail: Sequence[str] = ()) -> list[str]:
-    """`tail` is the user's own ncu options, then the program. ncu rejects repeats, so theirs replace ours."""
-    own, rest = set(), list(tail)
-    while rest and rest[0].startswith("-"):
-        option = rest.pop(0)
-        own.add(option.partition("=")[0])
-        if "=" not in option and len(rest) > 1 and not rest[0].startswith(("-", "./", "/")):
-            rest.pop(0)
-    if "--metrics" in own:
-        raise MetricDBError("ncu takes --metrics only once, and metricdb writes it; leave it out after `--`")
-    defaults = [word for option, value in NCU_DEFAULTS.items() if option not in own for word in (option, value)]
-    return ["ncu", *defaults, "--metrics", ",".join(counters), *tail]
 
 
 def translations(view: View, mappings: Iterable[Mapping], chips: Sequence[Chip]) -> tuple[Translation, ...]:
     return tuple(view.translation(mapping, chips[0], tuple(chips[1:])) for mapping in mappings)
 
 
-def plan(metrics: Iterable[str] | str, arch: str | None = None, *, app: Sequence[str] | str = ()) -> Plan:
-    """Translate several names, and work out what collecting them together takes.
+def plan(
+    metrics: Iterable[str] | str,
+    arch: str | None = None,
+    *,
+    app: Sequence[str] | str = (),
+    max_passes: int | None = None,
+    need: Iterable[str] | str = (),
+    pm_sampling: bool = False,
+    savings: bool = False,
+) -> Plan:
+    """Translate several names, and work out what collecting them takes. The last four options need the `passes` extra.
 
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
     app: what ends the ncu call: your own ncu options, then the program. A string is split as a shell does.
+    max_passes: divide the names among the fewest `runs` of at most so many passes, with the most in the first.
+    need: names that must be in the first run.
+    pm_sampling: plan runs that sample counters in time, and leave out the names that cannot be sampled.
+    savings: find the names without which the rest need fewer passes.
     """
     view = current()
-    chips, metrics = architectures.select(view, arch), names.split(metrics)
-    rows = translations(view, names.expand(view, metrics), chips)
+    chips, metrics = architectures.select(view, arch), [*names.split(metrics), *(needed := names.split(need))]
+    mappings = names.expand(view, metrics)
+    rows = translations(view, mappings, chips)
     counters, chip = counters_of(rows), chips[0]
     remarks = list(filter(None, [architectures.doubt(arch, chips)])) + names.twin_remarks(view, metrics)
     if len({row.catalog for row in rows if row.counters}) > 1 and not any(
@@ -82,7 +51,41 @@ def plan(metrics: Iterable[str] | str, arch: str | None = None, *, app: Sequence
     ):
         remarks.append("these rows rest on different catalogues, and no one ncu is known to have all their counters")
     line = tuple(ncu_line(counters, words_of(app))) if counters else None
-    return Plan(chip.arch, chip.name, rows, total_passes(rows, chip), line, tuple(remarks))
+    passes = total_passes(rows, chip)
+    if not passes.exact and (why := _why_not_exact(chip)):
+        remarks.append(why)
+    found = Plan(chip.arch, chip.name, rows, passes, line, tuple(remarks))
+    if max_passes is None and not (needed or pm_sampling or savings):
+        return found
+    from metricdb.planning.runs import Planner
+
+    planner = Planner(view, chip, dict(zip(mappings, rows, strict=True)), words_of(app), pm_sampling)
+    runs, unfit = planner.divide(max_passes, names.expand(view, needed) if needed else [])
+    return replace(found, runs=runs, unfit=unfit, savings=planner.savings() if savings else ())
+
+
+def _why_not_exact(chip: Chip) -> str | None:
+    from metricdb.nvidia import scheduler
+
+    if not chip.curated or not (installed := scheduler.describe_installed(chip.name)):
+        return None
+    what = "some of these counters" if scheduler.for_chip(chip.name) else chip.name
+    return f"the installed scheduler ({installed}) does not know {what}, so the passes are not exact"
+
+
+def counters_for(tool: str, metrics: Iterable[str] | str, arch: str | None = None) -> list[str]:
+    """The counters behind some names, for a tool other than ncu. Launch figures are left out, as only ncu has them.
+
+    tool: `list` for plain names, as PyTorch, JAX, nsight-python, Kernel Tuner and CUPTI take them, or `papi`.
+    metrics: names, lists of them with commas, or `all`.
+    arch: the GPU; by default the local one.
+    """
+    if tool not in ("list", "papi"):
+        raise MetricDBError(f"the tools are list and papi, not {tool!r}")
+    view = current()
+    rows = translations(view, names.expand(view, metrics), architectures.select(view, arch)[:1])
+    counters = filter(is_replayed, counters_of(rows))
+    return list(map(papi_name, counters) if tool == "papi" else counters)
 
 
 def command(

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE, Chip
-from metricdb.planning.plans import NCU_DEFAULTS, counters_of, total_passes
+from metricdb.planning.plans import total_passes
+from metricdb.planning.records import counters_of
+from metricdb.planning.tools import NCU_DEFAULTS
 from metricdb.porting.invocation import Invocation, NeedsStandInError, Use, Word
 from metricdb.porting.kernels import kernel_filter
 from metricdb.porting.options import Replacement

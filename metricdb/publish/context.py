@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from metricdb.model import FIDELITIES
-from metricdb.planning.plans import ncu_line
+from metricdb.planning.tools import ncu_line
 from metricdb.publish.dataset import Dataset
 from metricdb.recipes import expression
 from metricdb.translation.records import Translation

@@ -12,7 +12,7 @@ import sqlite_utils
 from pydantic import BaseModel
 
 from metricdb.errors import MetricDBError
-from metricdb.publish import document
+from metricdb.publish import document, section
 from metricdb.publish.dataset import Dataset, Names
 from metricdb.store.location import store_path
 from metricdb.support import tables
@@ -38,32 +38,34 @@ CSV_COLUMNS = (
 )
 
 
-def export(out: PathLike, format: str = "json", *, arch: Names = None) -> None:
+def export(out: PathLike, format: str = "json", *, arch: Names = None, metrics: Names = None) -> None:
     """Write every name on every chip to a file, atomically.
 
-    out: the file's path.
-    format: `json`, `csv`, `sqlite`, or `schema` for the JSON Schema of `json`.
-    arch: only these GPUs.
+    out: the file's path; for `section`, a folder.
+    format: `json`, `csv`, `sqlite`, `schema` for the JSON Schema of `json`, or `section` for ncu's `--section-folder`.
+    arch: only these GPUs. A section is for one, by default the local one.
+    metrics: only these names. A section has nvprof's whole set by default.
     """
     if os.path.realpath(out) == os.path.realpath(store_path()):
         raise MetricDBError(f"{os.fspath(out)} is your store of ingested dumps; choose another path")
-    if format == "sqlite":
-        _write_sqlite(Dataset.gather(current(), arch), out)
+    if format == "section":
+        section.write(out, arch, metrics)
+    elif format == "sqlite":
+        _write_sqlite(Dataset.gather(current(), arch, metrics), out)
     else:
-        write_text(out, as_text(format, arch))
+        write_text(out, as_text(format, arch, metrics))
 
 
-def as_text(format: str, arch: Names = None) -> str:
+def as_text(format: str, arch: Names = None, metrics: Names = None) -> str:
     if format == "schema":
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         return json.dumps(dialect | document.Export.model_json_schema(), indent=2) + "\n"
+    if format in ("sqlite", "section"):
+        what = "a SQLite export needs a file" if format == "sqlite" else "a section needs a folder"
+        raise MetricDBError(f"{what}: give --out")
     if format not in ("json", "csv"):
-        raise MetricDBError(
-            "a SQLite export needs a file: give --out"
-            if format == "sqlite"
-            else f"the formats are json, csv, sqlite and schema, not {format!r}"
-        )
-    data = Dataset.gather(current(), arch)
+        raise MetricDBError(f"the formats are json, csv, sqlite, schema and section, not {format!r}")
+    data = Dataset.gather(current(), arch, metrics)
     if format == "json":
         return document.build(data).model_dump_json(indent=1) + "\n"
     rows = (

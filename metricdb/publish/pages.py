@@ -20,7 +20,7 @@ MAX_TEMPLATE_BYTES = 2**20
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2")
 
 
-def _environment(html: bool) -> jinja2.Environment:
+def environment_for(html: bool) -> jinja2.Environment:
     environment = SandboxedEnvironment(
         loader=jinja2.PackageLoader("metricdb.publish"),
         autoescape=html,
@@ -57,7 +57,7 @@ def docs(
 
 
 def _standard(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str, str]:
-    markdown = _environment(html=False)
+    markdown = environment_for(html=False)
     vocabularies = list(dict.fromkeys(mapping.vocabulary for mapping in data.mappings))
     pages = {name: markdown.get_template(f"{name}.j2").render(shared) for name in ("coverage.md", "differences.md")}
     for vocabulary in vocabularies[:1] if compact else vocabularies:
@@ -76,7 +76,7 @@ def _standard(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str,
             pages[f"{data.title(chip)}/{vocabulary}.md"] = text
     pages["README.md"] = markdown.get_template("index.md.j2").render(shared, vocabularies=vocabularies)
     pages["index.html"] = (
-        _environment(html=True).get_template("page.html.j2").render(shared, data=context.for_page(data))
+        environment_for(html=True).get_template("page.html.j2").render(shared, data=context.for_page(data))
     )
     return pages
 
@@ -88,7 +88,7 @@ def _from_template(out: Path, template: Readable, shared: dict[str, Any]) -> dic
             raise MetricDBError(
                 "it would be overwritten by its own output: end its name in .j2, or choose another --out"
             )
-        environment = _environment(html=name.lower().endswith((".html", ".htm", ".xml", ".svg")))
+        environment = environment_for(html=name.lower().endswith((".html", ".htm", ".xml", ".svg")))
         try:
             return {name: environment.from_string(text).render(shared)}
         except jinja2.TemplateSyntaxError as error:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from metricdb.model import Fidelity
 from metricdb.publish.dataset import Dataset
 from metricdb.recipes.catalog import Catalog, plain_name
-from metricdb.recipes.replacement import answer_for, parts_of, replace
-from metricdb.recipes.rules import Rules, renamed
+from metricdb.recipes.replacement import answer_for, has_a_rule, replace
+from metricdb.recipes.rules import Rules
 
 
 class Rename(NamedTuple):
@@ -26,11 +26,7 @@ def renames(data: Dataset) -> dict[Rename, list[str]]:
     """With the chips that each holds for. A counter has the usual suffix of its type."""
     rules, types = data.view.bundled.rules, data.view.bundled.metric_types
     every = (plain_name(base, types[base]) for base in sorted(types))
-    ruled = [
-        name
-        for name in every
-        if any(renamed(name, rules.renames)) or any(parts_of(name, r) for r in rules.replacements)
-    ]
+    ruled = [name for name in every if has_a_rule(name, rules)]
 
     def of_one(catalog: Catalog) -> list[Rename]:
         answers = ((name, answer_for(name, catalog, rules)) for name in ruled if _is_replaced(name, catalog, rules))

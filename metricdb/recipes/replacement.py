@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from metricdb.model import APPROXIMATE, EXACT, UNAVAILABLE, base_name
@@ -11,7 +12,7 @@ from metricdb.recipes import expression
 from metricdb.recipes.catalog import Catalog, plain_name
 from metricdb.recipes.expression import Node
 from metricdb.recipes.resolve import Answer
-from metricdb.recipes.rules import Replacement, Rules, counter_on, selects, translate_glob
+from metricdb.recipes.rules import Replacement, Rules, counter_on, renamed, selects, translate_glob
 
 _MOST_STEPS = 3
 # Counts and their rates add up. Peaks, shares of a peak and extremes do not.
@@ -78,8 +79,9 @@ def replace(counter: str, catalog: Catalog, rules: Rules) -> Replaced | None:
 def _best(counter: str, catalog: Catalog, rules: Rules, path: tuple[str, ...]) -> Replaced | None:
     if catalog.has(counter):
         return Replaced((counter,))
-    if (tree := counter_on(counter, catalog, rules.renames)) is not None:
-        return Replaced((tree,))
+    for tree in _other_names(counter, rules):
+        if all(map(catalog.has, expression.counters(tree))):
+            return Replaced((tree,))
     if counter in path or len(path) == _MOST_STEPS:
         return None
     ways = _ways(counter, catalog, rules, (*path, counter))
@@ -87,15 +89,29 @@ def _best(counter: str, catalog: Catalog, rules: Rules, path: tuple[str, ...]) -
 
 
 def _ways(counter: str, catalog: Catalog, rules: Rules, path: tuple[str, ...]) -> Iterator[Replaced]:
-    for rule in rules.replacements:
-        parts = parts_of(counter, rule)
-        if not parts or not selects(catalog, rule.has, None):
+    for rule, parts in _rules_for(counter, rules):
+        if not selects(catalog, rule.has, None):
             continue
         found = list(filter(None, (_best(part, catalog, rules, path) for part in parts)))
         if len(found) == len(parts):
             # Two parts may be merged in one counter here, which then counts once.
             terms = dict.fromkeys(term for part in found for term in part.terms)
             yield Replaced(tuple(terms), (rule, *(step for part in found for step in part.steps)))
+
+
+@lru_cache(maxsize=20_000)
+def _rules_for(counter: str, rules: Rules) -> list[tuple[Replacement, list[str]]]:
+    return [(rule, parts) for rule in rules.replacements if (parts := parts_of(counter, rule))]
+
+
+@lru_cache(maxsize=20_000)
+def _other_names(counter: str, rules: Rules) -> list[Node]:
+    return [other.tree for other in renamed(counter, rules.renames)]
+
+
+def has_a_rule(counter: str, rules: Rules) -> bool:
+    """Whether any chip could have something in its place."""
+    return bool(_other_names(counter, rules) or _rules_for(counter, rules))
 
 
 def parts_of(counter: str, rule: Replacement) -> list[str]:

@@ -66,7 +66,7 @@ class Replacement(NamedTuple):
     has: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rules:
     renames: Sequence[Rename] = ()
     caveats: Sequence[Caveat] = ()

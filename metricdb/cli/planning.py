@@ -1,0 +1,149 @@
+"""plan and command."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from metricdb.cli import lookup_text, output
+from metricdb.cli.output import count, wrap
+from metricdb.cli.parsing import Arch, Format, FormatOption, From, Names, Strict, complete_name, gather_names
+from metricdb.errors import MetricDBError
+from metricdb.model import is_replayed
+from metricdb.planning import plans
+from metricdb.planning.records import Plan
+
+_RUN_ROW = ("run", "names", "passes", "counters", "command", "instead")
+
+
+class Tool(StrEnum):
+    ncu = "ncu"
+    list = "list"
+    papi = "papi"
+
+
+def _warn_of_names_left_out(plan: Plan) -> None:
+    for text in (*plan.remarks, *(f"{r.name} is left out: {r.note}" for r in plan.translations if not r.counters)):
+        output.remark(f"warning: {text}")
+
+
+def command(
+    context: typer.Context,
+    names: Names = None,
+    files: From = None,
+    arch: Arch = None,
+    strict: Strict = False,
+    tool: Annotated[
+        Tool,
+        typer.Option(
+            "--for", case_sensitive=False, help="list is plain counter names, as PyTorch and CUPTI take them."
+        ),
+    ] = Tool.ncu,
+) -> None:
+    """Print the ncu line, or the counters for another tool.
+
+    What follows -- is added to the ncu line: your own ncu options, then the program.
+    """
+    wanted, app = gather_names(names, files), context.meta["tail"]
+    if app and tool != Tool.ncu:
+        raise MetricDBError(f"--for {tool} prints counters only, so nothing can follow --")
+    found = plans.plan(wanted, arch, app=app)
+    _warn_of_names_left_out(found)
+    lost = [not row.counters for row in found.translations]
+    if tool == Tool.ncu:
+        line = shlex.join(found.command or ())
+    else:
+        line = ",".join(plans.counters_for(tool, wanted, found.chip))
+        lost = [not (row.counters and all(map(is_replayed, row.counters))) for row in found.translations]
+        for text in _limits_of_other_tools(found):
+            output.remark(f"warning: {text}")
+    if line:
+        print(line)
+    raise output.exit_status(all(lost) or (strict and any(lost)))
+
+
+def _limits_of_other_tools(plan: Plan) -> Iterator[str]:
+    for row in plan.translations:
+        if own := [name for name in row.counters if not is_replayed(name)]:
+            yield f"{row.name} needs {', '.join(own)}, which only ncu has; that is left out"
+        if row.passes and row.passes > 1:
+            yield f"{row.name} needs {row.passes} passes, and PAPI and PyTorch take only one"
+    if len(plan.translations) > 1 and (plan.passes.max or 2) > 1 and plan.passes.min:
+        passes = lookup_text.total(plan.passes)
+        yield f"together they need {passes}; `metricdb plan --max-passes 1` divides them into sets of one pass"
+
+
+def plan(
+    context: typer.Context,
+    names: Names = None,
+    files: From = None,
+    arch: Arch = None,
+    max_passes: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most passes of one run.")] = None,
+    need: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", autocompletion=complete_name, help="Put these names in the first run."),
+    ] = None,
+    pm_sampling: Annotated[bool, typer.Option("--pm-sampling", help="Keep to counters that can be sampled.")] = False,
+    format: FormatOption = Format.text,
+    strict: Strict = False,
+) -> None:
+    """Divide names among runs that fit a budget of passes.
+
+    Without --max-passes it shows which names cost the passes. What follows -- is added to each ncu line.
+    """
+    found = plans.plan(
+        gather_names([*(names or ()), *(need or ())], files),
+        arch,
+        app=context.meta["tail"],
+        max_passes=max_passes,
+        need=need or (),
+        pm_sampling=pm_sampling,
+        savings=max_passes is None,
+    )
+    output.report(format, found, _RUN_ROW, _rows(found), lambda: _text(found, max_passes))
+    _warn_of_names_left_out(found)
+    if len(found.runs) > 1 and not pm_sampling and format == Format.text:
+        output.remark("note: save each run's output to a file, and give all the files to `metricdb convert`")
+    is_partial = bool(found.unfit) or not all(row.counters for row in found.translations)
+    raise output.exit_status(not found.runs or (strict and is_partial))
+
+
+def _rows(plan: Plan) -> Iterator[list[object]]:
+    for number, run in enumerate(plan.runs, 1):
+        yield [number, run.names, run.passes, run.counters, shlex.join(run.command), None]
+    for unfit in plan.unfit:
+        yield [None, unfit.name, unfit.passes, None, None, unfit.instead]
+
+
+def _text(plan: Plan, most: int | None) -> str:
+    budget = f" of at most {count(most, 'pass', 'es')}" if most else ""
+    blocks = [f"On {plan.chip} ({plan.arch}): {count(len(plan.runs), 'run')}{budget}.\n"]
+    for number, run in enumerate(plan.runs, 1):
+        heading = f"Run {number}: {count(len(run.names), 'name')}, {count(run.passes, 'pass', 'es')}\n"
+        blocks.append(heading + wrap(", ".join(run.names), "  ") + lookup_text.shell(run.command))
+    if plan.unfit:
+        lines = (
+            wrap(f"{unfit.reason}.", f"  {unfit.name}: ", "    ")
+            + (wrap(unfit.instead, "    Instead: ", "      ") if unfit.instead else "")
+            for unfit in plan.unfit
+        )
+        blocks.append("These do not fit:\n" + "".join(lines))
+    if not most and plan.runs and plan.runs[0].passes > 1:
+        blocks.append(_savings(plan))
+    return "\n".join(blocks)
+
+
+def _savings(plan: Plan) -> str:
+    text = "What costs the passes:\n"
+    for saving in plan.savings:
+        members = f" ({', '.join(saving.names)})" if saving.what not in saving.names else ""
+        text += wrap(f"without {saving.what}, {saving.passes} instead of {plan.runs[0].passes}{members}", "  ", "    ")
+    if not plan.savings:
+        text += "  No one name or topic does: the rest need as many without it.\n"
+    costly = sorted((row for row in plan.translations if (row.passes or 0) > 1), key=lambda row: -(row.passes or 0))
+    alone = ", ".join(f"{row.name}\xa0({row.passes})" for row in costly)
+    return text + (wrap(alone, "  More than one pass alone: ", "    ") if alone else "")

@@ -1,0 +1,73 @@
+"""What collecting several names takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from metricdb.translation.records import Translation
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Bounds on the replay passes. None is unknown, or, if `exact`, nothing to replay."""
+
+    min: int | None
+    max: int | None
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of ncu. The scheduler has confirmed its `passes`, which are 0 if nothing is replayed."""
+
+    names: tuple[str, ...]
+    counters: tuple[str, ...]
+    passes: int
+    command: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """A name that no run can hold, for the `reason` given. `passes` is its cost alone; `instead` is a cheaper way."""
+
+    name: str
+    passes: int | None
+    instead: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Saving:
+    """Without these `names`, which `what` describes, the rest need only so many `passes`."""
+
+    what: str
+    names: tuple[str, ...]
+    passes: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`passes` and `command` are for all the names in one call; `command` is None when there is nothing to collect.
+
+    `runs`, `unfit` and `savings` are filled only if `plan` is asked for them.
+    """
+
+    arch: str
+    chip: str
+    translations: tuple[Translation, ...]
+    passes: Passes
+    command: tuple[str, ...] | None
+    remarks: tuple[str, ...] = ()
+    runs: tuple[Run, ...] = ()
+    unfit: tuple[Unfit, ...] = ()
+    savings: tuple[Saving, ...] = ()
+
+    @property
+    def counters(self) -> tuple[str, ...]:
+        return counters_of(self.translations)
+
+
+def counters_of(translations: Iterable[Translation]) -> tuple[str, ...]:
+    """What to ask ncu for. Every ncu line that metricdb writes comes from here."""
+    return tuple(dict.fromkeys(counter for row in translations for counter in row.to_collect))
