@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import compileall
 import os
+import random
 import shutil
 import sqlite3
 import statistics
@@ -26,6 +27,7 @@ from typing import NamedTuple
 import install_tools
 
 import metricdb
+from metricdb.nvidia import scheduler
 
 PYTHON = sys.executable
 CLI = [PYTHON, "-c", "from metricdb.cli import main; main()"]
@@ -213,11 +215,13 @@ def plan(_: Path) -> Iterator[Figure]:
                 slowest = max(slowest, time.perf_counter() - start)
                 placed = [row for row in rows if any(row.name in run.names for run in runs)]
                 shuffled = [first_fit(draw.sample(placed, len(placed)), most) for _ in range(20)]
-                more_runs = max(more_runs, len(runs) - min(map(len, shuffled)))
-                fewer_names = max(fewer_names, max(sizes[0] for sizes in shuffled) - len(runs[0].names))
+                best = min(shuffled, key=lambda sizes: (len(sizes), -sizes[0]))
+                more_runs = max(more_runs, len(runs) - len(best))
+                if len(runs) >= len(best):  # saving a run may take names out of the first
+                    fewer_names = max(fewer_names, best[0] - len(runs[0].names))
             what = f"plan {len(rows)} names on {chip}"
             yield Figure(f"{what}: runs over the best of 20 first fits", more_runs, "", 0)
-            yield Figure(f"{what}: first run's names under their best", fewer_names, "", 0)
+            yield Figure(f"{what}: at equal runs, names short in the first", fewer_names, "", 0)
             yield Figure(f"{what}: time", slowest, "s", seconds)
 
 

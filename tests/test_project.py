@@ -10,11 +10,13 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
 import zipfile
 
 import pytest
 import typer
 from conftest import ROOT, claiming, need, output_of, program
+from packaging.requirements import Requirement
 
 import metricdb
 from metricdb import cli
@@ -207,3 +209,24 @@ def test_an_install_runs_outside_the_checkout(request, distributions, tmp_path, 
     output_of(command, "docs", "--out", "site", "ipc", cwd=tmp_path)
     output_of(command, "export", "--out", "m.sqlite", "--arch", "sm_90", cwd=tmp_path)
     assert (tmp_path / "site/index.html").exists()
+
+
+@pytest.mark.parametrize("pin", ["nvidia-cuda-cupti==13.2.86", "nvidia-cuda-cupti-cu12==12.8.90"])
+def test_the_passes_extra_installs_beside_the_cupti_that_pytorch_pins(request, distributions, tmp_path, pin):
+    need(request.config.getoption("--all"), "--all, as it installs from the package index")
+    output_of(sys.executable, "-m", "venv", tmp_path / "venv")
+    output_of(tmp_path / "venv/bin/pip", "install", "-q", f"{distributions['wheel']}[passes]", pin)
+    arch = "sm_70" if "cu12" in pin else "sm_90"
+    line = ["plan", "ipc,dram_read_bytes", "--max-passes", "1", "--arch", arch]
+    assert "Run 1: 2 names, 1 pass" in output_of(tmp_path / "venv/bin/metricdb", *line, cwd=tmp_path)
+
+
+def test_no_extra_asks_a_mac_for_what_nvidia_does_not_build():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    nvidias = [Requirement(text) for listed in extras.values() for text in listed if text.startswith(("nvidia", "ncu"))]
+
+    def installed_on(platform, machine):
+        return {r.name for r in nvidias if r.marker.evaluate({"sys_platform": platform, "platform_machine": machine})}
+
+    assert (installed_on("darwin", "arm64"), installed_on("darwin", "x86_64")) == ({"ncu-report"}, set())
+    assert len(installed_on("linux", "x86_64")) == 3

@@ -5,13 +5,16 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from metricdb.support import progress
 
 Run = list[int]  # indices of items
 EXHAUSTIVE_UP_TO = 10  # items, which is 1,024 questions to the scheduler
-_ROUNDS_FOR_EACH_ITEM = 12
+_ROUNDS_FOR_EACH_ITEM = 20
+_EFFORT_OF_A_QUESTION = 12  # and 1 for each hardware count in it
+_REMEMBERED = 50
 
 
 class Item(NamedTuple):
@@ -21,17 +24,17 @@ class Item(NamedTuple):
     weight: int
 
 
-def pack(items: Sequence[Item], fits: Callable[[Sequence[int]], bool], needed: Run, questions: int) -> list[Run]:
+def pack(items: Sequence[Item], fits: Callable[[Sequence[int]], bool], needed: Run, effort: int) -> list[Run]:
     """`needed` go in the first run. They must fit together, and every other item alone.
 
-    The search ends after so many `questions` to `fits`, and not after some time, so that its result is repeatable.
+    The search ends after so much `effort`, and not after some time, so that its result is repeatable.
     """
     everything = list(range(len(items)))
     if fits(everything):
         return [everything]
     if len(items) - len(needed) <= EXHAUSTIVE_UP_TO:
         return _exhaustive(items, fits, needed)
-    return _Search(items, fits, needed).run(questions)
+    return _Search(items, fits, needed).run(effort)
 
 
 def _exhaustive(items: Sequence[Item], fits: Callable[[Sequence[int]], bool], needed: Run) -> list[Run]:
@@ -66,30 +69,40 @@ class _Search:
         self.items, self.fits, self.needed = items, fits, needed
         self.free = [index for index in range(len(items)) if index not in needed]
         self.draw = random.Random(0)
-        self.asked = 0
+        self.spent = 0
+        self.answers: dict[frozenset[int], bool] = {}
         self.known: dict[int, bool] = {}
         self.fitting: list[int] = []
-        self.too_much: list[int] = []
 
-    def run(self, questions: int) -> list[Run]:
-        best = current = self._surely_valid()
-        for _ in range(_ROUNDS_FOR_EACH_ITEM * len(self.items)):
-            if self.asked >= questions:
+    def run(self, effort: int) -> list[Run]:
+        """Two searches take turns. One puts fewer runs first and the other a fuller first run, which gets it past
+        packings that no single change improves."""
+        by_cost = sorted(self.free, key=lambda index: self.items[index].raw.bit_count() / self.items[index].weight)
+        best = self._confirmed([[*self.needed, *by_cost]])
+        latest = {self._fewest_runs: best, self._fullest_first: best}
+        for score in islice(cycle(latest), _ROUNDS_FOR_EACH_ITEM * len(self.items)):
+            if self.spent >= effort:
                 break
-            progress.show(f"planning: {len(best)} runs so far, {100 * self.asked // questions}% searched")
-            candidate = self._varied(current)
-            if self._score(candidate) <= self._score(current):
-                # The scheduler is greedy, so a part of what fits does not always fit. Only it can confirm a run.
-                is_better = self._score(candidate)[:2] < self._score(best)[:2]
-                if is_better and not all(map(self._ask, candidate)):
-                    continue
-                current, best = candidate, candidate if is_better else best
+            progress.show(f"planning: {len(best)} runs so far, {100 * self.spent // effort}% searched")
+            candidate = self._varied(latest[score])
+            if score(candidate)[:2] < score(latest[score])[:2] or self._is_better(candidate, best):
+                candidate = self._confirmed(candidate)
+                best = candidate if self._is_better(candidate, best) else best
+            for each in latest:
+                if each(candidate) <= each(latest[each]) and (each == score or candidate is best):
+                    latest[each] = candidate
         return best
 
-    def _score(self, runs: list[Run]) -> tuple[int, int, int]:
+    def _is_better(self, runs: list[Run], best: list[Run]) -> bool:
+        return self._fewest_runs(runs)[:2] < self._fewest_runs(best)[:2]
+
+    def _fewest_runs(self, runs: list[Run]) -> tuple[int, int, int]:
         """Lower is better. Among equals, a packing whose smallest run is nearly empty is nearer to losing it."""
-        smallest = min(self._raw(run).bit_count() for run in runs)
-        return len(runs), -self._weight(runs[0]), smallest
+        return len(runs), -self._weight(runs[0]), min(self._raw(run).bit_count() for run in runs)
+
+    def _fullest_first(self, runs: list[Run]) -> tuple[int, int, int]:
+        count, fullness, smallest = self._fewest_runs(runs)
+        return fullness, count, smallest
 
     def _weight(self, run: Run) -> int:
         return sum(self.items[index].weight for index in run)
@@ -101,33 +114,52 @@ class _Search:
         return raw
 
     def _ask(self, run: Run) -> bool:
-        self.asked += 1
-        return self.fits(run)
+        """A question takes the scheduler longer the more counts it is about."""
+        key = frozenset(run)
+        if key not in self.answers:
+            self.spent += _EFFORT_OF_A_QUESTION + self._raw(run).bit_count()
+            self.answers[key] = self.fits(run)
+        return self.answers[key]
 
     def _seems_to_fit(self, run: Run, raw: int) -> bool:
-        """Asks only if no earlier answer is for more, or for less, than this."""
+        """Asks only if these counts were never tried, nor any that include them and fitted."""
+        self.spent += 1
         if raw not in self.known:
             if any(raw & other == raw for other in self.fitting):
                 self.known[raw] = True
-            elif any(raw & other == other for other in self.too_much):
-                self.known[raw] = False
             elif self._ask(run):
                 self.known[raw] = True
-                self.fitting = [raw, *(other for other in self.fitting if raw & other != other)]
+                self.fitting = [raw, *(other for other in self.fitting[:_REMEMBERED] if raw & other != other)]
             else:
                 self.known[raw] = False
-                self.too_much = [raw, *(other for other in self.too_much if raw & other != raw)]
         return self.known[raw]
 
-    def _surely_valid(self) -> list[Run]:
-        runs = [list(self.needed)]
-        for index in sorted(self.free, key=lambda index: self.items[index].raw.bit_count() / self.items[index].weight):
-            run = next((run for run in runs if self._ask([*run, index])), None)
-            if run is None:
-                runs.append([index])
+    def _confirmed(self, runs: list[Run]) -> list[Run]:
+        """The scheduler is greedy, so a part of what fits does not always fit. This repairs what it refuses."""
+        sound, homeless = [], []
+        for place, run in enumerate(runs):
+            if not self._ask(run):
+                self.known[self._raw(run)] = False
+                kept = list(self.needed) if place == 0 else []
+                homeless += [index for index in run if index not in kept]
+                run = kept
+            sound.append(run)
+        for index in homeless:
+            home = next((run for run in sound if self._ask([*run, index])), None)
+            if home is None:
+                sound.append([index])
             else:
-                run.append(index)
-        return runs
+                home.append(index)
+        first, *others = self._in_order(sound)
+        for run, index in [(later, index) for later in others for index in later]:
+            if self._ask([*first, index]) and self._ask([other for other in run if other != index]):
+                first.append(index)
+                run.remove(index)
+        return self._in_order([first, *others])
+
+    def _in_order(self, runs: list[Run]) -> list[Run]:
+        runs = [run for run in runs if run]
+        return runs if self.needed else sorted(runs, key=self._weight, reverse=True)
 
     def _first_fit(self, order: Iterable[int], runs: list[Run]) -> list[Run]:
         raws = list(map(self._raw, runs))
@@ -145,10 +177,13 @@ class _Search:
     def _filled(self, start: Run) -> Run:
         """Adds, for as long as any fits, the item that costs the fewest new counts for its names."""
         run, raw = list(start), self._raw(start)
-        luck = {index: self.draw.uniform(1, 2.5) for index in self.free if index not in start}
-        while luck:
-            index = min(luck, key=lambda i: (self.items[i].raw & ~raw).bit_count() * luck[i] / self.items[i].weight)
-            del luck[index]
+        luck = {i: self.draw.uniform(1, 2.5) / self.items[i].weight for i in self.free if i not in start}
+        waiting, sorted_for = list(luck), None
+        while waiting:
+            if sorted_for != raw:
+                waiting.sort(key=lambda i: -(self.items[i].raw & ~raw).bit_count() * luck[i])
+                sorted_for = raw
+            index = waiting.pop()
             if self._seems_to_fit([*run, index], joint := raw | self.items[index].raw):
                 run.append(index)
                 raw = joint
@@ -170,5 +205,4 @@ class _Search:
             start = list(runs[0] if choice < 0.8 else self.needed)
             order = [index for run in (*others, first) for index in self.draw.sample(run, len(run))]
         taken = set(start)
-        packed = [run for run in self._first_fit((index for index in order if index not in taken), [start]) if run]
-        return packed if self.needed else sorted(packed, key=self._weight, reverse=True)
+        return self._in_order(self._first_fit((index for index in order if index not in taken), [start]))

@@ -18,8 +18,8 @@ from metricdb.translation import vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
-# The search's questions to the scheduler, for each name. One takes longer the more passes it may fill.
-_QUESTIONS, _MOST_QUESTIONS = 150, 30_000
+# The search's effort for each name, and its least and most. The most takes about ten seconds.
+_EFFORT, _LEAST_EFFORT, _MOST_EFFORT = 3_300, 120_000, 600_000
 
 
 def _scheduler_for(chip: Chip, sampling: bool) -> scheduler.Scheduler:
@@ -149,8 +149,9 @@ class Planner:
             return self.scheduler.fits((name for index in run for name in keys[index][0]), most)
 
         first = [index for index, (_, is_needed) in enumerate(keys) if is_needed]
-        questions = min(_QUESTIONS * len(usable), _MOST_QUESTIONS) // (1 + min(most, 8))
-        runs = packing.pack(items, fits, first, questions)
+        effort = min(max(_EFFORT * len(usable), _LEAST_EFFORT), _MOST_EFFORT)
+        effort = effort * 3 // max(3, most)  # a question takes longer the more passes it may fill
+        runs = packing.pack(items, fits, first, effort)
         members = ({mapping for index in run for mapping in alike[keys[index]]} for run in runs)
         return [[mapping for mapping in usable if mapping in run] for run in members]
 
