@@ -54,7 +54,10 @@ class Planner:
         if most and (together := self._passes(needed)) > most:
             raise MetricDBError(f"the names for the first run need {together} passes together, not {most}")
         usable = [mapping for mapping in self.rows if mapping not in unfit]
-        groups = self._packed(usable, most, needed) if most and usable else [usable]
+        groups = self._packed(usable, most, needed, quickly=True) if most and usable else [usable]
+        if most and any(self._passes(group) > most for group in groups):
+            # The quick answers of older schedulers are too hopeful.
+            groups = self._packed(usable, most, needed, quickly=False)
         return tuple(self._run(group) for group in groups if group), tuple(unfit.values())
 
     def savings(self) -> tuple[Saving, ...]:
@@ -100,18 +103,19 @@ class Planner:
         counters = self.counters[mapping]
         if lacking := self._unsampled(counters):
             passes, reason = self.rows[mapping].passes, f"{base_name(lacking[0])} cannot be sampled"
-        elif not any(map(is_replayed, counters)) or (most and self.scheduler.fits(counters, most)):
+        elif not any(map(is_replayed, counters)):
             return None
         elif (passes := self.scheduler.passes(counters)) is None:
             reason = f"the installed scheduler ({self.scheduler.package}) does not know its counters"
-        elif most:
+        elif most and passes > most:
             reason = f"it needs {passes} passes alone"
         else:
             return None
         return Unfit(self._name(mapping), passes, next(self._cheaper(mapping, most), None), reason)
 
     def _can_hold(self, counters: Sequence[str], most: int | None) -> bool:
-        return bool(counters) and not self._unsampled(counters) and (not most or self.scheduler.fits(counters, most))
+        passes = None if self._unsampled(counters) else self.scheduler.passes(counters)
+        return passes is not None and passes <= (most or passes)
 
     def _cheaper(self, mapping: Mapping, most: int | None) -> Iterator[str]:
         counters = self.rows[mapping].counters
@@ -126,13 +130,15 @@ class Planner:
             live = [name.replace(base_name(name), f"{base_name(name)}_realtime") for name in self._unsampled(counters)]
             if self._can_hold(live, most):
                 yield f"{', '.join(live)}. This is the form that can be sampled, which may count in coarser steps."
-        elif len(counters) > 1 and all(self._can_hold([counter], most) for counter in counters):
+        elif len(counters) > 1 and all(self._can_hold([name], most) for name in filter(is_replayed, counters)):
             yield (
                 f"{','.join(self.counters[mapping])}. These are its own counters, which fit if they are planned as"
                 " names; `metricdb convert` then puts its value together from several runs of the program."
             )
 
-    def _packed(self, usable: Sequence[Mapping], most: int, needed: Sequence[Mapping]) -> list[list[Mapping]]:
+    def _packed(
+        self, usable: Sequence[Mapping], most: int, needed: Sequence[Mapping], quickly: bool
+    ) -> list[list[Mapping]]:
         bits: dict[bytes, int] = {}
         alike: dict[tuple[frozenset[str], bool], list[Mapping]] = defaultdict(list)
         for mapping in usable:
@@ -146,12 +152,13 @@ class Planner:
         ]
 
         def fits(run: Sequence[int]) -> bool:
-            return self.scheduler.fits((name for index in run for name in keys[index][0]), most)
+            counters = [name for index in run for name in keys[index][0]]
+            return self.scheduler.fits(counters, most) if quickly else (self.scheduler.passes(counters) or 0) <= most
 
         first = [index for index, (_, is_needed) in enumerate(keys) if is_needed]
         effort = min(max(_EFFORT * len(usable), _LEAST_EFFORT), _MOST_EFFORT)
         effort = effort * 3 // max(3, most)  # a question takes longer the more passes it may fill
-        runs = packing.pack(items, fits, first, effort)
+        runs = packing.pack(items, fits, first, effort if quickly else effort // 4)
         members = ({mapping for index in run for mapping in alike[keys[index]]} for run in runs)
         return [[mapping for mapping in usable if mapping in run] for run in members]
 

@@ -115,7 +115,7 @@ def test_it_says_when_the_installed_scheduler_does_not_know_the_chip(passes_extr
 def test_counters_for_other_tools(run):
     names = "dram_bandwidth,gld_efficiency,label:Grid Size"
     plain = "dram__bytes.sum.per_second,gpu__time_duration.sum,"
-"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"
+    plain += "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"
     done = run("command", names, "-a", "90", "--for", "list")
     assert (done.status, done.out) == (0, f"{plain}\n") and "launch__grid_size, which only ncu has" in done.err
     assert metricdb.counters_for("papi", names, "90") == [
@@ -126,3 +126,9 @@ def test_counters_for_other_tools(run):
     assert "stall_sync needs 6 passes" in run("command", "stall_sync", "-a", "90", "--for", "papi").err
     assert run("command", "ipc", "-a", "90", "--for", "papi").err == ""
     assert run("command", "ipc", "-a", "90", "--for", "list", "--", "./app").status == 2
+
+
+def test_a_scheduler_whose_quick_answers_are_wrong_still_gives_true_runs(passes_extra, monkeypatch):
+    """As CUPTI 12.1's are."""
+    monkeypatch.setattr(scheduler.Scheduler, "fits", lambda *_: True)
+    assert [run.passes for run in metricdb.plan("ipc,gld_efficiency", "90", max_passes=1).runs] == [1, 1]

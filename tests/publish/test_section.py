@@ -34,7 +34,7 @@ def test_the_real_ncu_lists_the_section_its_counters_and_the_rule(request, run, 
     assert "nvprof metrics" in sections and "ERROR" not in sections and "WARNING" not in sections
     assert "NvprofMetricsRule" in output_of(*ask, "--list-rules")
     listed = set(output_of(*ask, "--list-metrics", "--section", "NvprofMetrics").split())
-    assert listed == set(metricdb.plan("all", arch).counters)
+    assert listed >= set(metricdb.plan("all", arch).counters)  # ncu adds the other roll-ups
 
 
 @pytest.mark.parametrize(
