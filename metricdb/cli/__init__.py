@@ -6,9 +6,10 @@ import os
 import sys
 import warnings
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from metricdb.cli import output
 from metricdb.cli.parsing import Passthrough, WithTail
@@ -17,29 +18,26 @@ from metricdb.support import progress
 from metricdb.support.tables import printable
 from metricdb.version import __version__
 
-# Each command, and the module that has the function of that name.
-COMMANDS = {
-    "translate": "lookup",
-    "command": "planning",
-    "plan": "planning",
-    "search": "lookup",
-    "show": "lookup",
-    "chips": "lookup",
-    "convert": "results",
-    "compare": "results",
-    "roofline": "roofline",
-    "rewrite": "migrate",
-    "nvprof": "migrate",
-    "shim": "migrate",
-    "check": "migrate",
-    "ingest": "store",
-    "sources": "store",
-    "export": "publish",
-    "docs": "publish",
+# By job: each command, and the module that has the function of that name.
+JOBS = {
+    "Look a name up": {"translate": "lookup", "search": "lookup", "show": "lookup", "chips": "lookup"},
+    "Collect the counters": {"command": "planning", "plan": "planning", "nvprof": "migrate"},
+    "Get the numbers": {"convert": "results", "compare": "results", "roofline": "roofline"},
+    "Move scripts": {"rewrite": "migrate", "check": "migrate", "shim": "migrate"},
+    "Add a chip": {"ingest": "store", "sources": "store"},
+    "Use it from other tools": {"export": "publish", "docs": "publish"},
 }
+COMMANDS = {name: module for commands in JOBS.values() for name, module in commands.items()}
 _CLASSES = {"command": WithTail, "plan": WithTail, "rewrite": WithTail, "nvprof": Passthrough}
 # People paste names with their dashes, as in `--branch_efficiency`.
 _TAKES_DASHED_NAMES = ("translate", "command", "plan", "show")
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(9), self.commands[name].get_short_help_str(65)) for name in names])
 
 
 def _version(asked: bool) -> None:
@@ -53,7 +51,7 @@ def _top(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Translate nvprof's metrics to Nsight Compute (ncu), for each GPU.
+    """What a GPU metric is called on your chip, what it costs, and its value.
 
     \b
     Start with:  metricdb translate branch_efficiency --arch sm_86
@@ -64,7 +62,7 @@ def _top(
 
 def build_app(only: str | None = None) -> typer.Typer:
     """With `only`, the other commands are not loaded, which saves their start-up time."""
-    app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app = typer.Typer(cls=_ByJob, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_top)
     for name in [only] if only in COMMANDS else COMMANDS:
         function = getattr(import_module(f"metricdb.cli.{COMMANDS[name]}"), name)

@@ -52,7 +52,7 @@ def translate(
     format: FormatOption = Format.text,
     strict: Strict = False,
 ) -> None:
-    """Give the ncu expression for legacy metric names.
+    """Give the ncu expression for metric names.
 
     Without --arch it uses the local GPU, and with no GPU it shows every architecture.
     """
@@ -76,12 +76,16 @@ def translate(
         for text in name_lookup.twin_remarks(view, wanted):
             output.remark(f"warning: {text}")
         output.remark("note: no GPU was found, so this is every architecture; give --arch for an ncu line")
+        if format == Format.text and any(group.translation.expression for group in groups):
+            output.remark(lookup_text.next_steps(wanted))
         raise _exit_for([group.translation for group in groups], strict)
     plan = plans.plan(wanted, arch)
     document = {key: value for key, value in vars(plan).items() if key not in ("runs", "unfit", "savings")}
     output.report(format, document, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
     for text in plan.remarks:
         output.remark(f"warning: {text}")
+    if plan.command and format == Format.text:
+        output.remark(f"\n{lookup_text.next_steps(wanted)}")
     raise _exit_for(plan.translations, strict)
 
 
@@ -93,7 +97,7 @@ def search(
         int, typer.Option(min=0, metavar="N", help="The most ncu counters to list as text; 0 is all.")
     ] = 25,
 ) -> None:
-    """Find legacy names and ncu counters."""
+    """Find names and ncu counters by a word."""
     from metricdb.translation import browse
 
     matches, header = browse.search(" ".join(text), arch), ("name", "source", "fidelity", "summary")
@@ -114,14 +118,14 @@ def search(
 
 def show(
     name: Annotated[
-        str, typer.Argument(metavar="NAME", autocompletion=complete_name, help="A legacy name or an ncu counter.")
+        str, typer.Argument(metavar="NAME", autocompletion=complete_name, help="A name or an ncu counter.")
     ],
     arch: Arch = None,
     format: FormatOption = Format.text,
 ) -> None:
-    """Show one legacy name or ncu counter on every chip.
+    """Show one name or ncu counter on every chip.
 
-    For a counter it also lists the legacy names that use it.
+    For a counter it also gives what replaces it, its caveats, and the names that use it.
     """
     from metricdb.translation import browse
 

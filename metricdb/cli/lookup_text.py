@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from metricdb.planning.records import Passes, Plan
     from metricdb.translation.browse import CounterGroup, Match, Overview
 
-_LONG_SUM = 400
+_LONGEST_LIST = 44
+_LONG = 400  # characters
 
 
 def _cost(passes: int | None, method: str | None) -> str:
@@ -31,15 +32,23 @@ def _facts(row: Translation) -> str:
     return f"{row.fidelity}, {row.unit}, {_cost(row.passes, row.method)}" if row.expression else row.fidelity
 
 
+def _formula(row: Translation, indent: str, said: dict[str, str]) -> str:
+    """`said` has the long sums that were described so far, and under which name."""
+    formula, total = row.expression or "", None
+    if len(formula) > _LONG:
+        from metricdb.recipes.readable import readable  # the parser would slow every other lookup
+
+        formula, total = readable(formula)
+    text = wrap(formula, f"{indent}= ")
+    if total:
+        meaning = f"the same as in {said[total]}" if total in said else total
+        said.setdefault(total, row.name)
+        text += wrap(f"where total is {meaning}", indent + "  ")
+    return text
+
+
 def _details(row: Translation, indent: str, said: dict[str, str]) -> str:
-    """`said` has the long sums printed so far, and under which name."""
-    text = ""
-    if formula := row.expression:
-        for summed in re.findall(rf"\([^()]{{{_LONG_SUM},}}\)", formula):
-            if summed in said:
-                formula = formula.replace(summed, f"(the same total as in {said[summed]})")
-            said.setdefault(summed, row.name)
-        text = wrap(formula, f"{indent}= ")
+    text = _formula(row, indent, said) if row.expression else ""
     differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
     remarks = {
         "Note": row.note,
@@ -83,11 +92,22 @@ def plan(plan: Plan, asked: str) -> str:
         heading = wrap(f"[{_facts(row)}]".replace(" ", "\xa0"), f"{_name(row)}  ", "  ")
         blocks.append(heading + wrap(row.summary, "  ") + _details(row, "  ", said))
     if len(plan.translations) > 1:
-        grades = Counter(row.fidelity for row in plan.translations)
-        summary = ", ".join(f"{grades[grade]} {grade}" for grade in FIDELITIES if grades[grade])
+        counts = Counter(row.fidelity for row in plan.translations)
+        summary = ", ".join(f"{counts[fidelity]} {fidelity}" for fidelity in FIDELITIES if counts[fidelity])
         together = f" Together: {count(len(plan.counters), 'counter')}, {total(plan.passes)}." if plan.command else ""
         blocks.append(wrap(f"{len(plan.translations)} names: {summary}.{together}"))
     return "\n".join([*blocks, *([shell(plan.command)] if plan.command else [])])
+
+
+def next_steps(typed: Sequence[str]) -> str:
+    """How to get the numbers. `typed` are the names as they were given."""
+    names = shlex.quote(",".join(typed)) if len(",".join(typed)) <= _LONGEST_LIST else "NAMES"
+    return (
+        "ncu prints raw counters. To get the values, run\n"
+        f"  metricdb nvprof --metrics {names} ./app\n"
+        "or save the output of the ncu line, and run\n"
+        f"  metricdb convert FILE --metrics {names}"
+    )
 
 
 def _places(names: Sequence[str]) -> str:

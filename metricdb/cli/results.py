@@ -50,7 +50,7 @@ def convert(
     decimal: Decimal = None,
     strict: Strict = False,
 ) -> None:
-    """Read a profiler's result as legacy names and units."""
+    """Read a profiler's result as named values."""
     gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
     result = conversion.convert(files, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
     _print(result, format, explained=metrics is not None or result.tool != "ncu")

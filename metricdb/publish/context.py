@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from metricdb.model import FIDELITIES
-from metricdb.planning.tools import ncu_line
 from metricdb.publish.dataset import Dataset
 from metricdb.recipes import expression
 from metricdb.translation.records import Translation
@@ -92,46 +90,4 @@ def for_templates(data: Dataset) -> dict[str, Any]:
         "rows": [by_chip[chip.name] for chip in data.leading for by_chip in data.rows.values()],
         "coverage": _coverage(data),
         "differences": _differences(data),
-    }
-
-
-class _PageAnswer(NamedTuple):
-    """page.js reads these fields by position."""
-
-    fidelity: int
-    expression: str | None
-    counters: tuple[str, ...]
-    passes: int | None
-    method: str | None
-    note: str | None
-    evidence: str
-    dump: str | None
-
-
-def for_page(data: Dataset) -> dict[str, Any]:
-    """The HTML page's data. Answers and notes are shared by number, which keeps it small."""
-    answers: dict[_PageAnswer, int] = {}
-
-    def number(row: Translation) -> int:
-        key = _PageAnswer(
-            FIDELITIES.index(row.fidelity),
-            row.expression,
-            row.to_collect,
-            row.passes,
-            row.method,
-            row.note,
-            row.basis,
-            row.catalog,
-        )
-        return answers.setdefault(key, len(answers))
-
-    return {
-        "chips": [[chip.name, chip.arch, chip.family, chip.products] for chip in data.chips],
-        "leading": [[data.chips.index(chip), data.title(chip)] for chip in data.leading],
-        "metrics": [
-            [m.vocabulary, m.name, m.unit, m.summary, m.topic, m.label, [number(row) for row in data.rows[m].values()]]
-            for m in data.mappings
-        ],
-        "answers": list(answers),
-        "command": " ".join(ncu_line([])).strip(),
     }

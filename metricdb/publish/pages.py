@@ -9,7 +9,7 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from metricdb.errors import MetricDBError
-from metricdb.publish import context
+from metricdb.publish import context, page_data
 from metricdb.publish.dataset import Dataset, Names
 from metricdb.support import tables
 from metricdb.support.inputs import NAMELESS, PathLike, Readable, open_input
@@ -76,7 +76,7 @@ def _standard(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str,
             pages[f"{data.title(chip)}/{vocabulary}.md"] = text
     pages["README.md"] = markdown.get_template("index.md.j2").render(shared, vocabularies=vocabularies)
     pages["index.html"] = (
-        environment_for(html=True).get_template("page.html.j2").render(shared, data=context.for_page(data))
+        environment_for(html=True).get_template("page.html.j2").render(shared, data=page_data.for_page(data))
     )
     return pages
 

@@ -11,7 +11,7 @@ from metricdb.model import capability
 from metricdb.translation.view import View
 
 LAPTOP = "laptop"
-_NO_MEANING = {"nvidia", "geforce", "tesla", "generation", "gpu", "edition", "blackwell", "with", "design"}
+NO_MEANING = {"nvidia", "geforce", "tesla", "generation", "gpu", "edition", "blackwell", "with", "design"}
 # People leave these out: `3090`, `A6000`, `P400`.
 BRANDS = ("rtx", "gtx", "quadro")
 
@@ -58,7 +58,7 @@ def words_of(text: str) -> list[str]:
     text = re.sub(r"\(\d+\)$|quadro(?= *rtx)|max-?q workstation", "", text[:200].lower().strip())
     text = re.sub(r"mobile|notebook|max-?q", LAPTOP, text)
     spaced = re.sub(r"(?<=[rg]tx)|(?<=\d)(?=ti|super)|(?<=\d{4})(?=d\b)", " ", text)
-    return [word for word in re.findall("[a-z0-9]+", spaced) if word not in _NO_MEANING]
+    return [word for word in re.findall("[a-z0-9]+", spaced) if word not in NO_MEANING]
 
 
 @lru_cache(maxsize=1)

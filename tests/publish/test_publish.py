@@ -1,12 +1,11 @@
 import csv
 import json
 import os
-import shutil
 import sqlite3
 
 import jsonschema
 import pytest
-from conftest import ROOT, need, spawn
+from conftest import ROOT, spawn
 
 import metricdb
 
@@ -122,75 +121,6 @@ def test_a_users_template(run, write, tmp_path, ingested):
 def test_a_broken_template(run, write, tmp_path, text, said):
     done = run("docs", "--out", tmp_path / "d", "--template", write(text, "t.md"), "ipc")
     assert done.status == 2 and said in done.err and not (tmp_path / "d").exists()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    chromium = need(os.environ.get("METRICDB_CHROMIUM") or shutil.which("chromium"), "chromium")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, tmp_path, ingested):
-    metricdb.docs(tmp_path / "site")
-    index, problems = tmp_path / "site/index.html", []
-    assert index.stat().st_size < 2_000_000
-
-    def open_page(fragment="", **options):
-        page = browser.new_context(offline=True, **options).new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda request: request.url.startswith("file:") or problems.append(request))
-        page.goto(index.as_uri() + fragment)
-        return page
-
-    yield open_page
-    assert problems == []
-
-
-def test_the_page_builds_the_same_ncu_line_by_keyboard(visit):
-    page = visit(permissions=["clipboard-read", "clipboard-write"])
-    page.select_option("#chip", "gb202")
-    for name in ("dram_read_bytes", "branch_efficiency"):
-        page.keyboard.press("/")
-        page.keyboard.press("Control+A")
-        page.keyboard.type(name)
-        for _ in range(5):  # past the three lists and the coverage map
-            page.keyboard.press("Tab")
-        page.keyboard.press("Space")
-    assert "1 pass · SW" in page.inner_text("#rows li") and "without branches" in page.inner_text("#rows li")
-    page.press("#copy", "Enter")
-    page.wait_for_selector("text=Copied")
-    line = " ".join(metricdb.command("dram_read_bytes,branch_efficiency", "gb202"))
-    assert page.evaluate("navigator.clipboard.readText()") == line
-    page.select_option("#chip", "ga10b")
-    assert "Unavailable on this GPU: dram_read_bytes" in page.inner_text("#picked")
-
-
-def test_a_link_opens_its_row_on_a_phone_in_the_dark(visit):
-    page = visit("#gh100/event:warps_launched", viewport={"width": 360, "height": 700}, color_scheme="dark")
-    box = page.locator("li.linked").bounding_box()
-    assert (
-        page.input_value("#chip") == "gh100"
-        and "warps_launched" in page.inner_text("li.linked")
-        and 0 <= box["y"] < 700
-    )
-    page.click("summary")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 26)"
-
-
-def test_the_heat_map_filters_and_ingested_text_stays_text(visit):
-    page = visit()
-    page.select_option("#source", "nvprof")
-    page.click("summary")
-    page.click('[aria-label="stalls on sm_120: 10 of 11 translate"]')
-    assert (page.input_value("#chip"), page.locator("#rows li").count()) == ("gb202", 11)
-    page = visit("#gx100/ipc")
-    assert HOSTILE in page.inner_text("li.linked") and "</script><img" in page.inner_text("#chip")
-    assert page.locator("img").count() == 0
 
 
 def test_the_export_has_the_new_vocabularies_aliases_and_renames(tmp_path):
