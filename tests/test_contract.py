@@ -31,14 +31,14 @@ def test_every_record_that_a_function_returns_is_exported(facts):
 
 
 def test_closed_sets_are_literal_types():
-    grades = ("exact", "approximate", "unavailable")
+    fidelities = ("exact", "approximate", "unavailable")
     for record in (metricdb.Translation, metricdb.Value, metricdb.Change, metricdb.TranslationChange):
-        assert typing.get_args(typing.get_type_hints(record)["fidelity"]) == grades
+        assert typing.get_args(typing.get_type_hints(record)["fidelity"]) == fidelities
     assert typing.get_args(metricdb.Method) == ("HW", "SW", "HW+SW")
     assert typing.get_type_hints(metricdb.Finding)["status"] == metricdb.CheckStatus
 
 
-def test_a_users_program_passes_strict_mypy_and_a_wrong_grade_does_not(write):
+def test_a_users_program_passes_strict_mypy_and_a_wrong_fidelity_does_not(write):
     from mypy import api
 
     uses = "".join(f"metricdb.{name}\n" for name in metricdb.__all__)

@@ -14,6 +14,7 @@ import tomllib
 import zipfile
 
 import pytest
+import reference
 import typer
 from conftest import ROOT, claiming, need, output_of, program
 from packaging.requirements import Requirement
@@ -21,6 +22,7 @@ from packaging.requirements import Requirement
 import metricdb
 from metricdb import cli
 from metricdb.model import EVIDENCE
+from metricdb.porting.options import OPTIONS
 
 # From the top down, as docs/development.md lists them. A name that is not listed ranks with the package that holds it.
 LAYERS = re.findall(
@@ -91,11 +93,16 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
     assert output_of(sys.executable, "-c", script).split() == ["metricdb"]
 
 
-def test_the_public_names_exist_and_are_documented():
-    manual = (ROOT / "docs/integrate.md").read_text()
-    assert [
-        name for name in metricdb.__all__ if not (getattr(metricdb, name) and re.search(rf"`{name}\b", manual))
-    ] == []
+def test_the_reference_is_current_and_has_every_public_name_and_option():
+    pages = reference.pages()
+    assert pages == {path.name: path.read_text() for path in reference.FOLDER.iterdir()}, "run scripts/reference.py"
+    assert [name for name in metricdb.__all__ if f"`{name}`" not in pages["python.md"]] == []
+    assert {option.name for option in OPTIONS if option.special} <= reference.SPECIAL.keys()
+
+
+def test_help_lists_each_command_under_a_job(run):
+    listed = re.findall(r"^  ([a-z]+)  +[A-Z]", run("--help").out.partition("Look a name up:")[2], re.M)
+    assert listed == list(cli.COMMANDS) and "..." not in run("--help").out.partition("Options:")[2]
 
 
 def test_every_command_and_option_is_documented(run):
@@ -117,7 +124,7 @@ def test_the_manuals_counts_are_current(corpus):
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, *reference.FOLDER.iterdir()]:
         for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
 
@@ -125,12 +132,12 @@ def test_links_lead_somewhere():
 EXAMPLES = [
     (page.name, *block)
     for page in PAGES
-    for block in re.findall(r"^```(console|python|sql|js)\n(.*?)^```", page.read_text(), re.M | re.S)
+    for block in re.findall(r"^```(console|console passes|python|sql|js)\n(.*?)^```", page.read_text(), re.M | re.S)
 ]
 
 
 @pytest.mark.parametrize(("page", "language", "text"), EXAMPLES, ids=[f"{e[0]}-{e[1]}" for e in EXAMPLES])
-def test_the_manuals_examples(page, language, text, tmp_path):
+def test_the_manuals_examples(request, page, language, text, tmp_path):
     """Console blocks show what is printed, with `...` for lines left out. Programs end with a `prints:` comment."""
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     environment = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}", "COLUMNS": "80"}
@@ -141,7 +148,9 @@ def test_the_manuals_examples(page, language, text, tmp_path):
             command, cwd=tmp_path, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ).stdout
 
-    if language == "console":
+    if language == "console passes":
+        request.getfixturevalue("passes_extra")
+    if language.startswith("console"):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
             pattern = "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in shown.splitlines(True))
             actual = printed("sh", "-c", command)

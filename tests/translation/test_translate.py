@@ -305,3 +305,17 @@ def test_shell_completion(line, offered):
     }
     done = subprocess.run([sys.executable, "-m", "metricdb"], env=os.environ | words, capture_output=True, text=True)
     assert offered in done.stdout.split()
+
+
+def test_translate_says_how_to_get_the_number(run):
+    done = run("translate", "ipc", "Compute (SM) Throughput", "-a", "86")
+    assert "metricdb nvprof --metrics 'ipc,Compute (SM) Throughput' ./app" in done.err and "convert FILE" in done.err
+    assert "metricdb" not in done.out and run("translate", "ipc", "-a", "86", "--format", "json").err == ""
+
+
+def test_a_long_sum_is_described_once(run):
+    text = " ".join(run("translate", "stall_sync,stall_texture", "-a", "86").out.partition("2 names")[0].split())
+    reasons = text.partition("_X.sum, for X in ")[2].partition(" Evidence")[0].partition(" Note")[0].split(", ")
+    counters = metricdb.translate("stall_sync", "86").counters
+    assert sorted(f"smsp__warps_issue_stalled_{reason}.sum" for reason in reasons) == sorted(counters)
+    assert text.count(" / total where total is") == 2 and "the same as in stall_sync" in text
