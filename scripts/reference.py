@@ -16,6 +16,13 @@ from metricdb.standin.output import HANDLED_HERE
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "reference"
 GENERATED = "`scripts/reference.py` writes this page from the code."
+OPTIONS_HEAD = """\
+A call that asks for metrics, events or an analysis goes to ncu, and any other call goes to nsys. The table shows what
+[`metricdb rewrite`](../migrate.md) writes for each option of nvprof 12.9. When it drops one, it tells you why.
+[The stand-in](../standin.md) does the same, except for the options that it carries out itself, as nvprof did.
+
+| Option | For ncu | For nsys | Why it may be dropped | The stand-in does it |
+|---|---|---|---|---|"""
 # The options that need code, and not just other words.
 SPECIAL = {
     "--metrics": "One `--metrics` list of counters, for all the metrics and events.",
@@ -75,7 +82,8 @@ def python_api() -> Iterator[str]:
     yield from ("", "## Errors and warnings", "")
     for name, value in public.items():
         if inspect.isclass(value) and issubclass(value, Exception):
-            yield f"- `{name}`, a kind of `{value.__mro__[1].__name__}`. {' '.join((value.__doc__ or '').split())}".rstrip()
+            meaning = " ".join((value.__doc__ or "").split())
+            yield f"- `{name}`, a kind of `{value.__mro__[1].__name__}`. {meaning}".rstrip()
 
 
 def becomes(replacement: Replacement | None) -> str:
@@ -105,15 +113,7 @@ def option_row(option: Option) -> str:
 
 
 def nvprof_options() -> Iterator[str]:
-    yield from ("# nvprof's options", "", GENERATED, "")
-    yield "A call that asks for metrics, events or an analysis goes to ncu, and any other call goes to nsys. The table shows"
-    yield "what [`metricdb rewrite`](../migrate.md) writes for each option of nvprof 12.9. When it drops one, it tells you why."
-    yield "[The stand-in](../standin.md) does the same, except for the options that it carries out itself, as nvprof did."
-    yield from (
-        "",
-        "| Option | For ncu | For nsys | Why it may be dropped | The stand-in does it |",
-        "|---|---|---|---|---|",
-    )
+    yield from ("# nvprof's options", "", GENERATED, "", OPTIONS_HEAD)
     yield from map(option_row, sorted(OPTIONS, key=lambda option: option.name))
 
 

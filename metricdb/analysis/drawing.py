@@ -104,6 +104,7 @@ def _ceilings(axes: Axes, slopes: dict[str, float], roofs: dict[str, float]) -> 
             f"{_LEVELS[level][0]} {with_prefix(slope, 'B/s')}",
             rotation=_angle(axes),
             rotation_mode="anchor",
+            va="bottom",
             fontsize="small",
         )
     for kind, roof in roofs.items():

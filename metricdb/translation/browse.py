@@ -165,6 +165,6 @@ def _notes_of_its_names(view: View, users: list[Mapping], counters: tuple[str, .
     for user in users:
         definition = view.bundled.definition(user)
         answer = resolve(definition, catalog, view.bundled.rules)
-        if counters and answer.recipe is not None and answer.counters == counters:
+        if definition.with_caveats and counters and answer.recipe is not None and answer.counters == counters:
             notes.setdefault(definition.recipes[answer.recipe].note or "", vocabularies.qualified(view, user))
     return [f"As {name}: {note}" for note, name in notes.items() if note]
