@@ -21,7 +21,7 @@ PEAKS = {
 }
 _TENSOR_TIME, _TENSOR_ACTIVE = "tensor_time_at_peak", "tensor_active"
 _TENSOR_PARTS = [f"tensor_flops_{kind}" for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")]
-_BUSY = 1  # percent; below it, the tensor pipes only run the odd move
+_BUSY = 0.1  # of the time; below it, the tensor pipes may only be running moves
 
 
 @dataclass(frozen=True)
@@ -90,17 +90,16 @@ def _of_a_kernel(kernel: KernelResult, given: Mapping[str, float]) -> KernelRoof
         notes.append(f"Work of these kinds is not in the file, and is left out: {', '.join(absent)}.")
     notes += _notes_on_values(kernel, values)
 
-    bound: Bound | None = None
-    ceiling = None
-    if not flops.get("tensor") and values.get(_TENSOR_ACTIVE, 0) > _BUSY:
-        missing["bound"] = "the tensor cores were busy with work that is not counted here, or that is on integers"
-    elif flops and "dram" in traffic and all(key in peak for key in ("dram", *filter(flops.get, flops))):
-        # The pipes of different kinds work side by side, so the slowest decides.
-        computing = max((count / peak[kind] for kind, count in flops.items() if count), default=0.0)
-        moving = traffic["dram"] / peak["dram"]
-        if max(computing, moving):
-            bound = "memory" if moving >= computing else "compute"
-            ceiling = total / max(computing, moving)
+    bound, ceiling = _limit(flops, traffic, peak)
+    # The tensor cores may have done work that is not in the FLOPs: on integers, or without its counters collected.
+    busy = 0 if flops.get("tensor") else values.get(_TENSOR_ACTIVE, 0) / 100
+    if busy > _BUSY:
+        notes.append(
+            f"The tensor cores were busy for {busy:.0%} of a kernel's time, with work that is not counted here."
+        )
+        ceiling = None
+        if bound and time and busy * time > traffic["dram"] / peak["dram"]:
+            bound = "compute"
     return KernelRoofline(
         device=kernel.device,
         kernel=kernel.kernel,
@@ -117,6 +116,20 @@ def _of_a_kernel(kernel: KernelResult, given: Mapping[str, float]) -> KernelRoof
         notes=notes,
         chip=kernel.chip,
     )
+
+
+def _limit(
+    flops: Mapping[str, float], traffic: Mapping[str, float], peak: Mapping[str, float]
+) -> tuple[Bound | None, float | None]:
+    """What bounds a kernel, and the most FLOPs a second that this allows it."""
+    if not flops or "dram" not in traffic or not all(key in peak for key in ("dram", *filter(flops.get, flops))):
+        return None, None
+    # The pipes of different kinds work side by side, so the slowest decides.
+    computing = max((count / peak[kind] for kind, count in flops.items() if count), default=0.0)
+    moving = traffic["dram"] / peak["dram"]
+    if not max(computing, moving):
+        return None, None
+    return "memory" if moving >= computing else "compute", sum(flops.values()) / max(computing, moving)
 
 
 def _with_tensor_parts(values: dict[str, float]) -> list[str]:

@@ -103,11 +103,12 @@ def test_a_missing_ceiling_is_never_guessed(run, write):
     assert "What bounds it is unknown" in run("roofline", path).out
 
 
-def test_busy_tensor_cores_without_their_counters_leave_the_bound_open(write):
+def test_busy_tensor_cores_without_their_counters_still_bound_a_kernel(write):
     rows = [row for row in launch(fmas=5) if "ops_path" not in row[0]]
     rows.append(("sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed", "%", "80.00"))
     (kernel,) = metricdb.roofline(write(ncu_csv(rows, cc="8.0"))).kernels
-    assert kernel.bound is None and {"tensor_flops", "bound"} <= kernel.missing.keys()
+    assert (kernel.bound, kernel.ceiling) == ("compute", None) and "tensor_flops" in kernel.missing
+    assert any("busy for 80%" in note for note in kernel.notes)
 
 
 def test_nvprofs_metrics_and_timings_make_a_roofline(run, write):
@@ -166,3 +167,16 @@ def test_without_matplotlib_it_says_what_to_install(run, write, tmp_path, monkey
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     done = run("roofline", write(ncu_csv(launch(fmas=5), cc="8.0")), "--plot", tmp_path / "r.png")
     assert done.status == 2 and "metricdb[plot]" in done.err
+
+
+def test_real_streaming_kernels_are_bound_by_memory(real_reports):
+    for name in ("a100_silu_8192", "h100_silu_8192", "t4_vector_add_1e6"):
+        kernel = metricdb.roofline(real_reports[name]).kernels[-1]
+        assert kernel.bound == "memory" and 0.7 < kernel.rate / kernel.ceiling < 1, name
+
+
+def test_nvprofs_layout_keeps_small_and_fractional_values(write):
+    rows = [("gpu__time_duration.sum", "ns", "1,530"), ("smsp__inst_executed.avg", "inst", "2.50")]
+    result = metricdb.convert(write(ncu_csv(rows)), metrics="kernel_time,smsp__inst_executed.avg")
+    for text in (result.as_nvprof(), result.as_nvprof(csv=True)):
+        assert "1.5300e-06" in text and "2.500000" in text

@@ -326,7 +326,7 @@ def test_any_text_is_rewritten_once_or_refused(text, name):
         ("sm__cycles_active.per_second", "sm_86", "suffix", "sm__cycles_active.avg.per_second"),
         ("launch__grid_size.sum", "sm_86", "suffix", "launch__grid_size"),
         ("dram_read_bytes", "sm_120", "legacy", "dram__bytes_op_read.sum"),
-        ("regex:dram.*", "sm_86", "unknown", None),
+        ("regex:dram.*", "sm_86", "ok", None),
     ],
 )
 def test_check(run, name, arch, status, replacement):

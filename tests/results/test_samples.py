@@ -18,6 +18,7 @@ READ = {
     "binary/gtx980_metrics.nvprof": (6, {"l2_read_transactions": 221}),
     "binary/v100_analysis.nvprof": (1, {"gld_transactions": 224560218}),
     "ncu_out/print_summary_per_kernel.txt": (3, {"achieved_occupancy": 0.3185}),
+    "ncu_out/v100_2020_csv_with_stdout.txt": (5, {"l2_bytes": 42803.2}),
     "ncu_out/v100_2019_csv_display_names.txt": (
         1,
         {"achieved_occupancy": 0.6531, "inst_executed": 3739696, "warp_execution_efficiency": 28.6 / 0.32},

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _RATES = ("B/s", "KB/s", "MB/s", "GB/s")  # nvprof goes no higher
 _NAME_WIDTH, _VALUE_WIDTH, _DIGITS = 42, 12, 10
 _TRACE_COLUMNS = {"Device": 15, "Context": 10, "Stream": 10, "Kernel": 22}
 _LONGEST = _TRACE_COLUMNS | {"Kernel": 20}  # nvprof cuts a kernel's name two short of its column
+_ANY_NUMBER = "number"  # in place of a unit
 _INVALID = "<INVALID>"
 _FRACTIONAL = ("fraction", "ratio", "us", "unknown")
 
@@ -41,10 +43,34 @@ def _rate_power(number: float) -> int:
     return max(power for power in range(len(_RATES)) if power == 0 or number >= 1024**power)
 
 
+def _with_digits_kept(kernel: KernelResult, new_names: Container[str]) -> KernelResult:
+    """nvprof cut its counts to whole numbers, which would turn a time in seconds or an average of ncu's into 0."""
+    changed = {
+        name: replace(value, unit=_ANY_NUMBER)
+        for name, value in kernel.metrics.items()
+        if name in new_names and value.unit not in ("percent", "byte/s")
+    }
+    return replace(kernel, metrics=kernel.metrics | changed) if changed else kernel
+
+
+def _new_names(kernels: Sequence[KernelResult]) -> set[str]:
+    """Those that nvprof never printed."""
+    view, names = current(), {name for kernel in kernels for name in kernel.metrics}
+    return {name for name in names if vocabularies.find(view, name) and not vocabularies.find_legacy(view, name)}
+
+
+def _in_full(number: float) -> str:
+    if number == int(number):
+        return str(int(number))
+    return f"{number:.6f}" if abs(number) >= 0.01 else f"{number:.4e}"
+
+
 def _plain(number: float, unit: str) -> str:
     if unit == "level":
         level = min(10, max(0, int(number)))
         return f"{_LEVELS[level]} ({level})"
+    if unit == _ANY_NUMBER:
+        return _in_full(number)
     whole = unit not in (*_FRACTIONAL, "percent") and "/" not in unit
     return str(int(number)) if whole or (unit == "unknown" and number == int(number)) else f"{number:.6f}"
 
@@ -166,8 +192,9 @@ def _trace(kernels: Sequence[KernelResult], columns: Sequence[_Column], csv: boo
 
 def render(kernels: Sequence[KernelResult], *, csv: bool = False, trace: bool = False, prefix: str = "========") -> str:
     lines: list[str] = []
+    new_names = _new_names(kernels)
     for _, group in groupby(sorted(kernels, key=lambda kernel: kernel.run), key=lambda kernel: kernel.run):
-        records = list(group)
+        records = [_with_digits_kept(kernel, new_names) for kernel in group]
         columns = _columns(records)
         lines.append(f"{prefix} Profiling result:")
         if not columns:
