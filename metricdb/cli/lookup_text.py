@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from metricdb.planning.records import Passes, Plan
     from metricdb.translation.browse import CounterGroup, Match, Overview
 
-_LONGEST_LIST = 44
+_LONGEST_LIST = 120  # characters
 _LONG = 400  # characters
 
 

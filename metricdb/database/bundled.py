@@ -49,6 +49,7 @@ class Bundled:
     def __init__(self, path: str) -> None:
         self._mappings: dict[int, Mapping] = {}
         self._catalogs: dict[str, Catalog] = {}
+        self._passes: dict[str, dict[str, int | None]] = {}
         try:
             self._connection = connect_read_only(path)
             rows = self._rows("SELECT name, sm, family, products, catalog, ncu, scheduler FROM chips ORDER BY rank")
@@ -115,9 +116,10 @@ class Bundled:
 
     def passes_of(self, chip: str, counters: Iterable[str]) -> int | None:
         """If some name's translation on this chip has just these counters."""
-        query = "SELECT max(passes) FROM translations JOIN answers ON id = answer WHERE chip = ? AND counters = ?"
-        passes: int | None = self._rows(query, chip, ",".join(counters))[0][0]
-        return passes
+        if chip not in self._passes:
+            query = "SELECT counters, passes FROM translations JOIN answers ON id = answer WHERE chip = ?"
+            self._passes[chip] = dict(self._rows(query, chip))
+        return self._passes[chip].get(",".join(counters))
 
     def counter(self, base: str) -> Counter | None:
         """A base metric's type and unit, on whichever chip has it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
@@ -19,6 +20,7 @@ from metricdb.translation.view import View, current
 
 _ASSIGNED = re.compile(r"(?<![\w.$-])(\w+__\w+) *\+?=(?!=)")
 _WORD_WITH_UNDERSCORE = re.compile(r"(?<!\w)(?=\w{6})[a-z0-9]*_\w*")
+_NCUS_METRICS = re.compile(r"\bncu(?: +[^\s;|&]++){0,40}? +--metrics[ =]+(\S+)")
 _RESULT = re.compile(r'^==PROF== |"Metric Name"[,;\t]"Metric Unit"|^\W?"ID"[,;\t]"Process ID"', re.M)
 
 
@@ -42,7 +44,7 @@ def rename_counters(text: str, *, filename: str = "", arch: str | None = None) -
     renamer = _Renamer(view, _one_chip(view, arch), cells)
     changes: list[Edit] = []
     notes: list[_Note] = []
-    for step in (renamer.rename, renamer.leftovers):
+    for step in (renamer.rename, renamer.foreign_names, renamer.leftovers):
         for cell in cells:
             for each in step(cell):
                 if isinstance(each, Edit):
@@ -65,6 +67,9 @@ class _Renamer:
     def __init__(self, view: View, chip: Chip, cells: list[Cell]) -> None:
         self.view, self.chip, self.catalog = view, chip, verdicts.catalog_for(view, chip)
         self.variables = {found[1] for cell in cells for found in _ASSIGNED.finditer(cell.text)}
+        self.judge = cache(lambda name: verdicts.judge(view, name, chip))
+        self.may_become = cache(self._may_become)
+        self.starts_a_name = cache(lambda start: any(base.startswith(start) for base in self.catalog.counters))
         self.renamed: dict[str, str] = {}  # by base metric
         self.seen: dict[int, list[tuple[int, int]]] = {cell.number: [] for cell in cells}  # what is dealt with
 
@@ -73,10 +78,11 @@ class _Renamer:
             if mention.name in self.variables and not mention.asked and not _is_quoted(cell.text, mention):
                 continue
             if mention.partial:
-                yield from self._partial(mention)
+                if doubt := self.may_become(mention.name):
+                    yield _Note(mention.start, doubt)
                 continue
             written = cell.text[mention.start : mention.end]
-            verdict = verdicts.judge(self.view, mention.name, self.chip)
+            verdict = self.judge(mention.name)
             if verdict.status == verdicts.MISSING and (pairs := self._new_bases(mention.name, verdict)):
                 self.renamed |= pairs
                 for found in re.finditer(r"(?:\\b)?(\w+)", written):
@@ -98,7 +104,7 @@ class _Renamer:
                 f"{base_name(mention.name)}.{suffix}".startswith(mention.name) and not mention.asked
                 for suffix in self.catalog.suffixes_of(base_name(mention.name).rpartition(":")[2])
             )
-        is_a_start = not mention.asked and any(base.startswith(mention.name) for base in self.catalog.counters)
+        is_a_start = not mention.asked and self.starts_a_name(mention.name)
         return verdict.status == verdicts.MISSING and not is_a_start
 
     def _new_bases(self, name: str, verdict: verdicts.Verdict) -> dict[str, str]:
@@ -111,15 +117,21 @@ class _Renamer:
         found = other_name(inner, self.catalog, rules) if "." in inner else other_base(inner, kind, self.catalog, rules)
         return {base_name(inner): base_name(found)} if found else {}
 
-    def _partial(self, mention: Mention) -> Iterator[_Note]:
-        start = re.split(r"[^\w]", mention.name.rpartition(":")[2].lstrip("^"))[0]
+    def _may_become(self, partial: str) -> str | None:
+        """What to say of a name that the script completes, if it may become one that has another name here."""
+        start = re.split(r"\W", partial.rpartition(":")[2].lstrip("^"))[0]
         for base, kind in self.view.bundled.metric_types.items():
-            new = base.startswith(start) and other_base(base, kind, self.catalog, self.view.bundled.rules)
-            if new:
-                yield _Note(
-                    mention.start, f"the script completes {mention.name}; if it makes {base}, that is {new} here"
-                )
-                return
+            if new := base.startswith(start) and other_base(base, kind, self.catalog, self.view.bundled.rules):
+                return f"the script completes {partial}; if it makes {base}, that is {new} here"
+        return None
+
+    def foreign_names(self, cell: Cell) -> Iterator[_Note]:
+        """Names of other vocabularies that ncu is asked for, and would refuse."""
+        comments = mentions.comments_in(cell.text)
+        for listed in _NCUS_METRICS.finditer(cell.text):
+            for name in listed[1].strip("\"'").split(",") if listed.start() not in comments else ():
+                if re.fullmatch(r"\w+", name) and "__" not in name and self.judge(name).status == verdicts.LEGACY:
+                    yield _Note(listed.start(1), f"{name} is no name of ncu's; `metricdb translate` gives its counters")
 
     def leftovers(self, cell: Cell) -> Iterator[_Note]:
         """Whatever still looks for a renamed counter, by a part of its old name or where no name was expected."""

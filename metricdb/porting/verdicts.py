@@ -18,11 +18,7 @@ MISSING: Final = "missing"
 SUFFIX: Final = "suffix"
 LEGACY: Final = "legacy"
 UNKNOWN: Final = "unknown"
-# ncu computes these from the source or the topology; no catalogue lists them.
-_UNLISTED = re.compile(
-    r"group:|(derived|sass|numa|nvlink|profiler|c2clink)__|\w+__pcsamp_|memory_(l1|l2|access|type)|device__attribute_"
-    r"|pmsampling:(\w+\.)*[A-Z]"
-)
+_WORKED_OUT = re.compile(r"group:|pmsampling:(\w+\.)*[A-Z]")  # groups of ncu's own
 
 
 class Verdict(NamedTuple):
@@ -35,7 +31,7 @@ def judge(view: View, name: str, chip: Chip) -> Verdict:
     catalog = catalog_for(view, chip, name)
     if catalog.has(name):
         return Verdict(OK)
-    if _UNLISTED.match(name):
+    if suggestions.UNLISTED.match(name) or _WORKED_OUT.match(name):
         return Verdict(UNKNOWN, None, "ncu works this out when it runs; no catalogue lists it.")
     selector, _, inner = name.partition(":")
     if selector == "regex":

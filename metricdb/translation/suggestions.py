@@ -12,6 +12,11 @@ from metricdb.recipes.catalog import Catalog
 from metricdb.translation import vocabularies
 from metricdb.translation.view import View
 
+# ncu computes these from the source or the topology; no catalogue lists them.
+UNLISTED = re.compile(
+    r"(derived|sass|numa|nvlink|profiler|c2clink)__|\w+__pcsamp_|memory_(l1|l2|access|type)|device__attribute_"
+)
+
 
 def similar(view: View, name: str) -> list[str]:
     aliases = dict(reversed(view.bundled.aliases))
@@ -84,6 +89,10 @@ def explain_counter(view: View, name: str) -> str:
 def explain_unknown(view: View, name: str) -> str:
     if name.lower().startswith(("regex:", "group:", "breakdown:", "pmsampling:")):
         return f"{name} selects counters when ncu runs, so it has no translation. `metricdb check` takes it."
+    if UNLISTED.match(name):
+        return f"ncu works {name} out when it runs, and no catalogue lists it, so it has no translation."
+    if members := view.bundled.groups.get(lookup_key(name)):
+        return f"{name} stands for {len(members)} names. `metricdb translate {name}` gives them all."
     if "__" in name:
         return explain_counter(view, vocabularies.split_prefix(view, name)[1])
     if close := similar(view, name):

@@ -73,6 +73,7 @@ def test_a_name_is_renamed_wherever_it_stands(text):
         "ncu --metrics sm__ops_path_tensor_src_fp8.sum ./app",
         "ncu --metrics lts__t_bytes_equiv_l1sectormiss_pipe_lsu_mem_global_op_ld.sum ./app",
         "ncu --metrics lts__t_bytes.summ ./app",
+        "ncu --csv --metrics lts__t_bytes.sum,ipc ./app",
     ],
 )
 def test_what_is_doubtful_stays_and_is_reported(text):

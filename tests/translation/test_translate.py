@@ -115,6 +115,7 @@ def test_lists_with_gaps_and_repeats(run):
         ("dram__byte_read.sum", "Did you mean dram__bytes_read.sum?"),
         ("sm__warps_active.avg.pct", "Did you mean sm__warps_active.avg.pct_of_peak_sustained_active?"),
         ("regex:dram.*", "`metricdb check` takes it"),
+        ("derived__sm_ffma", "no catalogue lists it"),
         ("ncu:all", "unknown name"),
         ("'; DROP TABLE mappings; --", "unknown name"),
         (",", "no metric names"),
