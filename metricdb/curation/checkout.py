@@ -23,10 +23,16 @@ def database_path() -> str:
 
 def _stamps(path: str) -> list[str]:
     """A line for each file, which changes when the file does."""
-    if os.path.isdir(path):
-        return [stamp for name in os.listdir(path) if name != "__pycache__" for stamp in _stamps(f"{path}/{name}")]
+    try:
+        entries = [entry for entry in os.scandir(path) if entry.name != "__pycache__"]
+    except NotADirectoryError:
+        return [_stamp(path)]
+    return [line for entry in entries for line in (_stamps(entry.path) if entry.is_dir() else [_stamp(entry.path)])]
+
+
+def _stamp(path: str) -> str:
     status = os.stat(path)
-    return [f"{path} {status.st_size} {status.st_mtime_ns}"]
+    return f"{path} {status.st_size} {status.st_mtime_ns}"
 
 
 def _rebuild(path: str) -> None:

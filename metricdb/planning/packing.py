@@ -193,7 +193,12 @@ class _Search:
         first, others = [index for index in runs[0] if index not in self.needed], runs[1:]
         self.draw.shuffle(others)
         choice = self.draw.random()
-        if choice < 0.6:
+        if choice < 0.15 and others:
+            # Another large run may be able to take more than the first can.
+            rival = max(self.draw.choices(others, k=4), key=self._weight)
+            start = self._filled(self._first_fit(rival, [list(self.needed)])[0])
+            order = [index for run in (first, *others) for index in run]
+        elif choice < 0.65:
             # Rebuild the first run around an item from elsewhere, with some of what it had.
             seed = self.draw.choice([index for run in others for index in run] or first)
             share = self.draw.choice((0, 0.5, 0.8, 0.9))

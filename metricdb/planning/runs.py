@@ -19,7 +19,7 @@ from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
 # The search's effort for each name, and its least and most. The most takes about ten seconds.
-_EFFORT, _LEAST_EFFORT, _MOST_EFFORT = 3_300, 120_000, 600_000
+_EFFORT, _LEAST_EFFORT, _MOST_EFFORT = 2_600, 100_000, 600_000
 
 
 def _scheduler_for(chip: Chip, sampling: bool) -> scheduler.Scheduler:
@@ -157,7 +157,7 @@ class Planner:
 
         first = [index for index, (_, is_needed) in enumerate(keys) if is_needed]
         effort = min(max(_EFFORT * len(usable), _LEAST_EFFORT), _MOST_EFFORT)
-        effort = effort * 3 // max(3, most)  # a question takes longer the more passes it may fill
+        effort = effort * 4 // (2 + most)  # a question takes longer the more passes it may fill
         runs = packing.pack(items, fits, first, effort if quickly else effort // 4)
         members = ({mapping for index in run for mapping in alike[keys[index]]} for run in runs)
         return [[mapping for mapping in usable if mapping in run] for run in members]
