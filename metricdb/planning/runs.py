@@ -18,7 +18,7 @@ from metricdb.translation import vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
-# The search's effort for each name, and its least and most. The most takes about ten seconds.
+# The search's effort for each name, and its least and most. The most takes some seconds.
 _EFFORT, _LEAST_EFFORT, _MOST_EFFORT = 2_600, 100_000, 600_000
 
 

@@ -11,7 +11,7 @@ from metricdb.errors import MetricDBError
 
 @dataclass(frozen=True)
 class Translation:
-    """One legacy name on one chip. `source` is its vocabulary; `catalog` names the ingested dump it rests on.
+    """One name on one chip. `source` is its vocabulary; `catalog` names the ingested dump it rests on.
 
     `counters` are those of `expression`. `also_collect` are further ones that `convert` needs to get nvprof's number;
     they cost no pass. `seen_on` has the chips behind each kind of `evidence`.
