@@ -11,7 +11,7 @@ from checks.opcodes import FLOPS, FP32_LANES, FP64_LANES, SPECIAL, SPECIAL_LANES
 from metricdb.curation.corpus import Corpus
 
 GEMM = 2 * 4096**3
-# Dense operations for each SM and cycle, from NVIDIA's whitepapers on these chips.
+# Dense operations for each SM and cycle, which give these chips' advertised peaks.
 TENSOR_RATES = {
     "tu104": {"flops_fp16": 1024, "ops_int8": 2048},
     "ga100": {"flops_fp16": 2048, "flops_bf16": 2048, "flops_tf32": 1024, "flops_fp64": 128, "ops_int8": 4096},
