@@ -13,7 +13,7 @@ import typer
 
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import Arch, Archs, Format, FormatOption, From, remark_on_skipped
+from metricdb.cli.parsing import NO_NAMES, Arch, Archs, Format, FormatOption, From, remark_on_skipped, typed_names
 from metricdb.errors import MetricDBError
 from metricdb.porting import checking, name_lists, rewriting
 from metricdb.porting.checking import Finding
@@ -122,13 +122,13 @@ def check(
         done = _change_files(files, lambda script: script.rename_counters(",".join(arch or ()) or None), diff, write)
         _print_remarks(done)
         raise output.exit_status(not all(result.complete for result in done.values()))
-    asked = [checking.Asked(name) for name in split(names or ())]
+    asked = [checking.Asked(name) for name in split(typed_names(names))]
     for path in files or ():
         listed = name_lists.read(path, for_check=True)
         remark_on_skipped(path, listed.skipped)
         asked += checking.asked_in(path, listed)
     if not asked:
-        raise MetricDBError("no metric names were given: name some, or use --from FILE")
+        raise MetricDBError(NO_NAMES)
     where = checking.targets(current(), arch)
     findings = checking.findings(asked, where)
     passed, rows = not any(f.failed for f in findings), output.fields(findings, _FINDING_ROW)

@@ -11,6 +11,8 @@ from typer.core import TyperCommand
 from metricdb.cli import output
 from metricdb.errors import MetricDBError
 
+NO_NAMES = "no metric names were given: name some, or use --from FILE"
+
 
 class Format(StrEnum):
     text = "text"
@@ -57,9 +59,13 @@ def remark_on_skipped(path: str, skipped: list[str]) -> None:
         output.remark(f"note: {path}: not read as names: {'; '.join(text[:40] for text in skipped[:8])}")
 
 
-def gather_names(given: list[str] | None, files: list[str] | None) -> list[str]:
+def typed_names(given: list[str] | None) -> list[str]:
     # `translate --metrics ipc` is a pasted nvprof option.
-    found = [name for name in given or () if name not in ("--metrics", "-m")]
+    return [name for name in given or () if name not in ("--metrics", "-m")]
+
+
+def gather_names(given: list[str] | None, files: list[str] | None) -> list[str]:
+    found = typed_names(given)
     for path in files or ():
         from metricdb.porting import name_lists
 
@@ -67,7 +73,7 @@ def gather_names(given: list[str] | None, files: list[str] | None) -> list[str]:
         remark_on_skipped(path, listed.skipped)
         found += listed.names
     if not found:
-        raise MetricDBError("no metric names were given: name some, or use --from FILE")
+        raise MetricDBError(NO_NAMES)
     return found
 
 

@@ -157,3 +157,11 @@ def test_the_sampled_counters_are_those_that_ncu_lists(ncu):
 def test_rewrite_points_to_check():
     (remark,) = metricdb.rewrite(SCRIPT, arch="120").remarks
     assert remark.line == 3 and "metricdb check" in remark.text and metricdb.rewrite(SCRIPT, arch="80").remarks == []
+
+
+@pytest.mark.parametrize("option", ["--metrics", "-m"])
+def test_a_pasted_option_is_no_name(run, option):
+    pasted = run("check", "-a", "sm_86", "--", option, "dram__bytes_read.sum")
+    assert (pasted.status, pasted.out) == (0, "ga102 (sm_86): 1 of 1 name ok\n")
+    alone = run("check", "-a", "sm_86", "--", option)
+    assert alone.status == 2 and "no metric names were given" in alone.err
