@@ -13,7 +13,7 @@ from metricdb.errors import MetricDBError
 from metricdb.model import APPROXIMATE, EXACT
 from metricdb.results.conversion import convert
 from metricdb.results.readers.base import NCU, UNKNOWN_DEVICE
-from metricdb.results.records import KERNEL_TIME, KernelResult, Value
+from metricdb.results.records import KERNEL_TIME, NOT_IN_FILE, KernelResult, Value
 from metricdb.results.result import Result
 from metricdb.support.inputs import Readable, is_stdin, name_of, reopenable
 from metricdb.translation import devices, names, vocabularies
@@ -129,7 +129,7 @@ class _Comparer:
             self._warnings[_TIMED_BY_NCU] = None
         lost = [name for name in old.metrics if name not in new.metrics]
         self._lost |= dict.fromkeys(lost)
-        missing = {name: f"new: {new.missing.get(name, 'not in the file')}" for name in lost}
+        missing = {name: f"new: {new.missing.get(name, NOT_IN_FILE)}" for name in lost}
         if self.gate.narrowed:
             missing |= {name: f"old: {why}" for name, why in old.missing.items()}
         return KernelComparison(old.kernel, new.kernel, changes, missing)

@@ -10,7 +10,7 @@ from metricdb.analysis.kernel_roofline import Bound, KernelRoofline
 from metricdb.errors import MetricDBError
 from metricdb.model import EXACT
 from metricdb.results.conversion import convert
-from metricdb.results.records import KERNEL_TIME, KernelResult
+from metricdb.results.records import KERNEL_TIME, NOT_IN_FILE, KernelResult
 from metricdb.support.inputs import Readable
 
 WORK = {"fp16": "fp16_flops", "fp32": "fp32_flops", "fp64": "fp64_flops", "tensor": "tensor_flops"}
@@ -146,8 +146,8 @@ def _with_tensor_parts(values: dict[str, float]) -> list[str]:
 
 
 def _why_missing(kernel: KernelResult, name: str) -> str:
-    reason = kernel.missing.get(name, "not in the file")
-    if reason != "not in the file":
+    reason = kernel.missing.get(name, NOT_IN_FILE)
+    if reason != NOT_IN_FILE:
         return reason
     if name == KERNEL_TIME:
         return "not collected: give the file of a run without --metrics too"

@@ -41,7 +41,9 @@ def plan(
     savings: find the names without which the rest need fewer passes.
     """
     view = current()
-    chips, metrics = architectures.select(view, arch), [*names.split(metrics), *(needed := names.split(need))]
+    chips = architectures.select(view, arch)
+    asked, needed = names.split(metrics), names.split(need)
+    metrics = [*asked, *needed]
     mappings = names.expand(view, metrics)
     rows = translations(view, mappings, chips)
     counters, chip = counters_of(rows), chips[0]

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from metricdb.model import base_name
 from metricdb.recipes.catalog import Catalog, Counter
 from metricdb.recipes.replacement import other_base
 from metricdb.translation.view import View
@@ -57,9 +56,9 @@ def lost(view: View, pattern: str, catalog: Catalog) -> Mapping[str, str]:
     absent = matching(pattern, everywhere, (base for base in everywhere.counters if base not in catalog.counters))
     if not absent:
         return {}
-    here = matching(pattern, catalog)
+    here, spelled_out = matching(pattern, catalog), bases_in(pattern)
     # A wide pattern is for whatever a chip has. One that spells a counter out, or finds nothing, is for those.
-    named = [base for base in absent if not here or base in _BASE.findall(pattern) or len(absent) <= 8]
+    named = [base for base in absent if not here or base in spelled_out or len(absent) <= 8]
     renamed = {base: other_base(base, everywhere.counters[base].type, catalog, rules) for base in named}
     return {old: new for old, new in renamed.items() if new and new not in here}
 
@@ -68,7 +67,7 @@ def with_other_names(view: View, pattern: str, catalog: Catalog) -> str:
     """With each counter that it spells out under its name in this catalogue."""
 
     def rename(found: re.Match[str]) -> str:
-        kind = view.bundled.metric_types.get(base_name(found[0]))
+        kind = view.bundled.metric_types.get(found[0])
         return (kind and other_base(found[0], kind, catalog, view.bundled.rules)) or found[0]
 
     return _BASE.sub(rename, pattern)

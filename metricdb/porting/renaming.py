@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip, base_name
 from metricdb.porting import checking, edits, mentions, notebooks, patterns, verdicts
-from metricdb.porting.edits import Edit, Lines
+from metricdb.porting.edits import Edit
 from metricdb.porting.languages import Language, language_of
 from metricdb.porting.mentions import Mention
 from metricdb.porting.notebooks import Cell
-from metricdb.porting.rewriting import Remark, Rewrite
+from metricdb.porting.rewriting import Note, Rewrite, assemble
 from metricdb.recipes.replacement import RENAMED, other_base, other_name
 from metricdb.translation.view import View, current
 
@@ -22,12 +21,6 @@ _ASSIGNED = re.compile(r"(?<![\w.$-])(\w+__\w+) *\+?=(?!=)")
 _WORD_WITH_UNDERSCORE = re.compile(r"(?<!\w)(?=\w{6})[a-z0-9]*_\w*")
 _NCUS_METRICS = re.compile(r"\bncu(?: +[^\s;|&]++){0,40}? +--metrics[ =]+(\S+)")
 _RESULT = re.compile(r'^==PROF== |"Metric Name"[,;\t]"Metric Unit"|^\W?"ID"[,;\t]"Process ID"', re.M)
-
-
-class _Note(NamedTuple):
-    at: int
-    text: str
-    unresolved: bool = True
 
 
 def rename_counters(text: str, *, filename: str = "", arch: str | None = None) -> Rewrite:
@@ -43,7 +36,7 @@ def rename_counters(text: str, *, filename: str = "", arch: str | None = None) -
     cells = notebooks.pieces(text, is_notebook)
     renamer = _Renamer(view, _one_chip(view, arch), cells)
     changes: list[Edit] = []
-    notes: list[_Note] = []
+    notes: list[Note] = []
     for step in (renamer.rename, renamer.foreign_names, renamer.leftovers):
         for cell in cells:
             for each in step(cell):
@@ -51,9 +44,7 @@ def rename_counters(text: str, *, filename: str = "", arch: str | None = None) -
                     changes += cell.in_file(each)
                 else:
                     notes.append(each._replace(at=cell.place(each.at)))
-    lines, renamed = Lines(text), edits.apply(text, changes)
-    remarks = dict.fromkeys(Remark(lines.number(note.at), note.text, note.unresolved) for note in sorted(notes))
-    return Rewrite(renamed, renamed != text, list(remarks))
+    return assemble(text, changes, sorted(notes))
 
 
 def _one_chip(view: View, arch: str | None) -> Chip:
@@ -65,7 +56,7 @@ def _one_chip(view: View, arch: str | None) -> Chip:
 
 class _Renamer:
     def __init__(self, view: View, chip: Chip, cells: list[Cell]) -> None:
-        self.view, self.chip, self.catalog = view, chip, verdicts.catalog_for(view, chip)
+        self.view, self.catalog = view, verdicts.catalog_for(view, chip)
         self.variables = {found[1] for cell in cells for found in _ASSIGNED.finditer(cell.text)}
         self.judge = cache(lambda name: verdicts.judge(view, name, chip))
         self.may_become = cache(self._may_become)
@@ -73,13 +64,13 @@ class _Renamer:
         self.renamed: dict[str, str] = {}  # by base metric
         self.seen: dict[int, list[tuple[int, int]]] = {cell.number: [] for cell in cells}  # what is dealt with
 
-    def rename(self, cell: Cell) -> Iterator[Edit | _Note]:
+    def rename(self, cell: Cell) -> Iterator[Edit | Note]:
         for mention in mentions.counters_in(self.view, cell.text):
             if mention.name in self.variables and not mention.asked and not _is_quoted(cell.text, mention):
                 continue
             if mention.partial:
                 if doubt := self.may_become(mention.name):
-                    yield _Note(mention.start, doubt)
+                    yield Note(mention.start, doubt, unresolved=True)
                 continue
             written = cell.text[mention.start : mention.end]
             verdict = self.judge(mention.name)
@@ -89,10 +80,12 @@ class _Renamer:
                     if found[1] in pairs:
                         yield Edit(mention.start + found.start(1), mention.start + found.end(1), pairs[found[1]])
                 if caveat := (verdict.note or "").partition(RENAMED)[2].strip():
-                    yield _Note(mention.start, f"{mention.name} is now {verdict.replacement}. {caveat}", False)
+                    yield Note(mention.start, f"{mention.name} is now {verdict.replacement}. {caveat}")
             elif self._matters(mention, verdict):
                 instead = f" Use {verdict.replacement}." if verdict.replacement else ""
-                yield _Note(mention.start, f"{mention.name} [{verdict.status}].{instead} {verdict.note}")
+                yield Note(
+                    mention.start, f"{mention.name} [{verdict.status}].{instead} {verdict.note}", unresolved=True
+                )
             elif verdict.status == verdicts.MISSING or base_name(mention.name) not in self.catalog.counters:
                 continue  # perhaps a part of a name, which `leftovers` looks for
             self.seen[cell.number].append((mention.start, mention.end))
@@ -125,15 +118,16 @@ class _Renamer:
                 return f"the script completes {partial}; if it makes {base}, that is {new} here"
         return None
 
-    def foreign_names(self, cell: Cell) -> Iterator[_Note]:
+    def foreign_names(self, cell: Cell) -> Iterator[Note]:
         """Names of other vocabularies that ncu is asked for, and would refuse."""
         comments = mentions.comments_in(cell.text)
         for listed in _NCUS_METRICS.finditer(cell.text):
             for name in listed[1].strip("\"'").split(",") if listed.start() not in comments else ():
                 if re.fullmatch(r"\w+", name) and "__" not in name and self.judge(name).status == verdicts.LEGACY:
-                    yield _Note(listed.start(1), f"{name} is no name of ncu's; `metricdb translate` gives its counters")
+                    advice = f"{name} is no name of ncu's; `metricdb translate` gives its counters"
+                    yield Note(listed.start(1), advice, unresolved=True)
 
-    def leftovers(self, cell: Cell) -> Iterator[_Note]:
+    def leftovers(self, cell: Cell) -> Iterator[Note]:
         """Whatever still looks for a renamed counter, by a part of its old name or where no name was expected."""
         done, comments = edits.Spans(self.seen[cell.number]), mentions.comments_in(cell.text)
         for word in _WORD_WITH_UNDERSCORE.finditer(cell.text) if self.renamed else ():
@@ -141,9 +135,8 @@ class _Renamer:
                 continue
             for old, new in self.renamed.items():
                 if word[0] in old and word[0] not in new:
-                    yield _Note(
-                        word.start(), f"{word[0]} is left as it is, but may stand for {old}, which is now {new}"
-                    )
+                    doubt = f"{word[0]} is left as it is, but may stand for {old}, which is now {new}"
+                    yield Note(word.start(), doubt, unresolved=True)
                     break
 
 

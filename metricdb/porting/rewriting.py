@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.model import base_name
@@ -78,11 +79,20 @@ def rewrite_command(arguments: Sequence[str] | str, *, arch: str | None = None, 
     return result
 
 
-@dataclass(frozen=True)
-class _Note:
+class Note(NamedTuple):
+    """A remark that knows its place in the text, and not yet its line."""
+
     at: int
     text: str
     unresolved: bool = False
+
+
+def assemble(text: str, changes: Iterable[Edit], notes: Iterable[Note], reshaped: bool = False) -> Rewrite:
+    """Make the changes, and say each note once for its line. Notes on one place keep their order."""
+    changed, lines = edits.apply(text, changes), Lines(text)
+    ordered = sorted(notes, key=lambda note: note.at)
+    remarks = dict.fromkeys(Remark(lines.number(note.at), note.text, note.unresolved) for note in ordered)
+    return Rewrite(changed, changed != text, list(remarks), reshaped)
 
 
 class _Rewriter:
@@ -99,12 +109,11 @@ class _Rewriter:
             raise MetricDBError("its lines end in carriage returns alone, which no shell reads; convert it first")
         found = list(self._notebook() if language is Language.NOTEBOOK else self._script(self.text, language))
         found += self._absent_counters(language, Spans(each[:2] for each in found if isinstance(each, Edit)))
-        text, lines = edits.apply(self.text, (each for each in found if isinstance(each, Edit))), Lines(self.text)
-        notes = sorted((each for each in found if isinstance(each, _Note)), key=lambda note: note.at)
-        remarks = dict.fromkeys(Remark(lines.number(note.at), note.text, note.unresolved) for note in notes)
-        return Rewrite(text, text != self.text, list(remarks), self.reshaped)
+        changes = [each for each in found if isinstance(each, Edit)]
+        notes = [each for each in found if isinstance(each, Note)]
+        return assemble(self.text, changes, notes, self.reshaped)
 
-    def _absent_counters(self, language: Language, edited: Spans) -> Iterator[_Note]:
+    def _absent_counters(self, language: Language, edited: Spans) -> Iterator[Note]:
         """One note for the names of ncu's that the GPU lacks, where this leaves them in the script."""
         if not self.arch or "__" not in self.text:
             return
@@ -117,49 +126,49 @@ class _Rewriter:
                     absent.setdefault(base, at)
         if absent:
             advice = f"`metricdb check --from FILE --arch {self.chips[0].name} --diff` shows what replaces them"
-            yield _Note(min(absent.values()), f"{self.chips[0].name} lacks {', '.join(absent)}; {advice}")
+            yield Note(min(absent.values()), f"{self.chips[0].name} lacks {', '.join(absent)}; {advice}")
 
-    def _notebook(self) -> Iterator[Edit | _Note]:
+    def _notebook(self) -> Iterator[Edit | Note]:
         for cell in notebooks.code_cells(self.text):
             try:
                 found = list(self._script(cell.text, Language.CELL))
             except MetricDBError as error:
-                found = [_Note(0, f"left as it is: {error}", unresolved=True)]
+                found = [Note(0, f"left as it is: {error}", unresolved=True)]
             for each in found:
                 if isinstance(each, Edit):
                     yield from cell.in_file(each)
                 else:
-                    yield replace(each, at=cell.places[each.at].start, text=f"cell {cell.number}: {each.text}")
+                    yield each._replace(at=cell.place(each.at), text=f"cell {cell.number}: {each.text}")
 
-    def _script(self, text: str, language: Language) -> Iterator[Edit | _Note]:
+    def _script(self, text: str, language: Language) -> Iterator[Edit | Note]:
         if "nvprof" not in text.lower():
             return
         finder = Finder(text, language, self.view.bundled.programs)
-        yield from (_Note(doubt.at, doubt.text, unresolved=True) for doubt in finder.doubts)
+        yield from (Note(doubt.at, doubt.text, unresolved=True) for doubt in finder.doubts)
         for call in finder.calls:
             if language is Language.CELL:
                 call = call._replace(words=[_as_ipython_sees(word) for word in call.words])
             try:
                 yield from list(self._call(text, language, call))
             except MetricDBError as error:
-                yield _Note(call.head.start, f"left as it is: {error}", unresolved=True)
+                yield Note(call.head.start, f"left as it is: {error}", unresolved=True)
 
-    def _call(self, text: str, language: Language, call: Call) -> Iterator[Edit | _Note]:
+    def _call(self, text: str, language: Language, call: Call) -> Iterator[Edit | Note]:
         head, parsed = call.head, invocation.parse(call.words)
         if call.under_nsys and not parsed.reads_counters:
             return  # it works as it is
         if parsed.reads_counters and (call.several_ranks or self._starts_ranks(call, parsed)):
-            yield _Note(head.start, NCCL_WARNING)
+            yield Note(head.start, NCCL_WARNING)
         try:
             ported = None if self.keep_output else self._port(call, parsed)
         except NeedsStandInError as reason:
-            yield _Note(head.start, f"{reason}, so this now calls `{STAND_IN}`")
+            yield Note(head.start, f"{reason}, so this now calls `{STAND_IN}`")
             ported = None
         if ported is None:
             yield Edit(head.start, head.end, STAND_IN)
             return
         self.reshaped = True
-        yield from (_Note(head.start, remark) for remark in ported.remarks)
+        yield from (Note(head.start, remark) for remark in ported.remarks)
         yield Edit(head.start, head.end, " ".join(ported.head))
         done = head.end
         for first, group in groupby(zip(parsed.uses, ported.replacements, strict=True), key=lambda pair: pair[0].first):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from metricdb.model import FIDELITIES, Chip, base_name
@@ -50,8 +51,10 @@ def for_page(data: Dataset) -> dict[str, Any]:
     for key, mapping in view.bundled.aliases:
         keys[mapping].append(key)
 
+    shortened = cache(readable)  # most chips share a name's expression
+
     def number(row: Translation) -> int:
-        short = readable(row.expression) if row.expression else None
+        short = shortened(row.expression) if row.expression else None
         facts = (row.expression, row.to_collect, row.passes, row.method, texts[row.note], texts[row.basis], row.catalog)
         return answers[_Answer(FIDELITIES.index(row.fidelity), *facts, short if short and short.total else None)]
 

@@ -9,6 +9,7 @@ from metricdb.model import EXACT, Fidelity
 
 TimingType = Literal["kernel", "memcpy", "memset", "api", "range"]
 KERNEL_TIME = "kernel_time"
+NOT_IN_FILE = "not in the file"  # why a name is missing, where nothing more is known
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from metricdb.errors import MetricDBError
-from metricdb.results.records import KernelResult, Value
+from metricdb.results.records import NOT_IN_FILE, KernelResult, Value
 from metricdb.results.result import Result
 from metricdb.results.values.tally import tidy
 
@@ -30,7 +30,7 @@ def _kernel(kernel: KernelResult, names: Sequence[str] | None) -> KernelResult:
     metrics = {name: _value(name, kernel.metrics[name]) for name in names or kernel.metrics if name in kernel.metrics}
     if names is None:
         return replace(kernel, metrics=metrics)
-    missing = {name: kernel.missing.get(name, "not in the file") for name in names if name not in metrics}
+    missing = {name: kernel.missing.get(name, NOT_IN_FILE) for name in names if name not in metrics}
     return replace(kernel, metrics=metrics, missing=missing)
 
 

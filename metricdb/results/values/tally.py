@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from metricdb.model import APPROXIMATE, EXACT, Fidelity
 from metricdb.results.readers.base import Kernel, Place, Row
-from metricdb.results.records import Value
+from metricdb.results.records import NOT_IN_FILE, Value
 
 # Below this, rounding is not worth a reader's notice.
 _NOTABLE_SHARE, _NOTABLE_SIZE = 1e-5, 1e-6
@@ -83,7 +83,7 @@ class Tally:
         elif stats.kind.unit == RATE and stats.count > 1:
             fidelity, note = APPROXIMATE, f"{UNWEIGHTED} {note or ''}".strip()
         if stats.count < self.invocations:
-            why = self.reasons.get(name, "not in the file")
+            why = self.reasons.get(name, NOT_IN_FILE)
             note = f"Covers {stats.count} of {self.invocations} launches; for the rest, {why}. {note or ''}".strip()
         rounded = is_notable(stats.error, mean, stats.kind.unit)
         low, high = (None if end is None else tidy(end) for end in (stats.low, stats.high))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from metricdb.database import records
 from metricdb.results.readers.base import NCU, Row
 from metricdb.results.readers.numbers import Numbers
-from metricdb.results.records import KernelResult
+from metricdb.results.records import NOT_IN_FILE, KernelResult
 from metricdb.results.values import from_nvprof
 from metricdb.results.values.formulas import Formulas
 from metricdb.results.values.labels import Labels
@@ -146,5 +146,5 @@ class Tallying:
         key = id(reasons) if reasons else 0, present
         if key not in self._missing:
             names = self.request.wanted if listed else reasons
-            self._missing[key] = {name: reasons.get(name, "not in the file") for name in names if name not in present}
+            self._missing[key] = {name: reasons.get(name, NOT_IN_FILE) for name in names if name not in present}
         return self._missing[key]

@@ -77,9 +77,10 @@ function namesInList(text) {
 }
 
 function haystackOf(metric) {
+  if (metric.haystack) return metric.haystack;
   const groups = Object.keys(data.groups).filter((group) => data.groups[group].includes(metric.name));
   const ofAnswers = metric.everyAnswer.flatMap((answer) => [...answer.counters, ...(answer.note?.match(/\w+__[\w.]+/g) ?? [])]);
-  metric.haystack ??= [...metric.keys, metric.summary, metric.guide, ...groups, ...distinct(ofAnswers)].join(" ").toLowerCase();
+  metric.haystack = [...metric.keys, metric.summary, metric.guide, ...groups, ...distinct(ofAnswers)].join(" ").toLowerCase();
   return metric.haystack;
 }
 
@@ -90,7 +91,7 @@ function rowsByWords(text) {
   const holds = (haystack) => words.every((word) => haystack.includes(word.length > 4 ? word.replace(/s$/, "") : word));
   const rank = (metric) => [metric.keys.includes(keyOf(bare)), holds(metric.name.toLowerCase()),
     holds(metric.summary.toLowerCase()), haystackOf(metric).includes(bare.toLowerCase()), true].indexOf(true);
-  const found = metrics.filter((metric) => [null, metric.source].includes(source) && holds(metric.haystack ?? haystackOf(metric)));
+  const found = metrics.filter((metric) => [null, metric.source].includes(source) && holds(haystackOf(metric)));
   const ranks = new Map(found.map((metric) => [metric, rank(metric)]));
   return distinct([...(named ? [named] : []), ...found.sort((a, b) => ranks.get(a) - ranks.get(b))]);
 }
