@@ -73,7 +73,13 @@ def test_sources_are_never_blended(write):
 def test_bundled_facts_win_and_dumps_fill_gaps(dump_of):
     path = dump_of("ad102", like="ad102", without=["dram__bytes_read"], plus=["nvlrx__bytes"])
     (report,) = metricdb.ingest(path).catalogs
-    assert [c.name for c in report.translations][:2] == ["nvlink_receive_throughput", "nvlink_total_data_received"]
+    assert [c.name for c in report.translations] == [
+        "nvlink_receive_throughput",
+        "nvlink_total_data_received",
+        "Received Bytes",
+        "Received Peak Utilization",
+        "DCGM_FI_PROF_NVLINK_RX_BYTES",
+    ]
     assert metricdb.translate("dram_read_bytes", "ad102").catalog is None
     filled = metricdb.translate("nvlink_total_data_received", "sm_89")
     assert (filled.fidelity, filled.catalog, filled.differs[0]) == ("exact", "#1 ad102.txt", "ad103")

@@ -169,4 +169,13 @@ def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, real_repo
     # In one table, ncu heads the columns of an average, a minimum, a maximum and a sum with one label.
     named["sm active cycles"] -= {f"sm__cycles_active.{rollup}" for rollup in ("min", "max", "sum")}
     assert {text: named[text] for text in labels if named[text] - {labels[text].counter}} == {}
-    assert sum(bool(named[text]) for text in labels) >= 65  # the rest are for other chips and sections
+    # These reports do not print the labels of other chips, sections and versions of ncu.
+    assert {text for text in labels if not named[text]} == {
+        *(f"{way} {what}" for way in ("received", "transmitted") for what in ("bytes", "overhead bytes", "bandwidth")),
+        *(f"memory throughput {which}" for which in ("(memory workload analysis)", "[%]", "[byte/s]")),
+        "preferred cluster size",
+        "l1 hit rate",
+        "l2 persisting size",
+        "compute (sm)",
+        "sol dram",
+    }
