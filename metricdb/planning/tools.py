@@ -8,7 +8,7 @@ from metricdb.errors import MetricDBError
 
 # Whole numbers keep every digit in base units, and nvprof left the clocks free.
 NCU_DEFAULTS = {"--print-units": "base", "--clock-control": "none"}
-_ROLLUPS = ("sum", "avg", "min", "max")
+_PAPI_STATS = ("sum", "avg", "min", "max", "pct", "ratio", "max_rate")
 
 
 def ncu_line(counters: Sequence[str], tail: Sequence[str] = ()) -> list[str]:
@@ -26,7 +26,7 @@ def ncu_line(counters: Sequence[str], tail: Sequence[str] = ()) -> list[str]:
 
 
 def papi_name(counter: str) -> str:
-    """PAPI takes the roll-up out of the name: `a__b.sum.per_second` is `cuda:::a__b.per_second:stat=sum:device=0`."""
+    """From 7.2, PAPI moves the first suffix: `a__b.sum.per_second` is `cuda:::a__b.per_second:stat=sum:device=0`."""
     base, *suffixes = counter.split(".")
-    stat = f":stat={suffixes.pop(0)}" if suffixes and suffixes[0] in _ROLLUPS else ""
+    stat = f":stat={suffixes.pop(0)}" if suffixes and suffixes[0] in _PAPI_STATS else ""
     return f"cuda:::{'.'.join([base, *suffixes])}{stat}:device=0"

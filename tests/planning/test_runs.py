@@ -121,7 +121,12 @@ def test_counters_for_other_tools(run):
     assert metricdb.counters_for("papi", names, "90") == [
         "cuda:::dram__bytes.per_second:stat=sum:device=0",
         "cuda:::gpu__time_duration:stat=sum:device=0",
-        "cuda:::smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct:device=0",
+        "cuda:::smsp__sass_average_data_bytes_per_sector_mem_global_op_ld:stat=pct:device=0",
+    ]
+    ratio = "smsp__average_warp_latency_per_inst_issued"
+    assert metricdb.counters_for("papi", [f"{ratio}.ratio", f"{ratio}.max_rate"], "90") == [
+        f"cuda:::{ratio}:stat=ratio:device=0",
+        f"cuda:::{ratio}:stat=max_rate:device=0",
     ]
     assert "stall_sync needs 6 passes" in run("command", "stall_sync", "-a", "90", "--for", "papi").err
     assert run("command", "ipc", "-a", "90", "--for", "papi").err == ""
