@@ -6,7 +6,6 @@ import os
 import shlex
 import sys
 from enum import StrEnum
-from pathlib import PurePath
 from typing import Annotated
 
 import typer
@@ -23,9 +22,6 @@ class ExportFormat(StrEnum):
     sqlite = "sqlite"
     schema = "schema"
     section = "section"
-
-
-_BY_SUFFIX = {".csv": ExportFormat.csv, **dict.fromkeys((".sqlite", ".sqlite3", ".db"), ExportFormat.sqlite)}
 
 
 def export(
@@ -45,7 +41,7 @@ def export(
     arch: Archs = None,
 ) -> None:
     """Write the mapping as JSON, CSV, SQLite or an ncu section."""
-    format = format or _BY_SUFFIX.get(PurePath(out).suffix.lower(), ExportFormat.json)
+    format = format or ExportFormat(exports.format_for(out))
     wanted = gather_names(names, files) if names or files else None
     if out == "-":
         sys.stdout.buffer.write(exports.as_text(format, arch, wanted).encode())

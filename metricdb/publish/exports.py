@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from contextlib import closing
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
 
 import sqlite_utils
@@ -36,9 +38,22 @@ CSV_COLUMNS = (
     "evidence",
     "catalog",
 )
+_BY_ENDING = {".csv": "csv", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".db": "sqlite"}
 
 
-def export(out: PathLike, format: str = "json", *, arch: Names = None, metrics: Names = None) -> None:
+class _NotChosen(str):
+    """A default that can be told from the same word given by the caller."""
+
+
+_JSON_BY_DEFAULT = _NotChosen("json")
+
+
+def format_for(out: PathLike) -> str:
+    """The format that a file's ending suggests."""
+    return _BY_ENDING.get(PurePath(os.fsdecode(out)).suffix.lower(), "json")
+
+
+def export(out: PathLike, format: str = _JSON_BY_DEFAULT, *, arch: Names = None, metrics: Names = None) -> None:
     """Write every name on every chip to a file, atomically.
 
     out: the file's path; for `section`, a folder.
@@ -48,6 +63,9 @@ def export(out: PathLike, format: str = "json", *, arch: Names = None, metrics: 
     """
     if os.path.realpath(out) == os.path.realpath(store_path()):
         raise MetricDBError(f"{os.fspath(out)} is your store of ingested dumps; choose another path")
+    if isinstance(format, _NotChosen) and (suggested := format_for(out)) != format:
+        advice = f"give format={suggested!r} for what its name suggests"
+        warnings.warn(f"{os.fspath(out)} is written as JSON, the default; {advice}", stacklevel=2)
     if format == "section":
         section.write(out, arch, metrics)
     elif format == "sqlite":

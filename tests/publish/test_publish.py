@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import sqlite3
+import warnings
 
 import jsonschema
 import pytest
@@ -130,3 +131,14 @@ def test_the_export_has_the_new_vocabularies_aliases_and_renames(tmp_path):
     assert db.execute("SELECT name FROM aliases WHERE alias = 'flops_dp'").fetchall() == [("flop_count_dp",)]
     renamed = db.execute("SELECT chip, expression FROM renames WHERE counter = 'dram__bytes_read.sum'")
     assert renamed.fetchall() == [("gb202", "dram__bytes_op_read.sum")]
+
+
+@pytest.mark.parametrize(("name", "suggested"), [("x.sqlite", "sqlite"), ("X.DB", "sqlite"), ("x.csv", "csv")])
+def test_export_without_a_format_writes_json_and_warns_of_the_ending(tmp_path, name, suggested):
+    few = {"arch": "ga102", "metrics": "ipc"}
+    with pytest.warns(UserWarning, match=f"format='{suggested}'"):
+        metricdb.export(tmp_path / name, **few)
+    assert json.loads((tmp_path / name).read_text())["schema_version"] == 1
+    with warnings.catch_warnings(action="error"):
+        metricdb.export(tmp_path / name, "json", **few)
+        metricdb.export(tmp_path / "x.json", **few)
