@@ -70,6 +70,16 @@ def is_replayed(counter: str) -> bool:
     return not counter.startswith(("launch__", "device__")) and "__maximum_warps" not in counter
 
 
+def is_source_metric(counter: str) -> bool:
+    """True for what ncu counts for each instruction, with patches of its own. It replays the kernel for these."""
+    return counter.startswith("sass__")
+
+
+def is_scheduled(counter: str) -> bool:
+    """Whether NVIDIA's scheduler, and so any tool but ncu, can know it. Only such counters take a suffix."""
+    return is_replayed(counter) and not is_source_metric(counter)
+
+
 def method_of(counters: Iterable[str]) -> Method | None:
     """Counters are collected by patching the kernel (SW) exactly when their name contains `sass`."""
     patched = {"sass" in name for name in counters if is_replayed(name)}

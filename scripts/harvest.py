@@ -24,6 +24,7 @@ from metricdb.curation import harvested
 from metricdb.curation.corpus import Corpus
 from metricdb.errors import MetricDBError
 from metricdb.ingestion.readers import ncu_query
+from metricdb.model import is_scheduled, is_source_metric
 from metricdb.nvidia import engine, libraries, scheduler
 from metricdb.nvidia.ncu import Ncu
 from metricdb.recipes.catalog import Catalog, Counter
@@ -55,6 +56,7 @@ def query(ncu: Ncu, chip: str, collection: str) -> dict[str, Counter]:
 def query_chip(chip: str, tools: tuple[Ncu, Ncu]) -> list[Counter]:
     ncu, newest = tools
     counters = query(ncu, chip, "profiling") | query(ncu, chip, "launch") | query(ncu, chip, "device")
+    counters |= {name: c for name, c in query(ncu, chip, "source").items() if is_source_metric(name)}
     if ncu == newest:
         counters |= query(ncu, chip, "occupancy")
     else:
@@ -86,7 +88,7 @@ def harvest_catalogs(data: Path, tools: Sequence[Ncu]) -> None:
 
     # The suffixes depend on a metric's type alone, so one metric of each type shows them.
     catalog, chip = next(iter(names.items()))
-    examples = {counter.type: counter.name for counter in catalog if counter.method}
+    examples = {counter.type: counter.name for counter in catalog if is_scheduled(counter.name)}
     listing = tool_of[chip].query(chip, "--query-metrics-mode", "suffix", "--metrics", ",".join(examples.values()))
     (dump,) = ncu_query.read(listing.lines())
     rows = [(kind, suffix) for kind, name in examples.items() for suffix in dump.suffixes[name]]

@@ -13,7 +13,7 @@ from metricdb.cli import lookup_text, output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Arch, Format, FormatOption, From, Names, Strict, complete_name, gather_names
 from metricdb.errors import MetricDBError
-from metricdb.model import is_replayed
+from metricdb.model import is_scheduled
 from metricdb.planning import plans
 from metricdb.planning.records import Plan
 
@@ -58,7 +58,7 @@ def command(
         line = shlex.join(found.command or ())
     else:
         line = ",".join(plans.counters_for(tool, wanted, found.chip))
-        lost = [not (row.counters and all(map(is_replayed, row.counters))) for row in found.translations]
+        lost = [not (row.counters and all(map(is_scheduled, row.counters))) for row in found.translations]
         for text in _limits_of_other_tools(found):
             output.remark(f"warning: {text}")
     if line:
@@ -68,7 +68,7 @@ def command(
 
 def _limits_of_other_tools(plan: Plan) -> Iterator[str]:
     for row in plan.translations:
-        if own := [name for name in row.counters if not is_replayed(name)]:
+        if own := [name for name in row.counters if not is_scheduled(name)]:
             yield f"{row.name} needs {', '.join(own)}, which only ncu has; that is left out"
         if row.passes and row.passes > 1:
             yield f"{row.name} needs {row.passes} passes, and PAPI and PyTorch take only one"

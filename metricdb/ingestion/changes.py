@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from metricdb.model import UNAVAILABLE, Fidelity, is_replayed
+from metricdb.model import UNAVAILABLE, Fidelity, is_scheduled
 from metricdb.recipes.catalog import Catalog
 from metricdb.store.reading import Contents, Source
 from metricdb.translation import vocabularies
@@ -42,7 +42,7 @@ class CounterChanges(NamedTuple):
 def counter_changes(dump: Source, contents: Contents, ours: Catalog) -> CounterChanges:
     """A partial dump shows nothing to be gone."""
     theirs = contents.counters
-    gone = [name for name in ours.counters if name not in theirs and is_replayed(name)] if dump.complete else []
+    gone = [name for name in ours.counters if name not in theirs and is_scheduled(name)] if dump.complete else []
     passes = [
         PassChange(name, known.passes, counter.passes)
         for name, counter in sorted(theirs.items())

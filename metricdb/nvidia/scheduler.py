@@ -10,7 +10,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from metricdb.model import is_replayed
+from metricdb.model import is_replayed, is_source_metric
 from metricdb.nvidia import libraries
 
 _PROFILING, _SAMPLING = 1, 2  # NVPA_ActivityKind
@@ -93,6 +93,8 @@ class Scheduler:
     def _in_order(self, counters: Iterable[str]) -> list[bytes]:
         """The scheduler is greedy, so the same set is always given in the same order."""
         names = sorted(set(filter(is_replayed, counters)))
+        if any(map(is_source_metric, names)):
+            raise _RefusedError("only ncu knows what its source metrics cost")
         return list(dict.fromkeys(chain.from_iterable(map(self.raw_counters, names))))
 
     def raw_counters(self, counter: str) -> list[bytes]:

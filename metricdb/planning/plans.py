@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
-from metricdb.model import Chip, is_replayed, pass_key
+from metricdb.model import Chip, is_scheduled, is_source_metric, pass_key
 from metricdb.planning.records import Passes, Plan, counters_of
 from metricdb.planning.tools import ncu_line, papi_name
 from metricdb.support.words import words_of
@@ -54,7 +54,7 @@ def plan(
         remarks.append("these rows rest on different catalogues, and no one ncu is known to have all their counters")
     line = tuple(ncu_line(counters, words_of(app))) if counters else None
     passes = total_passes(rows, chip)
-    if not passes.exact and (why := _why_not_exact(chip)):
+    if not passes.exact and (why := _why_not_exact(chip, counters)):
         remarks.append(why)
     found = Plan(chip.arch, chip.name, rows, passes, line, tuple(remarks))
     if max_passes is None and not (needed or pm_sampling or savings):
@@ -66,7 +66,10 @@ def plan(
     return replace(found, runs=runs, unfit=unfit, savings=planner.savings() if savings else ())
 
 
-def _why_not_exact(chip: Chip) -> str | None:
+def _why_not_exact(chip: Chip, counters: Sequence[str]) -> str | None:
+    if own := list(filter(is_source_metric, counters)):
+        return f"ncu spends further passes on {', '.join(own)}, and only a run tells how many"
+
     from metricdb.nvidia import scheduler
 
     if not chip.curated or not (installed := scheduler.describe_installed(chip.name)):
@@ -76,7 +79,7 @@ def _why_not_exact(chip: Chip) -> str | None:
 
 
 def counters_for(tool: str, metrics: Iterable[str] | str, arch: str | None = None) -> list[str]:
-    """The counters behind some names, for a tool other than ncu. Launch figures are left out, as only ncu has them.
+    """The counters behind some names, for a tool other than ncu. What only ncu has, such as launch figures, is left out.
 
     tool: `list` for plain names, as PyTorch, JAX, nsight-python, Kernel Tuner and CUPTI take them, or `papi`.
     metrics: names, lists of them with commas, or `all`.
@@ -86,7 +89,7 @@ def counters_for(tool: str, metrics: Iterable[str] | str, arch: str | None = Non
         raise MetricDBError(f"the tools are list and papi, not {tool!r}")
     view = current()
     rows = translations(view, names.expand(view, metrics), architectures.select(view, arch)[:1])
-    counters = filter(is_replayed, counters_of(rows))
+    counters = filter(is_scheduled, counters_of(rows))
     return list(map(papi_name, counters) if tool == "papi" else counters)
 
 
@@ -114,9 +117,10 @@ def total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
 
     from metricdb.nvidia import scheduler
 
-    planner = scheduler.for_chip(chip.name)
-    if planner and (total := planner.passes(counters_of(rows))):
-        return Passes(total, total, True)
+    planner, counters = scheduler.for_chip(chip.name), counters_of(rows)
+    scheduled = list(filter(is_scheduled, counters))
+    if planner and scheduled and (total := planner.passes(scheduled)):
+        return Passes(total, None, False) if any(map(is_source_metric, counters)) else Passes(total, total, True)
     # Passes do not add: together the rows need at least what the costliest one does, and at most their sum.
     # The scheduler is greedy, though, and now and then spends one more where rows compete for a unit's counters.
     least = max(filter(None, known.values()), default=None)

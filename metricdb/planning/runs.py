@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
-from metricdb.model import Chip, base_name, is_replayed
+from metricdb.model import Chip, base_name, is_replayed, is_source_metric
 from metricdb.nvidia import scheduler
 from metricdb.planning import packing
 from metricdb.planning.records import Run, Saving, Unfit
@@ -105,6 +105,8 @@ class Planner:
             passes, reason = self.rows[mapping].passes, f"{base_name(lacking[0])} cannot be sampled"
         elif not any(map(is_replayed, counters)):
             return None
+        elif own := next(filter(is_source_metric, counters), None):
+            passes, reason = None, f"the passes of {own} are unknown; `metricdb command` gives a line that collects it"
         elif (passes := self.scheduler.passes(counters)) is None:
             reason = f"the installed scheduler ({self.scheduler.package}) does not know its counters"
         elif most and passes > most:

@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from metricdb.model import Method, is_replayed
+from metricdb.model import Method, is_scheduled
 
 # The suffix under which a base metric's own pass count is taken.
 PLAIN_SUFFIX = {"Counter": "sum", "Ratio": "ratio", "Throughput": "avg.pct_of_peak_sustained_elapsed"}
@@ -46,7 +46,7 @@ class Catalog:
         return self.has_base(base) and suffix in self.suffixes_of(base)
 
     def suffixes_of(self, base: str) -> Set[str]:
-        if not is_replayed(base):
+        if not is_scheduled(base):
             return {""}
         return self.suffixes.get(self.counters[base].type or "") or set().union(*self.suffixes.values())
 
@@ -56,7 +56,7 @@ class Catalog:
 
 def plain_name(base: str, kind: str | None) -> str:
     """A base metric with the usual suffix of its type."""
-    return f"{base}.{PLAIN_SUFFIX.get(kind or '', 'sum')}" if is_replayed(base) else base
+    return f"{base}.{PLAIN_SUFFIX.get(kind or '', 'sum')}" if is_scheduled(base) else base
 
 
 def unit_of(name: str, known: Counter) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
-from metricdb.model import UNAVAILABLE, Chip, base_name, is_replayed
+from metricdb.model import UNAVAILABLE, Chip, base_name, is_scheduled
 from metricdb.nvidia import ncu, process
 from metricdb.nvidia.ncu import Ncu
 from metricdb.planning.plans import total_passes
@@ -78,7 +78,7 @@ def _known_to(view: View, tool: Ncu, chip: Chip, wanted: Sequence[Mapping], outp
     lacking = {}
     for mapping in wanted if listed else ():
         counters = view.translation(mapping, chip).to_collect
-        if absent := [name for name in counters if is_replayed(name) and base_name(name) not in listed]:
+        if absent := [name for name in counters if is_scheduled(name) and base_name(name) not in listed]:
             lacking[mapping] = f"{mapping.name} is left out: ncu {tool.version()} lacks {', '.join(absent)}"
     if lacking and len(lacking) == len(wanted):
         raise MetricDBError(f"nothing is left to collect. {next(iter(lacking.values()))}; a newer ncu has it")

@@ -7,7 +7,7 @@ from functools import cache
 
 from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
-from metricdb.model import APPROXIMATE, UNAVAILABLE, Chip, is_replayed, pass_key
+from metricdb.model import APPROXIMATE, UNAVAILABLE, Chip, is_scheduled, pass_key
 from metricdb.recipes.catalog import Catalog
 from metricdb.recipes.resolve import Answer, resolve
 from metricdb.store.reading import Contents, Source
@@ -35,9 +35,9 @@ class Overlay:
     def _catalog(self, dump: Source) -> Catalog:
         contents = self.contents(dump)
         counters = self.bundled.typed(contents.counters.values())
-        # ncu works out launch, occupancy and device figures itself, and a dump of counters does not list them.
+        # ncu works out launch, occupancy, device and source figures itself, and a dump of counters does not list them.
         usual = self.bundled.catalog(dump.chip if dump.chip in self.bundled.chips else list(self.bundled.chips)[-1])
-        counters = {name: c for name, c in usual.counters.items() if not is_replayed(name)} | counters
+        counters = {name: c for name, c in usual.counters.items() if not is_scheduled(name)} | counters
         possible = usual.counters if dump.chip in self.bundled.chips else None
         return Catalog(counters, self.bundled.suffixes, dump.complete, contents.passes, dump.label, possible)
 

@@ -10,7 +10,7 @@ from conftest import ROOT, output_of
 import metricdb
 from metricdb.curation import units
 from metricdb.ingestion.readers import ncu_query
-from metricdb.model import is_replayed
+from metricdb.model import is_scheduled
 from metricdb.nvidia import scheduler
 from metricdb.nvidia.ncu import Ncu
 from metricdb.recipes import expression
@@ -54,7 +54,7 @@ def test_stored_files_are_what_the_harvest_gives(passes_extra, step):
 def test_the_scheduler_accepts_every_counter_of_every_translation(passes_extra, corpus):
     for chip in corpus.harvested.origins:
         counters = {counter for answer in corpus.answers_on(chip).values() for counter in answer.counters}
-        assert [c for c in counters if is_replayed(c) and not scheduler.for_chip(chip).passes([c])] == [], chip
+        assert [c for c in counters if is_scheduled(c) and not scheduler.for_chip(chip).passes([c])] == [], chip
     assert scheduler.for_chip("ga102").passes(["dram__bytes_op_read.sum"]) is None
 
 

@@ -47,3 +47,22 @@ def test_every_ncu_line_asks_for_the_same_counters(run, tmp_path):
         assert wanted in run(*command).out, command
     metricdb.docs(tmp_path, metrics=names, arch="sm_86")
     assert all(f'"{counter}"' in (tmp_path / "index.html").read_text() for counter in wanted.split()[1].split(","))
+
+
+SPILLS = "sass__inst_executed_register_spilling"
+
+
+def test_a_source_metric_takes_no_suffix_and_has_unknown_passes(run):
+    row = metricdb.translate(SPILLS, "H100")
+    assert (row.expression, row.passes, row.method) == (SPILLS, None, "SW")
+    assert metricdb.plan(SPILLS, "H100").passes == metricdb.Passes(None, None, False)
+    assert "passes unknown, SW" in run("translate", SPILLS, "-a", "H100").out
+    assert metricdb.counters_for("list", [SPILLS, "dram_read_bytes"], "H100") == ["dram__bytes_read.sum"]
+
+
+def test_with_a_source_metric_the_other_passes_are_only_the_least(passes_extra):
+    others = metricdb.plan("ipc,gld_efficiency", "H100").passes.min
+    plan = metricdb.plan(f"ipc,gld_efficiency,{SPILLS}", "H100", max_passes=4)
+    assert plan.passes == metricdb.Passes(others, None, False) and SPILLS in plan.remarks[0]
+    assert [(unfit.name, unfit.passes) for unfit in plan.unfit] == [(SPILLS, None)]
+    assert [each.names for each in plan.runs] == [("ipc", "gld_efficiency")]
