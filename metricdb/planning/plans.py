@@ -79,7 +79,7 @@ def _why_not_exact(chip: Chip, counters: Sequence[str]) -> str | None:
 
 
 def counters_for(tool: str, metrics: Iterable[str] | str, arch: str | None = None) -> list[str]:
-    """The counters behind some names, for a tool other than ncu. What only ncu has, such as launch figures, is left out.
+    """The counters behind some names, for a tool other than ncu. What only ncu has, as launch figures, is left out.
 
     tool: `list` for plain names, as PyTorch, JAX, nsight-python, Kernel Tuner and CUPTI take them, or `papi`.
     metrics: names, lists of them with commas, or `all`.
