@@ -1,4 +1,4 @@
-"""What a program written against the release may rely on. scripts/contract.py recorded it from the released code."""
+"""What a program written against a release may rely on. scripts/contract.py recorded it from the released code."""
 
 import dataclasses
 import io
@@ -14,19 +14,19 @@ EXAMPLES = ROOT / "docs/examples"
 
 
 @pytest.fixture(scope="module")
-def facts():
+def facts(passes_extra):
     return set(output_of(sys.executable, ROOT / "scripts/contract.py").splitlines())
 
 
 def test_every_released_name_parameter_flag_field_and_column_still_holds(facts):
     released = (FIXTURES / "contract.txt").read_text().splitlines()
-    assert len(released) > 700
+    assert len(released) > 1200
     assert [fact for fact in released if fact not in facts] == []
 
 
 def test_every_record_that_a_function_returns_is_exported(facts):
     returned = {fact.split()[1].partition(".")[0] for fact in facts if fact.startswith("field ")}
-    assert len(returned) >= 23 and returned <= set(metricdb.__all__)
+    assert len(returned) >= 29 and returned <= set(metricdb.__all__)
     assert all(dataclasses.is_dataclass(getattr(metricdb, name)) for name in returned)
 
 
