@@ -53,6 +53,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "architectures": curated.chips.model_dump(exclude={"chips"}),
         "identities": asdict(curated.identities),
         "collection": curated.collection.model_dump(),
+        "combining": curated.combining_file.model_dump(),
         "launchers": curated.launchers.model_dump(),
         "aliases": {":".join(key): mapping.aliases for key, mapping in curated.mappings.items() if mapping.aliases},
         "cheaper": [rule.model_dump() for rule in curated.cheaper],

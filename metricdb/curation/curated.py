@@ -15,6 +15,7 @@ from metricdb.curation import formats
 from metricdb.curation.harvested import read_table
 from metricdb.errors import MetricDBError
 from metricdb.recipes import expression, identities, resolve, rules
+from metricdb.recipes.combining import BY_TIME, Combining
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ IDENTITIES = "identities.toml"
 LABELS = "labels.toml"
 COMPARABILITY = "comparability.toml"
 COLLECTION = "collection.toml"
+COMBINING = "combining.toml"
 CHEAPER = "cheaper.toml"
 GROUPS = "groups.toml"
 FROM_NVPROF = "from_nvprof.toml"
@@ -57,15 +59,20 @@ class Curated:
     labels: dict[str, formats.Label]
     comparability: formats.Comparability
     collection: formats.Collection
+    combining_file: formats.Combining
     launchers: formats.Launchers
     cheaper: list[formats.Cheaper]
     groups: dict[str, list[str]]
     from_nvprof: dict[str, formats.FromNvprof]
 
     def also_collect(self, key: Key) -> list[str]:
-        weight = self.collection.weights.get(self.mappings[key].unit)
+        needs_time = self.combining.rule_of(key.vocabulary, key.name, self.mappings[key].unit) in BY_TIME
         when_zero = [rule.counter for name, rule in self.collection.when_zero.items() if key_of(name) == key]
-        return [weight, *when_zero] if weight else when_zero
+        return [self.combining.duration, *when_zero] if needs_time else when_zero
+
+    @cached_property
+    def combining(self) -> Combining:
+        return Combining.from_json(self.combining_file.model_dump())
 
     @cached_property
     def identities(self) -> identities.Identities:
@@ -96,6 +103,7 @@ def load(data: Path) -> Curated:
         labels=_printed_labels(vocabularies, mappings) | _read(data / LABELS, dict[str, formats.Label]),
         comparability=_read(data / COMPARABILITY, formats.Comparability),
         collection=_read(data / COLLECTION, formats.Collection),
+        combining_file=_read(data / COMBINING, formats.Combining),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
         cheaper=_read(data / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]])["cheaper"],
         groups=_read(data / GROUPS, dict[str, list[str]]),

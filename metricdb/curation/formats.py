@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from metricdb.model import Fidelity
+from metricdb.recipes.combining import Rule
 
 
 class Strict(BaseModel):
@@ -187,8 +188,19 @@ class Totals(Strict):
     parts: list[str]
 
 
+class CombiningEntry(Strict):
+    rule: Rule
+    vocabularies: list[str] = []
+    units: list[str] = []
+    names: list[str] = []
+
+
+class Combining(Strict):
+    duration: str
+    rules: list[CombiningEntry]
+
+
 class Collection(Strict):
-    weights: dict[str, str]
     when_zero: dict[str, WhenZero]
     totals: Totals
 

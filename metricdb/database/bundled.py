@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from metricdb.database.facts import Architectures, Cheaper, GuideRow, LegacyId, Product, Programs
     from metricdb.recipes.catalog import Catalog, Counter
     from metricdb.recipes.collection import Collection, FromNvprof
+    from metricdb.recipes.combining import Combining
     from metricdb.recipes.comparability import Comparability
     from metricdb.recipes.identities import Identities
     from metricdb.recipes.resolve import Definition
@@ -167,6 +168,12 @@ class Bundled:
         from metricdb.recipes.collection import Collection
 
         return Collection.from_json(self._json(_SETTING, "collection"))
+
+    @cached_property
+    def combining(self) -> Combining:
+        from metricdb.recipes.combining import Combining
+
+        return Combining.from_json(self._json(_SETTING, "combining"))
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:

@@ -37,13 +37,12 @@ class FromNvprof(NamedTuple):
 
 
 class Collection(NamedTuple):
-    """`weights` has, by unit, the counter that weighs each launch in an average. `when_zero` is by metric."""
+    """`when_zero` is by metric."""
 
-    weights: Mapping[str, str]
     when_zero: Mapping[str, WhenZero]
     totals: Totals
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Collection:
         when_zero = {name: WhenZero(**rule) for name, rule in data["when_zero"].items()}
-        return cls(data["weights"], when_zero, Totals(**data["totals"]))
+        return cls(when_zero, Totals(**data["totals"]))

@@ -81,7 +81,9 @@ def dead_comparability(corpus: Corpus) -> Complaints:
 
 def wrong_collection(corpus: Corpus) -> Complaints:
     collection = corpus.curated.collection
-    for counter in (*collection.weights.values(), *(rule.counter for rule in collection.when_zero.values())):
+    if not _catalog_with(corpus, [duration := corpus.curated.combining.duration]):
+        yield Complaint(curated.COMBINING, f"no catalogue has {duration}")
+    for counter in (rule.counter for rule in collection.when_zero.values()):
         if not _catalog_with(corpus, [counter]):
             yield Complaint(curated.COLLECTION, f"no catalogue has {counter}")
     for name in collection.when_zero:

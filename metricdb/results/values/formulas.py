@@ -172,5 +172,5 @@ class Formulas:
                 tree = rule.refine(tree, counter.tree)
             else:
                 if_zero = rule.remark
-        weight = solution.derive(collection.weights[kind.unit]) if kind.unit in collection.weights else None
+        weight = solution.derive(self.view.bundled.combining.duration) if kind.unit == "byte/s" else None
         return Formula(name, kind, tree, expression.counters(tree), weight.tree if weight else None, if_zero)
