@@ -42,7 +42,8 @@ def rewrite(
 ) -> None:
     """Turn a script's nvprof calls into calls of ncu or nsys.
 
-    Give files, or one command after --. It exits 1 if it had to leave a call as it was.
+    It also gives nv-nsight-cu-cli its new name, ncu. Give files, or one command after --.
+    It exits 1 if it had to leave a call as it was.
     """
     tail = context.meta["tail"]
     if bool(files) == bool(tail):
@@ -93,11 +94,14 @@ def nvprof(context: typer.Context) -> None:
 
 
 def shim(folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder that is early on the PATH.")]) -> None:
-    """Write an `nvprof` that calls `metricdb nvprof`."""
+    """Write an `nvprof` and an `nv-nsight-cu-cli` for old scripts.
+
+    The first calls `metricdb nvprof`, and the second ncu.
+    """
     from metricdb.standin import shims
 
     written = shims.shim(folder)
-    output.remark(f"wrote {' and '.join(map(str, written))}")
+    output.remark(f"wrote {', '.join(map(str, written))}")
     found = shutil.which("nvprof")
     if not found or not any(path.samefile(found) for path in written):
         output.remark(f"note: put {os.path.abspath(folder)} first on the PATH, so that scripts find this nvprof")

@@ -169,11 +169,15 @@ class Launcher(Strict):
     separator: str | None = None
     ranks: str = ""
     parallel: bool = False
+    own_path: bool = False
+    container: bool = False
+    container_options: str = ""
 
 
 class Launchers(Strict):
     bystanders: str
     printers: str
+    watchers: str
     launchers: list[Launcher]
 
 

@@ -56,6 +56,9 @@ class Launcher(NamedTuple):
     separator: str | None
     ranks: list[str]
     parallel: bool
+    own_path: bool
+    container: bool
+    container_options: list[str]
 
 
 class Programs(NamedTuple):
@@ -63,6 +66,7 @@ class Programs(NamedTuple):
 
     bystanders: set[str]
     printers: set[str]
+    watchers: set[str]
     launchers: dict[tuple[str, ...], Launcher]
 
     @classmethod
@@ -73,10 +77,20 @@ class Programs(NamedTuple):
                 name: count for count, key in enumerate(("flags", "values", "pairs")) for name in row[key].split()
             }
             launcher = Launcher(
-                options, row["operands"], row["assignments"], row["separator"], row["ranks"].split(), row["parallel"]
+                options,
+                row["operands"],
+                row["assignments"],
+                row["separator"],
+                row["ranks"].split(),
+                row["parallel"],
+                row["own_path"],
+                row["container"],
+                row["container_options"].split(),
             )
             launchers |= {tuple(name.split()): launcher for name in row["names"]}
-        return cls(set(data["bystanders"].split()), set(data["printers"].split()), launchers)
+        return cls(
+            set(data["bystanders"].split()), set(data["printers"].split()), set(data["watchers"].split()), launchers
+        )
 
 
 class Cheaper(NamedTuple):

@@ -148,6 +148,8 @@ def _log_file(use: Use) -> list[str | Word]:
     assert use.value
     if use.value.text in _CHANNELS:
         return ["--log-file", _CHANNELS[use.value.text]]
+    if use.value.dynamic:
+        raise NeedsStandInError(f"{use.value.text} is unknown until it runs, and ncu would not expand a %p in it")
     if re.search(r"%[phq%]", use.value.text):
         raise NeedsStandInError("ncu does not expand %p, %h or %q{} in --log-file, so processes would share one file")
     return _from_table(use, ("--log-file", "{}"), [])

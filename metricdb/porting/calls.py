@@ -1,4 +1,7 @@
-"""Every place where a text names nvprof is a certain call, certainly none, or a doubt."""
+"""Every place where a text names nvprof is a certain call, certainly none, or a doubt.
+
+The certain calls of ncu under its old name are found on the way.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,19 @@ from typing import NamedTuple
 
 from metricdb.database.facts import Programs
 from metricdb.porting import launchers
-from metricdb.porting.edits import Span, Spans
+from metricdb.porting.edits import Edit, Note, Span, Spans
 from metricdb.porting.invocation import Word
-from metricdb.porting.languages import Language, shell_parts
-from metricdb.porting.launchers import ASSIGNMENT, Program, name_of
+from metricdb.porting.languages import PROFILER, Language, shell_parts
+from metricdb.porting.launchers import ASSIGNMENT, OLD_NCU, Place, Program, name_of
 from metricdb.porting.shell import Command, Scanner
 
 STAND_IN = "metricdb nvprof"
+IN_A_CONTAINER = "{} runs it in a container, which has its own programs"
 _USE_A_SHIM = "`metricdb shim DIR` writes an nvprof that runs it unchanged"
 # NVIDIA's own: on the PATH, in a bin folder, or where a variable says. `./nvprof` may be anything.
 _NVPROF = re.compile(r"(?:.*(?:bin[/\\]|[)}]/?)|\$\w+/|/.*/)?nvprof(?:\.exe)?", re.S)
 _MENTION = re.compile(r"(?:(?<![\w.-])|(?<=[:\w]-)(?<!\w\w-)|(?<=\\[nt]))nvprof(?:\.exe)?(?![\w./-])")
-_AFTER_METRICDB = re.compile(r"""metricdb(?:["'], *["']|\s+)$""")
+_AFTER_METRICDB = re.compile(r"""metricdb(?:["'], *["']|\s+|\)" )$""")
 _VARIABLE = re.compile(r"\$+[({]?NVPROF\w*[)}]?", re.I)
 _DIRECTIVE = re.compile(r"^#(?:SBATCH|PBS|BSUB|COBALT|\$ )", re.M)
 _COMMENT = re.compile(r"""^[^"'\n]*?(?<!\S)((?:#|//|::|@?(?i:rem) ).*)""", re.M)
@@ -34,18 +38,16 @@ class Call(NamedTuple):
     output_is_kept: bool
     several_ranks: bool
     under_nsys: bool
-
-
-class Doubt(NamedTuple):
-    at: int
-    text: str
+    place: Place
 
 
 class Finder:
     def __init__(self, text: str, language: Language, known: Programs) -> None:
         self.text, self.language, self.known = text, language, known
         self.calls: list[Call] = []
-        self.doubts: list[Doubt] = []
+        self.old_ncu_calls: list[Call] = []
+        self.only_printed: list[Span] = []  # words that are certainly not run, nor kept for later
+        self.doubts: list[Note] = []
         self._settled: set[int] = set()  # the mentions that a word accounts for
         self._scanner = Scanner(text, make=language is Language.MAKE)
         parts = list(shell_parts(text, language))
@@ -60,12 +62,25 @@ class Finder:
         )
         self._unread = Spans(span for span in self._scanner.unread if re.search(r"\$\(|`", text[slice(*span)]))
         self._mentions = self._mentions_by_word(commands)
+        self._lists_processes = any(word.text == "ps" for command in commands for word in command.words[:2])
+        patterns = (command for command in commands if command.data and command.group.opener == "case")
+        self.case_patterns = Spans((word.start, word.end) for command in patterns for word in command.words)
         for command in commands:
-            if any("nvprof" in word.text.lower() for word in command.words):
+            if any(PROFILER.search(word.text) for word in command.words):
                 self._command(command)
         for target in self._scanner.targets:
             self._settle(target)
         self.doubts += self._remaining()
+
+    def new_head(self, call: Call, command: str) -> Iterator[Edit | Note]:
+        """Put a command in the profiler's place. Before a launcher with a PATH of its own, the shell looks it up."""
+        if launcher := call.place.loses_path_to:
+            program, space, rest = command.partition(" ")
+            dollar = "$$" if self.language is Language.MAKE else "$"
+            command = f'"{dollar}(command -v {program})"{space}{rest}'
+            advice = f"{program} must be on the PATH of whoever runs the script"
+            yield Note(call.head.start, f"{launcher} has a PATH of its own, so it is given the whole path; {advice}")
+        yield Edit(call.head.start, call.head.end, command)
 
     def _all_mentions(self) -> Iterator[int]:
         pattern = _MENTION if self.language is not Language.OTHER else re.compile(rf"{_MENTION.pattern}|\bNVPROF\.EXE")
@@ -92,7 +107,7 @@ class Finder:
         mentions = [at for at in self._mentions.get(word, ()) if at not in self._settled]
         self._settled.update(mentions)
         if doubt and mentions:
-            self.doubts.append(Doubt(mentions[0], doubt))
+            self.doubts.append(Note(mentions[0], doubt, unresolved=True))
 
     def _command(self, command: Command) -> None:
         words = command.words
@@ -117,10 +132,13 @@ class Finder:
     def _program(self, command: Command, program: Program) -> None:
         first, *arguments = command.words[program.at : program.end]
         name, kept = name_of(first), self._all_is_kept or command.is_captured()
-        if name == "nsys" and arguments and arguments[0].text == "nvprof":
+        call = Call(first, arguments, kept, bool(program.several_ranks), under_nsys=False, place=program.place)
+        if name == OLD_NCU:
+            self.old_ncu_calls.append(call)
+        elif name == "nsys" and arguments and arguments[0].text == "nvprof":
             self._settle(arguments[0])
             head = first._replace(end=arguments[0].end)
-            self.calls.append(Call(head, arguments[1:], kept, bool(program.several_ranks), under_nsys=True))
+            self.calls.append(call._replace(head=head, words=arguments[1:], under_nsys=True))
         elif _NVPROF.fullmatch(first.text) and not re.search(r"\$\(.*\s|`", first.text):
             if first.text in self._scanner.functions:
                 self._settle(first, "the script has a function of its own called nvprof, so this is left as it is")
@@ -128,15 +146,28 @@ class Finder:
                 self._settle(first, "nvprof without arguments may not be a call, and is left as it is")
             else:
                 self._settle(first)
-                self.calls.append(Call(first, arguments, kept, bool(program.several_ranks), under_nsys=False))
+                self.calls.append(call)
         elif _VARIABLE.fullmatch(first.text):
             text = f"{first.text} is a variable, so this call is left as it is; set it to `{STAND_IN}`"
-            self.doubts.append(Doubt(first.start, text))
+            self.doubts.append(Note(first.start, text, unresolved=True))
+        elif name in self.known.watchers or (name.endswith("grep") and self._lists_processes):
+            self._watcher(name, arguments)
         elif name in self.known.bystanders or (name in self.known.printers and not command.is_captured()):
             for word in arguments:
                 self._settle(word)
+            if name in self.known.printers:
+                self.only_printed += [Span(word.start, word.end) for word in arguments if not word.dynamic]
 
-    def _remaining(self) -> Iterator[Doubt]:
+    def _watcher(self, name: str, arguments: Sequence[Word]) -> None:
+        for word in arguments:
+            is_a_file = re.search(r"nvprof[\w.-]*\.\w", word.text)
+            if re.search(r"\[?n\]?vprof", word.text) and not is_a_file:
+                self._settle(word)
+                advice = "keep the profiler's process id from $! instead"
+                text = f"`{name}` looks for a process called nvprof, and a rewritten call starts none; {advice}"
+                self.doubts.append(Note(word.start, text, unresolved=True))
+
+    def _remaining(self) -> Iterator[Note]:
         documents, comments = Spans(self._scanner.documents), Spans(self._harmless_spans())
         for at in self._all_mentions():
             if at in self._settled or at in comments:
@@ -149,7 +180,8 @@ class Finder:
                 where = "in a make variable"
             else:
                 where = "outside a shell script or Makefile"
-            yield Doubt(at, f"nvprof {where} is left as it is; `{STAND_IN}` can take its place, or {_USE_A_SHIM}")
+            advice = f"`{STAND_IN}` can take its place, or {_USE_A_SHIM}"
+            yield Note(at, f"nvprof {where} is left as it is; {advice}", unresolved=True)
 
     def _harmless_spans(self) -> Iterator[Span]:
         """Comments, and the names of make's targets. A scheduler's directive can hold a command."""

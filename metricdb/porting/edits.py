@@ -21,6 +21,14 @@ class Edit(NamedTuple):
     text: str
 
 
+class Note(NamedTuple):
+    """A remark that knows its place in the text, and not yet its line."""
+
+    at: int
+    text: str
+    unresolved: bool = False
+
+
 class Spans:
     """Spans that may overlap, asked whether they hold a place."""
 

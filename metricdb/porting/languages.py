@@ -14,6 +14,12 @@ _OTHER_SUFFIXES = {
     ".bat", ".c", ".cc", ".cmake", ".cmd", ".cpp", ".cu", ".go", ".h", ".java", ".jl", ".js", ".json", ".lua", ".m",
     ".md", ".pl", ".ps1", ".psm1", ".py", ".r", ".rb", ".rs", ".rst", ".tcl", ".toml", ".xml", ".yaml", ".yml",
 }  # fmt: skip
+_LIKE_C = {
+    ".c", ".cc", ".cpp", ".cs", ".cu", ".cuh", ".cxx", ".go", ".h", ".hh", ".hpp", ".java", ".js", ".rs", ".ts",
+}  # fmt: skip
+PROFILER = re.compile(r"\[?n\]?vprof|nv-nsight-cu-cli", re.I)  # `grep [n]vprof` does not find itself
+_IMPORT = re.compile(r"^(import \w+|from [\w.]+ import )", re.M)
+_OTHER_CELL = re.compile(r"\s*%%(?!time|capture)")  # any other cell magic has a language of its own
 _RECIPE = re.compile(r"\t[\s@+-]*|[^\s#=:][^#=:\n]*+:(?!=)[^=;#\n]*+;[\s@+-]*")
 _SHELL_CELL = re.compile(r"\s*%%(bash|sh|shell|system|sx|!|script +(?:\S*/)?(?:ba|z|da)?sh)(?!\S)(.*)\n?")
 # A line of IPython's for the shell; or a string of Python's that spans lines, which is none.
@@ -47,20 +53,34 @@ def language_of(text: str, filename: str) -> Language:
         return Language.MAKE
     if first.startswith("#!"):
         return Language.SHELL if re.search(r"sh\b", first) else Language.OTHER
-    is_python = path.suffix != ".sh" and re.search(r"^(import \w+|from \w+ import )", text, re.M)
-    if path.suffix in _OTHER_SUFFIXES or path.name in ("cmakelists.txt", "dockerfile") or is_python:
+    has_imports = path.suffix != ".sh" and _IMPORT.search(text)
+    if path.suffix in _OTHER_SUFFIXES or path.name in ("cmakelists.txt", "dockerfile") or has_imports:
         return Language.OTHER
     has_a_rule = re.search(r"^[\w.%$()/ -]++:(?!=).*\n\t", text, re.M)
     return Language.MAKE if has_a_rule and not path.suffix else Language.SHELL
 
 
+def is_python(text: str, filename: str, is_cell: bool) -> bool:
+    if is_cell:
+        return not _OTHER_CELL.match(text)
+    suffix, first = PurePath(filename.lower()).suffix, text.lstrip("\ufeff").partition("\n")[0]
+    if first.startswith("#!") and not suffix:
+        return "python" in first
+    return suffix in (".py", ".pyw") or (not suffix and bool(_IMPORT.search(text)))
+
+
+def is_like_c(text: str, filename: str) -> bool:
+    suffix = PurePath(filename.lower()).suffix
+    return suffix in _LIKE_C or (not suffix and text.startswith("#include"))
+
+
 def shell_parts(text: str, language: Language) -> Iterator[ShellPart]:
-    """Parts that do not speak of nvprof may be left out."""
+    """Parts that do not speak of a profiler may be left out."""
     if language is Language.SHELL:
         yield ShellPart(Span(1 if text.startswith("\ufeff") else 0, len(text)))
     elif language is Language.MAKE:
         for line in re.finditer(r"(?:\\\r?\n|[^\n])++", text):
-            if (prefix := _RECIPE.match(line[0])) and "nvprof" in line[0].lower():
+            if (prefix := _RECIPE.match(line[0])) and PROFILER.search(line[0]):
                 yield ShellPart(Span(line.start() + prefix.end(), line.end()))
     elif language is Language.CELL:
         yield from _in_a_cell(text)
@@ -71,8 +91,8 @@ def _in_a_cell(text: str) -> Iterator[ShellPart]:
         yield ShellPart(
             Span(magic.end(), len(text)), captured=bool(magic[2].strip()) or magic[1] in ("system", "sx", "!")
         )
-    elif not re.match(r"\s*%%(?!time|capture)", text):  # any other cell magic has a language of its own
+    elif not _OTHER_CELL.match(text):
         captures = bool(re.match(r"\s*%%capture", text))
         for line in _SHELL_LINE.finditer(text):
-            if line["command"] and "nvprof" in line["command"].lower():
+            if line["command"] and PROFILER.search(line["command"]):
                 yield ShellPart(Span(*line.span("command")), captures or bool(line["kept"]) or line["mark"] != "!")

@@ -11,7 +11,16 @@ from metricdb.database.facts import Launcher, Programs
 from metricdb.porting.invocation import Word
 
 ASSIGNMENT = re.compile(r"\w+(?:\[[^\]]*\])?\+?=")
+OLD_NCU = "nv-nsight-cu-cli"
+_KEEPS_THE_PATH = re.compile(r"PATH=.*\$+[{(]?PATH\b")
 _LONGEST_NAME = 3  # words, as in `docker container run`
+
+
+class Place(NamedTuple):
+    """The launchers that start a program in a container, and that look for it on a PATH of their own."""
+
+    container: str | None = None
+    loses_path_to: str | None = None
 
 
 class Program(NamedTuple):
@@ -20,6 +29,7 @@ class Program(NamedTuple):
     at: int
     end: int
     several_ranks: bool | None
+    place: Place = Place()
 
 
 @dataclass
@@ -60,8 +70,19 @@ def follow(words: Sequence[Word], start: int, known: Programs) -> Chain:
         for begin, end in zip([first, *(cut + 1 for cut in cuts)], [*cuts, program.end], strict=True):
             part = Program(begin, end, True if cuts else program.several_ranks)
             if launched := _past_options(words, part, launcher, chain.settings):
-                pending.append(launched)
+                place = _place(program.place, key[0], launcher, [word.text for word in words[begin : launched.at]])
+                pending.append(launched._replace(place=place))
     return chain
+
+
+def _place(outer: Place, name: str, launcher: Launcher, settings: Sequence[str]) -> Place:
+    if launcher.container or any(text.partition("=")[0] in launcher.container_options for text in settings):
+        return outer._replace(container=name)
+    if launcher.own_path:
+        return outer._replace(loses_path_to=name)
+    if name == "env" and any(map(_KEEPS_THE_PATH.match, settings)):
+        return outer._replace(loses_path_to=None)
+    return outer
 
 
 def _past_options(words: Sequence[Word], part: Program, launcher: Launcher, settings: set[int]) -> Program | None:

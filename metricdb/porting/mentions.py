@@ -8,22 +8,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from metricdb.model import base_name
-from metricdb.porting.edits import Spans
+from metricdb.porting.edits import Span, Spans
+from metricdb.porting.sources import Role, Source
 from metricdb.translation.view import View
 
 _NAME = re.compile(
     r"""(?<![\w$/.{\\-])(?:(?P<pattern>regex:[^\s,"']++)|(?P<group>group:[\w.]++)"""
     r"""|(?P<selector>pmsampling:|breakdown:)?(?P<counter>[a-z][a-z0-9]*+__\w++(?:\.\w++)*+))"""
-    # After a shell's default, a pattern's word boundary, or the slash that opens a pattern of awk or sed.
-    r"""|(?:(?<=:-)|(?<=\\[b<])|(?<=['"~ ]/)|(?<=['" ]s/))(?P<default>[a-z][a-z0-9]*+__\w++(?:\.\w++)*+)"""
+    # After a shell's default, an escape, or the slash that opens a pattern of awk or sed.
+    r"""|(?:(?<=:-)|(?<=\\[bnt<])|(?<=['"~ ]/)|(?<=['" ]s/))(?P<default>[a-z][a-z0-9]*+__\w++(?:\.\w++)*+)"""
 )
 _METRICS_OPTION = re.compile(r"""(?<![\w-])--metrics["']?(?:=|,? +)(\S++)""")
 _OTHER_OPTION = re.compile(r"""(?:\s-k|--kernel-\w+|--section|--range-filter)["']?[ =,]+["']?[^\s]*$""")
 _FILE_ENDING = re.compile(r"\.(?:csv|dat|json|log|ncu|out|pdf|png|svg|tsv|txt)$")
-_COMMENT = re.compile(r"""^[^"'\n]*?(?<!\S)((?:#(?!define)|//).*)""", re.M)
-# What follows a name that the script completes, or that is a variable's.
+# What follows a name that the script completes.
 _GOES_ON = re.compile(r"\$[\w{(]|\{|%[sd]|[*?]|\.\*")
-_IS_ASSIGNED = re.compile(r" *\+?=(?!=)")
 _PAPI_STAT = re.compile(r"(?::\w+=\w+)*?:stat=(\w+)")
 
 
@@ -42,17 +41,13 @@ def _units(view: View) -> set[str]:
     return {name.partition("__")[0] for name in view.bundled.metric_types} | {"derived"}
 
 
-def comments_in(text: str) -> Spans:
-    return Spans(found.span(1) for found in _COMMENT.finditer(text))
-
-
-def counters_in(view: View, text: str) -> Iterator[Mention]:
-    """Comments, variables and file names are none. Outside a --metrics, a name must start with one of ncu's units."""
+def counters_in(view: View, source: Source) -> Iterator[Mention]:
+    """Comments, identifiers and file names are none. Outside a --metrics, a name must start with a unit of ncu's."""
+    text = source.text
     lists = Spans(found.span(1) for found in _METRICS_OPTION.finditer(text))
-    comments = comments_in(text)
     for found in _NAME.finditer(text):
         start, end, asked = *found.span(), found.start() in lists
-        if start in comments:
+        if start in source.comments:
             continue
         if found["pattern"]:
             if asked or ("__" in found[0] and not _OTHER_OPTION.search(text[max(0, start - 80) : start])):
@@ -61,8 +56,8 @@ def counters_in(view: View, text: str) -> Iterator[Mention]:
             if asked:
                 yield Mention(found[0], start, end, asked)
         elif (counter := found["counter"] or found["default"]) and not _FILE_ENDING.search(counter):
-            is_variable = "." not in counter and _IS_ASSIGNED.match(text, end)
-            if (asked or counter.partition("__")[0] in _units(view)) and not is_variable:
+            base = Span(end - len(counter), end - len(counter) + len(base_name(counter)))
+            if (asked or counter.partition("__")[0] in _units(view)) and source.role(base) is Role.TEXT:
                 is_whole = base_name(counter) in view.bundled.metric_types
                 partial = counter.endswith("_") or (not is_whole and bool(_GOES_ON.match(text, end)))
                 yield Mention(_with_papis_stat(found[0], text, end), start, end, asked, partial)

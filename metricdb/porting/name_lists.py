@@ -13,6 +13,7 @@ from metricdb.model import COUNTERS
 from metricdb.porting import mentions, notebooks
 from metricdb.porting.edits import Lines
 from metricdb.porting.options import BY_LETTER, BY_NAME
+from metricdb.porting.sources import Source
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import NCU, Reading, Row
 from metricdb.results.values.labels import Labels
@@ -27,7 +28,8 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
 _LONG_OPTION = re.compile(r"""(?<![\w-])--(metric|event)s["']?(?:=|,? +)(?:f(?=["']))?["']?([^\s"';|&)\]]+)""")
 _NVPROF = re.compile(r"nvprof(?:\.exe)?\b(?![./-])[)}]?", re.I)
 _TOKEN = re.compile(r"""[\s"',]*+(?:f(?=["']))?["']?([^\s"';|&)\]]++)""")
-_CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nvprof|grep) """)
+_CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nv-nsight-cu-cli|nvprof|grep) """)
+_NEXT_IN_A_LIST = re.compile(r"""["'] *,\s*\Z""")
 _QUOTED = re.compile(r""""([^"\n]{1,5000})"|'([^'\n]{1,5000})'""")
 _SUBSCRIPT = re.compile(r"""(?<=[\w)\]])\[ *["'][^"'\n]{1,200}["'] *\]""")
 _WORD = re.compile(r"(?<![\w./$-])(?<!\$[{(])(?:(\w+):)?([A-Za-z_][\w.]*+)(?! *\+?=(?!=)|[(/-])")
@@ -65,12 +67,12 @@ def _is_notebook(file: Input) -> bool:
 
 def _of_a_text(view: View, file: Input, for_check: bool) -> NameList:
     if not for_check:
-        return extract(view, file.text(MAX_BYTES))
+        return extract(view, file.text(MAX_BYTES), file.name)
     text = file.text(notebooks.MAX_BYTES if _is_notebook(file) else MAX_BYTES)
-    pieces, lines = notebooks.pieces(text, _is_notebook(file)), Lines(text)
-    found = extract(view, "\n".join(piece.text for piece in pieces), for_check)
-    for piece in pieces:
-        for mention in mentions.counters_in(view, piece.text):
+    pieces, lines = notebooks.pieces(text, file.name, _is_notebook(file)), Lines(text)
+    found = extract(view, "\n".join(source.text for source in pieces), file.name, for_check)
+    for source, piece in pieces.items():
+        for mention in mentions.counters_in(view, source):
             found.lines.setdefault(mention.name, []).append(lines.number(piece.place(mention.start)))
     others = {name.rpartition(":")[2]: name for name in found.names if name not in found.lines}
     for word in re.finditer(r"[\w.]+", text) if others else ():
@@ -110,7 +112,7 @@ def of_a_result(view: View, file: Input) -> NameList | None:
     return found if layouts or reading.totals.of else None
 
 
-def extract(view: View, text: str, for_check: bool = False) -> NameList:
+def extract(view: View, text: str, filename: str = "", for_check: bool = False) -> NameList:
     """Counters count where they are asked for or where there is nothing else: a table may pair them with names.
 
     `for_check`, it is the other way round.
@@ -125,7 +127,7 @@ def extract(view: View, text: str, for_check: bool = False) -> NameList:
     joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text))
     lines = [line for raw in joined.splitlines() if (line := _COMMENT.sub("", raw).strip()) and not line.isdigit()]
     found, arguments = NameList(), list(_option_arguments(lines))
-    counters = list(mentions.counters_in(view, joined))
+    counters = list(mentions.counters_in(view, Source(joined, filename)))
     whole = [mention.name for mention in counters if not mention.partial]
     if not arguments and not any(map(_CODE.search, lines)) and "cuda:::" not in text:
         _plain_list(view, lines, known, found)
@@ -149,13 +151,21 @@ def extract(view: View, text: str, for_check: bool = False) -> NameList:
 def _option_arguments(lines: list[str]) -> Iterator[str]:
     for line in lines:
         calls = list(_NVPROF.finditer(line))
-        lists = [(option[1], option[2]) for option in _LONG_OPTION.finditer(line)] if not calls else []
+        lists = [(option[1], _value(option, 2)) for option in _LONG_OPTION.finditer(line)] if not calls else []
         for call, end in zip(calls, [*(later.start() for later in calls[1:]), len(line)], strict=False):
             lists += _of_a_call(line, call.end(), end)
         if calls and not lists:  # the options may be joined to it from elsewhere on the line
-            lists = [(o[1], o[2]) for o in _LONG_OPTION.finditer(re.split(r"\s\./", line)[0])]
+            lists = [(o[1], _value(o, 2)) for o in _LONG_OPTION.finditer(re.split(r"\s\./", line)[0])]
         for kind, listed in lists:
             yield from (f"event:{name}" if kind == "event" else name for name in names.split(listed))
+
+
+def _value(found: re.Match[str], group: int) -> str:
+    """In a program's list of strings, an item without quotes is a variable. It is given a shell's dollar."""
+    value = found[group].lstrip(",")
+    start = found.end(group) - len(value)
+    is_a_variable = value and _NEXT_IN_A_LIST.search(found.string, max(0, start - 20), start)
+    return f"${value.partition(',')[0]}" if is_a_variable else value
 
 
 def _of_a_call(line: str, at: int, end: int) -> Iterator[tuple[str, str]]:
@@ -167,7 +177,7 @@ def _of_a_call(line: str, at: int, end: int) -> Iterator[tuple[str, str]]:
         if not option and not name.startswith(("-", "$", "{", "+", "%")):
             return
         if option and option.takes_value and not equals and (token := _TOKEN.match(line, at, end)):
-            at, value = token.end(), token[1]
+            at, value = token.end(), _value(token, 1)
         if option and option.name in ("--metrics", "--events"):
             yield option.name.strip("-s"), value
 

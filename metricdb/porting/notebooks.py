@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from metricdb.errors import MetricDBError
 from metricdb.porting.edits import Edit, Span
+from metricdb.porting.sources import Source
 
 MAX_BYTES = 100 * 2**20  # they hold pictures
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[\[\]{}]')
@@ -35,9 +36,11 @@ class Cell:
             yield Edit(*self.places[at], json.dumps(edit.text, ensure_ascii=False)[1:-1] if at == edit.start else "")
 
 
-def pieces(text: str, is_notebook: bool) -> list[Cell]:
-    """The code in a file."""
-    return code_cells(text) if is_notebook else [Cell(0, text)]
+def pieces(text: str, filename: str, is_notebook: bool) -> dict[Source, Cell]:
+    """The code in a file, and where it stands."""
+    if is_notebook:
+        return {Source(cell.text, is_cell=True): cell for cell in code_cells(text)}
+    return {Source(text, filename): Cell(0, text)}
 
 
 def code_cells(text: str) -> list[Cell]:

@@ -1,4 +1,4 @@
-"""Rewriting the nvprof calls in a script. Only the words of nvprof and its options change."""
+"""Rewriting the nvprof calls in a script, and ncu's old name. Only the profiler and its options change."""
 
 from __future__ import annotations
 
@@ -8,17 +8,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.model import base_name
 from metricdb.porting import edits, invocation, launchers, mentions, notebooks, verdicts
 from metricdb.porting.arguments import NCCL_WARNING, Ported, requested, to_ncu, to_nsys
-from metricdb.porting.calls import STAND_IN, Call, Finder
-from metricdb.porting.edits import Edit, Lines, Spans
+from metricdb.porting.calls import IN_A_CONTAINER, STAND_IN, Call, Finder
+from metricdb.porting.edits import Edit, Lines, Note, Spans
 from metricdb.porting.invocation import Invocation, NeedsStandInError, Word
-from metricdb.porting.languages import Language, language_of
-from metricdb.porting.options import BY_NAME
+from metricdb.porting.languages import PROFILER, Language, language_of
+from metricdb.porting.launchers import OLD_NCU
+from metricdb.porting.notebooks import Cell
+from metricdb.porting.old_ncu import OldNcu
+from metricdb.porting.sources import Source
+from metricdb.porting.variables import Variables
 from metricdb.translation import architectures
 from metricdb.translation.view import current
 
@@ -26,7 +29,6 @@ SHAPE_WARNING = (
     "ncu's output has other names, units and layout than nvprof's: read it with `metricdb convert`,"
     " or rewrite with --keep-output"
 )
-_OPTION_VARIABLE = re.compile(r"OPT|FLAG|ARG|METRIC|EVENT|PROF|[@*]", re.I)
 _IPYTHON_FIELD = re.compile(r"\{[^{}]+\}")
 
 
@@ -61,7 +63,7 @@ def rewrite(text: str, *, filename: str = "", arch: str | None = None, keep_outp
     arch: the GPU that it will run on. By default it is the local one; with none, only counters that all GPUs share do.
     keep_output: call `metricdb nvprof`, which prints nvprof's tables, instead of ncu and nsys.
     """
-    return _Rewriter(text, arch, keep_output).run(language_of(text, filename))
+    return _Rewriter(text, arch, keep_output, filename).run(language_of(text, filename))
 
 
 def rewrite_command(arguments: Sequence[str] | str, *, arch: str | None = None, keep_output: bool = False) -> Rewrite:
@@ -79,14 +81,6 @@ def rewrite_command(arguments: Sequence[str] | str, *, arch: str | None = None, 
     return result
 
 
-class Note(NamedTuple):
-    """A remark that knows its place in the text, and not yet its line."""
-
-    at: int
-    text: str
-    unresolved: bool = False
-
-
 def assemble(text: str, changes: Iterable[Edit], notes: Iterable[Note], reshaped: bool = False) -> Rewrite:
     """Make the changes, and say each note once for its line. Notes on one place keep their order."""
     changed, lines = edits.apply(text, changes), Lines(text)
@@ -96,7 +90,8 @@ def assemble(text: str, changes: Iterable[Edit], notes: Iterable[Note], reshaped
 
 
 class _Rewriter:
-    def __init__(self, text: str, arch: str | None, keep_output: bool) -> None:
+    def __init__(self, text: str, arch: str | None, keep_output: bool, filename: str = "") -> None:
+        self.filename = filename
         self.text, self.keep_output, self.view = text, keep_output, current()
         arch = arch or (None if keep_output else architectures.local_arch(self.view))
         self.arch = arch
@@ -107,7 +102,7 @@ class _Rewriter:
     def run(self, language: Language) -> Rewrite:
         if "\n" not in self.text and "\r" in self.text.rstrip() and language is not Language.NOTEBOOK:
             raise MetricDBError("its lines end in carriage returns alone, which no shell reads; convert it first")
-        found = list(self._notebook() if language is Language.NOTEBOOK else self._script(self.text, language))
+        found = list(self._cells(language))
         found += self._absent_counters(language, Spans(each[:2] for each in found if isinstance(each, Edit)))
         changes = [each for each in found if isinstance(each, Edit)]
         notes = [each for each in found if isinstance(each, Note)]
@@ -119,8 +114,8 @@ class _Rewriter:
             return
         catalog, known = verdicts.catalog_for(self.view, self.chips[0]), self.view.bundled.metric_types
         absent: dict[str, int] = {}
-        for cell in notebooks.pieces(self.text, language is Language.NOTEBOOK):
-            for mention in mentions.counters_in(self.view, cell.text):
+        for source, cell in notebooks.pieces(self.text, self.filename, language is Language.NOTEBOOK).items():
+            for mention in mentions.counters_in(self.view, source):
                 base, at = base_name(mention.name.rpartition(":")[2]), cell.place(mention.start)
                 if base in known and catalog.has_base(base) is False and at not in edited:
                     absent.setdefault(base, at)
@@ -128,48 +123,57 @@ class _Rewriter:
             advice = f"`metricdb check --from FILE --arch {self.chips[0].name} --diff` shows what replaces them"
             yield Note(min(absent.values()), f"{self.chips[0].name} lacks {', '.join(absent)}; {advice}")
 
-    def _notebook(self) -> Iterator[Edit | Note]:
-        for cell in notebooks.code_cells(self.text):
-            try:
-                found = list(self._script(cell.text, Language.CELL))
-            except MetricDBError as error:
-                found = [Note(0, f"left as it is: {error}", unresolved=True)]
-            for each in found:
-                if isinstance(each, Edit):
-                    yield from cell.in_file(each)
-                else:
-                    yield each._replace(at=cell.place(each.at), text=f"cell {cell.number}: {each.text}")
-
-    def _script(self, text: str, language: Language) -> Iterator[Edit | Note]:
-        if "nvprof" not in text.lower():
+    def _cells(self, language: Language) -> Iterator[Edit | Note]:
+        """The changes to each cell of a notebook, or to the one that any other file is."""
+        if not PROFILER.search(self.text) and language is not Language.NOTEBOOK:
             return
-        finder = Finder(text, language, self.view.bundled.programs)
-        yield from (Note(doubt.at, doubt.text, unresolved=True) for doubt in finder.doubts)
+        is_notebook, known = language is Language.NOTEBOOK, self.view.bundled.programs
+        old_ncu: dict[OldNcu, Cell] = {}
+        for cell in notebooks.code_cells(self.text) if is_notebook else [Cell(0, self.text)]:
+            if not PROFILER.search(cell.text):
+                continue
+            try:
+                finder = Finder(cell.text, Language.CELL if is_notebook else language, known)
+            except MetricDBError as error:
+                if not is_notebook:
+                    raise
+                yield from _in_file(cell, [Note(0, f"left as it is: {error}", unresolved=True)])
+                continue
+            yield from _in_file(cell, self._nvprof(finder))
+            if OLD_NCU in cell.text:
+                old_ncu[OldNcu(Source(cell.text, self.filename, is_notebook), finder, known)] = cell
+        yield from _old_ncu(old_ncu)
+
+    def _nvprof(self, finder: Finder) -> Iterator[Edit | Note]:
+        yield from finder.doubts
+        variables = Variables(finder.text, finder.language is Language.MAKE)
         for call in finder.calls:
-            if language is Language.CELL:
+            if finder.language is Language.CELL:
                 call = call._replace(words=[_as_ipython_sees(word) for word in call.words])
             try:
-                yield from list(self._call(text, language, call))
+                yield from list(self._call(finder, variables, call))
             except MetricDBError as error:
                 yield Note(call.head.start, f"left as it is: {error}", unresolved=True)
 
-    def _call(self, text: str, language: Language, call: Call) -> Iterator[Edit | Note]:
-        head, parsed = call.head, invocation.parse(call.words)
+    def _call(self, finder: Finder, variables: Variables, call: Call) -> Iterator[Edit | Note]:
+        text, language, head, parsed = finder.text, finder.language, call.head, invocation.parse(call.words)
         if call.under_nsys and not parsed.reads_counters:
             return  # it works as it is
+        if call.place.container:
+            raise MetricDBError(f"{IN_A_CONTAINER.format(call.place.container)}; check that it has ncu or metricdb")
         if parsed.reads_counters and (call.several_ranks or self._starts_ranks(call, parsed)):
             yield Note(head.start, NCCL_WARNING)
         try:
-            ported = None if self.keep_output else self._port(call, parsed)
+            ported = None if self.keep_output else self._port(call, parsed, variables)
         except NeedsStandInError as reason:
             yield Note(head.start, f"{reason}, so this now calls `{STAND_IN}`")
             ported = None
         if ported is None:
-            yield Edit(head.start, head.end, STAND_IN)
+            yield from finder.new_head(call, STAND_IN)
             return
         self.reshaped = True
         yield from (Note(head.start, remark) for remark in ported.remarks)
-        yield Edit(head.start, head.end, " ".join(ported.head))
+        yield from finder.new_head(call, " ".join(ported.head))
         done = head.end
         for first, group in groupby(zip(parsed.uses, ported.replacements, strict=True), key=lambda pair: pair[0].first):
             uses, replacements = zip(*group, strict=True)
@@ -183,11 +187,11 @@ class _Rewriter:
         programs = launchers.follow(call.words, parsed.program, self.view.bundled.programs).programs
         return bool(parsed.all("--profile-child-processes")) and any(program.several_ranks for program in programs)
 
-    def _port(self, call: Call, parsed: Invocation) -> Ported:
+    def _port(self, call: Call, parsed: Invocation, variables: Variables) -> Ported:
         if parsed.all("--import-profile", "--query-metrics", "--query-events"):
             raise NeedsStandInError("ncu can neither read nvprof's files nor list its names")
         rest = call.words[parsed.program :]
-        if rest and rest[0].dynamic and _may_be_options(parsed, rest):
+        if rest and rest[0].dynamic and not variables.is_a_program(rest[0], is_last=len(rest) == 1):
             raise NeedsStandInError(f"{rest[0].text} may hold more of nvprof's options")
         if asked := parsed.all("--help", "--version"):
             return Ported(("ncu",), [list(use.option.ncu or ()) if use in asked else [] for use in parsed.uses])
@@ -197,8 +201,11 @@ class _Rewriter:
             if call.output_is_kept or parsed.all("--log-file", "--export-profile", "--quiet", "--csv"):
                 raise NeedsStandInError("the script keeps or reads this output, and nsys prints other tables elsewhere")
             return to_nsys(parsed)
-        if (report := parsed.value("--export-profile")) and self._is_used_again(report):
-            raise NeedsStandInError(f"the script uses {report} again, and ncu would add .ncu-rep to its name")
+        for report in filter(None, (use.value for use in parsed.all("--export-profile"))):
+            if report.dynamic or "{}" in report.text:  # xargs fills the braces in
+                raise NeedsStandInError(f"{report.text} is unknown until it runs, and ncu would add .ncu-rep to it")
+            if self._is_used_again(report.text):
+                raise NeedsStandInError(f"the script uses {report.text} again, and ncu would add .ncu-rep to its name")
         ported = to_ncu(self.view, parsed, self.chips, requested(self.view, parsed))
         if not parsed.all("--log-file", "--quiet"):
             ported.head += ("--log-file", "stderr")  # where nvprof printed
@@ -207,11 +214,29 @@ class _Rewriter:
     def _is_used_again(self, report: str) -> bool:
         """Whether something other than an -o names the file, or all files with its ending."""
         name = re.split(r"[/}]|%\w|\$\w*", report)[-1]
-        return bool(name) and not self.file_names().isdisjoint({name, f"*.{name.rpartition('.')[2]}"})
+        ending = name.rpartition(".")[2]
+        return bool(name) and not self.file_names().isdisjoint({name, f"*.{ending}", f"%.{ending}", f".{ending}"})
 
     def _file_names(self) -> set[str]:
         elsewhere = re.sub(r"(?<!\S)(?:-f?of?|--export-profile)[ =]\S+", "", self.text)
-        return {re.split(r"[/}]|\$\w*", word)[-1] for word in re.findall(r"""[^\s"'\\;|&<>()=]+""", elsewhere)}
+        return {re.split(r"[/}]|\$\w*", word)[-1] for word in re.findall(r"""[^\s"'\\;|&<>()=:,`]+""", elsewhere)}
+
+
+def _in_file(cell: Cell, found: Iterable[Edit | Note]) -> Iterator[Edit | Note]:
+    for each in found:
+        if isinstance(each, Edit):
+            yield from cell.in_file(each)
+        else:
+            text = f"cell {cell.number}: {each.text}" if cell.number else each.text
+            yield each._replace(at=cell.place(each.at), text=text)
+
+
+def _old_ncu(cells: dict[OldNcu, Cell]) -> Iterator[Edit | Note]:
+    """All of the changes, or only the reasons for making none."""
+    found = [each for old, cell in cells.items() for each in _in_file(cell, old.changes())]
+    if found:
+        found += [each for old, cell in cells.items() for each in _in_file(cell, old.obstacles())]
+    yield from [each for each in found if isinstance(each, Note) and each.unresolved] or found
 
 
 def _as_ipython_sees(word: Word) -> Word:
@@ -240,16 +265,3 @@ def _in_place(text: str, done: int, old: Sequence[Word], new: Sequence[str]) -> 
                 start -= len(gap) - len(gap.rstrip(" \t"))
         done = end
         yield Edit(start, end, replacement)
-
-
-def _may_be_options(parsed: Invocation, rest: Sequence[Word]) -> bool:
-    """A variable where the program should be may be the program, or more options."""
-    if "/" in rest[0].text:
-        return False
-    following = rest[1].text if len(rest) > 1 else ""
-    return (
-        not parsed.reads_counters
-        or bool(_OPTION_VARIABLE.search(rest[0].text))
-        or following.startswith("./")
-        or following in BY_NAME
-    )

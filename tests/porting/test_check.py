@@ -82,6 +82,39 @@ def test_what_is_doubtful_stays_and_is_reported(text):
     assert done.text.splitlines()[1] == text and [(r.line, r.unresolved) for r in done.remarks] == [(2, True)]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.sh", "ncu --metrics X.sum ./app\n# X.sum and bytes_read\necho 'done' # X, dram__bytes_$op\n"),
+        ("a.py", 'm = "X.sum"\n# X.sum and bytes_read\nprint("done")  # X, dram__bytes_{op}\n'),
+        ("Makefile", "M = X.sum\n# X.sum and bytes_read\n"),
+        ("a.cu", 'puts("X.sum");\n// X.sum and bytes_read\n/* X,\n   dram__bytes_%s */\n'),
+    ],
+)
+def test_an_old_name_in_a_comment_stays_and_is_not_reported(run, write, name, text):
+    path = write(text.replace("X", OLD), name)
+    done = run("check", "--from", path, "-a", "gb202", "--write")
+    assert (done.status, done.err) == (0, f"rewrote {path}\n")
+    assert path.read_text() == text.replace("X", NEW, 1).replace("X", OLD)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'argv += ["--metrics", wanted]',
+        'run(["ncu", "--metrics", args.metrics, app])',
+        'run(["ncu", "--metrics", ",".join(names)])',
+        'run(["nvprof", "-m", ipc, "./a"])',
+        'parser.add_argument("--metrics", default=None)',
+        'run("ncu --metrics " + wanted)',
+        "for sm__name in names: print(sm__name, row.sm__other)",
+    ],
+)
+def test_a_variable_is_no_name(write, line):
+    path = write(f'wanted = "gpu__time_duration.sum"\n{line}\n', "a.py")
+    assert [finding.name for finding in metricdb.check(arch="86", files=path)] == ["gpu__time_duration.sum"]
+
+
 def test_a_variable_keeps_its_name():
     code = f'import x\n{OLD} = table["{OLD}"]\nprint({OLD})\n'
     done = metricdb.rename_counters(code, arch="gb202")

@@ -1,0 +1,212 @@
+"""A counter is renamed in every place of a file, or in none."""
+
+import json
+
+import pytest
+from conftest import FIXTURES
+
+import metricdb
+
+OLD, NEW = "dram__bytes_read", "dram__bytes_op_read"
+CASES = FIXTURES / "cases/scripts"
+FIRST_LINES = {
+    "a.sh": "ncu --metrics @.sum ./app > out",
+    "a.py": 'wanted = "@.sum"',
+    "Makefile": "WANTED = @.sum",
+    "a.cu": 'const char *wanted = "@.sum";',
+}
+
+
+def renamed(name, rest):
+    """`@` stands for the counter."""
+    text = f"{FIRST_LINES[name]}\n{rest}\n".replace("@", OLD)
+    return metricdb.rename_counters(text, filename=name, arch="gb202")
+
+
+def each(by_file):
+    return pytest.mark.parametrize(("name", "rest"), [(name, one) for name, many in by_file.items() for one in many])
+
+
+BUILT = {
+    "a.sh": [
+        "ncu --metrics ${U}__bytes_read.sum a",
+        'ncu --metrics "$1"__bytes_"$2".sum a',
+        "ncu --metrics dram__$1.sum a",
+        "ncu --metrics ${1}__${2}.sum a",
+        "printf '%s,' dram__bytes_{read,write}.sum",
+        "printf '%s,' dram__bytes{_read,_write}.sum",
+        "printf '%s,' {dram,lts}__bytes_read.sum",
+        "printf '%s__bytes_read.sum' $u",
+        "P=dram__bytes; grep ${P}_read out",
+        "P=dram__; S=bytes; grep $P${S}_read out",
+        "P=dram__bytes_; grep $P$1 out",
+        "grep dram__bytes_$(cat op) out",
+        "grep dram__bytes_'read'.sum out",
+        "grep dram__bytes_\\\nread out",
+        "echo ${name#dram__bytes_}",
+        "grep -E 'dram__bytes_(read|write)' out",
+        "grep -i DRAM__BYTES_READ out",
+        "grep __bytes_read out",
+    ],
+    "a.py": [
+        'row[f"dram__bytes_{op}.sum"]',
+        'row[f"{unit}__bytes_read.sum"]',
+        'row[f"{unit}__{what}.sum"]',
+        'row["dram__bytes_" + op + ".sum"]',
+        'row["dram__" + what]',
+        'row[unit + "__bytes_read.sum"]',
+        'row["dram__bytes" + "_read.sum"]',
+        'row["dram__by" "tes_read.sum"]',
+        'row["dram__bytes_%s.sum" % op]',
+        'row["%(unit)s__bytes_read.sum" % parts]',
+        'row["dram__{}_read.sum".format(what)]',
+        'row["__".join(["dram", "bytes_read.sum"])]',
+        'row["_".join(["dram__bytes", "read"])]',
+        're.match(r"dram__bytes_(\\w+)", name)',
+        "dict(@=1)",
+        "row.@",
+        "def f(@, **rest): pass",
+        "class Row:\n    @: float",
+        'print(f"{row.@}")',
+    ],
+    "Makefile": ["M = $(addprefix dram__bytes_,read write)", "M = $(U)__bytes_read.sum", "M = dram__$(W).sum"],
+    "a.cu": ['snprintf(s, 99, "dram__bytes_%s.sum", op);', '#define M(op) "dram__bytes_" #op ".sum"', "m->@ = 1;"],
+}
+LOOKED_FOR = {
+    "a.sh": [
+        "grep bytes_read out",
+        "grep -i Bytes_Read out",
+        "grep -v _op_ out",
+        "grep 'dram..bytes.read' out",
+        "grep -E 'bytes_(read|write)' out",
+        "grep 'bytes_\\(read\\|write\\)' out",
+        "awk '/bytes_[rw]/ {print $3}' out",
+        "case $name in *bytes?read*) echo;; esac",
+        "tr . _ < out | grep @_sum",
+        "jq .@ out",
+        '. ./values; echo "$@"',
+        '@=1; eval "echo \\$$name"',
+        "python3 -c \"print(dict(@=1)['@'])\"",
+        "if [ $G = a100 ]; then M=@.sum; else M=dram__bytes_op_read.sum; fi",
+    ],
+    "a.py": [
+        '"bytes_read" in name',
+        'name.upper() == "DRAM__BYTES_READ.SUM"',
+        're.search(r"bytes_(read|write)\\.sum\\s+(\\w+)\\s+(\\d+)", text)',
+        're.match(r"dram__[a-z]+_read", name)',
+        'fnmatch(name, "*s_r*")',
+        '"{@}".format(**row)',
+        "row.@_sum",
+        'row[name.split("__")[1]].bytes_read',
+        'name.replace("__", "_") == "dram_bytes_read.sum"',
+        "@ = 1; locals()[name]",
+        'NAMES = {80: "@.sum", 120: "dram__bytes_op_read.sum"}',
+    ],
+}
+HARMLESS = {
+    "a.sh": [
+        "grep dram__ out; grep -c '^dram__bytes_' out; grep 'dram.*read' out; grep _read.sum out",
+        "bytes_read=$(grep @.sum out); echo $bytes_read ${bytes_read} $((bytes_read + 1))",
+        "DRAM__BYTES_READ=@.sum; grep $DRAM__BYTES_READ out; echo BYTES_READ",
+        "while read bytes_read _; do echo $bytes_read; done < out",
+        'M="${M}@.sum,"; grep "@.$rollup" out; grep @$suffix out',
+        "ncu --metrics smsp__sass_thread_inst_executed_op_${op}_pred_on.sum,${u}__cycles_active.avg a",
+        "printf '%s,' dram__{throughput,cycles_active}.avg; cp out ${app}__${size}.csv",
+        "grep -E '@|lts__t_bytes' out; grep -E '^@\\.sum$' out",
+        "case $name in dram__*) echo;; @.*) echo;; esac",
+        "jq '.a // .[\"@.sum\"]' out",
+        "ncu --metrics dram__bytes.sum a | grep dram__bytes | while read _ value; do :; done",
+        "P=lts__t_sectors_op; ncu --metrics ${P}_read.sum a",
+        "echo " + "a\\ " * 99,
+        "printf 'a\\n@.sum\\t%s'",
+        '#SBATCH --wrap="ncu --metrics @.sum a"',
+    ],
+    "a.py": [
+        'print(64 // row["@.sum"], "#", row["@.sum"])',
+        'text = """\n# @.sum\n"""',
+        'print(f"{row[\'@.sum\']} {bytes_read}", f"@.{rollup}")',
+        'self.bytes_read = Stats(bytes_read=row["@.sum"])',
+        'class Metric(Enum):\n    DRAM__BYTES_READ = "@.sum"',
+        'def f():\n    """Adds bytes_read up, as for dram__bytes_{op}."""',
+        'name.startswith(("dram__", "sm__")) or name.split("__")[0] in ["dram__", "lts__"]',
+        'if __name__ == "__main__": open(f"{app}__{size}.csv")',
+        're.match(r"(dram__\\w+)\\.sum", name) or "dram__bytes_" in name',
+        'labels = {"dram_bytes_read": "@.sum", "dram": "bytes", "type": "read"}',
+        'path.endswith("_op") or re.match(".*op.*", path)',
+        'print "python 2", row["@.sum"]',
+    ],
+    "Makefile": ["bytes_read := 1\nall:\n\tgrep @.sum out $(bytes_read)"],
+    "a.cu": ['double bytes_read = get("@.sum"); stats.bytes_read++;', 'puts("a // b @.sum"); ADD(@.sum);'],
+}
+
+
+@each(BUILT)
+def test_a_built_name_or_an_identifier_keeps_every_use_and_is_reported(name, rest):
+    done = renamed(name, rest)
+    assert not done.changed and not done.complete
+    assert "left as it is on line" in done.remarks[0].text and done.remarks[0].line > 1
+
+
+@each(BUILT)
+def test_it_is_reported_where_the_name_is_never_spelled_out(name, rest):
+    done = metricdb.rename_counters(rest.replace("@", OLD), filename=name, arch="gb202")
+    assert not done.changed and not done.complete
+
+
+@each(LOOKED_FOR)
+def test_a_search_that_would_miss_the_new_name_keeps_every_use(name, rest):
+    done = renamed(name, rest)
+    assert not done.changed and [(remark.line, remark.unresolved) for remark in done.remarks] == [(2, True)]
+
+
+@each(HARMLESS)
+def test_what_only_looks_like_a_hidden_use_stops_nothing(name, rest):
+    done = renamed(name, rest)
+    assert (done.text, done.remarks) == (f"{FIRST_LINES[name]}\n{rest}\n".replace("@", NEW), [])
+
+
+def test_a_variable_and_a_search_with_one_name_are_told_apart():
+    done = renamed("a.sh", "@=$(grep @ out); echo $@")
+    assert done.complete and done.text.endswith(f"{OLD}=$(grep {NEW} out); echo ${OLD}\n")
+
+
+def test_other_names_are_renamed_all_the_same():
+    done = renamed("a.sh", "ncu --metrics dram__bytes_write.sum a | grep bytes_read")
+    assert not done.complete and OLD in done.text and "dram__bytes_op_write.sum" in done.text
+
+
+@pytest.mark.parametrize(
+    ("old", "search"),
+    [
+        ("sm__inst_executed_pipe_fp16.sum", "grep sm__inst_executed_pipe_fma out"),
+        ("sm__inst_executed_pipe_tensor_op_hmma.sum", "grep op_hmma out"),
+        ("sm__inst_executed_pipe_fp16.sum", "grep 'pipe.fp' out"),
+    ],
+)
+def test_other_kinds_of_rename(old, search):
+    line = f"ncu --metrics {old} a > out\n"
+    assert metricdb.rename_counters(line, arch="gb202").changed
+    assert not metricdb.rename_counters(line + search, arch="gb202").changed
+
+
+@pytest.mark.parametrize(("use", "is_renamed"), [("9 // row['@.sum']", True), ("table.@", False)])
+def test_a_notebook_is_one_file(use, is_renamed):
+    sources = ["out = !ncu --metrics @.sum ./app # it is", f"%matplotlib inline\nif out:\n    !ls\n    {use}"]
+    text = json.dumps({"cells": [{"cell_type": "code", "source": [source]} for source in sources], "nbformat": 4})
+    done = metricdb.rename_counters(text.replace("@", OLD), arch="gb202")
+    assert (done.text, done.complete) == (text.replace("@", NEW if is_renamed else OLD), is_renamed)
+
+
+@pytest.mark.parametrize("name", ["kwarg.py", "prefix.sh", "middle.sh", "case.sh", "branch.sh"])
+def test_the_cases_are_left_and_reported(run, write, name):
+    text = (CASES / f"rename_{name}").read_text()
+    path = write(text, name)
+    done = run("check", "--from", path, "--write", "--arch", "gb202")
+    assert (done.status, path.read_text()) == (1, text) and NEW in done.err
+
+
+def test_the_cases_that_are_sound(run):
+    text = (CASES / "rename_floordiv.py").read_text()
+    done = metricdb.rename_counters(text, filename="a.py", arch="gb202")
+    assert (done.text, done.complete) == (text.replace(OLD, NEW), True)
+    assert run("check", "--from", CASES / "variable.py", "--arch", "gb202").status == 0
