@@ -150,7 +150,7 @@ class Finder:
         elif _VARIABLE.fullmatch(first.text):
             text = f"{first.text} is a variable, so this call is left as it is; set it to `{STAND_IN}`"
             self.doubts.append(Note(first.start, text, unresolved=True))
-        elif name in self.known.watchers or (name.endswith("grep") and self._lists_processes):
+        elif name in self.known.watchers or (name.endswith(("grep", "awk", "sed")) and self._lists_processes):
             self._watcher(name, arguments)
         elif name in self.known.bystanders or (name in self.known.printers and not command.is_captured()):
             for word in arguments:

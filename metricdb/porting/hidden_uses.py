@@ -20,9 +20,9 @@ _WORD = re.compile(rf"{_START}\w+")
 _WORD_WITH_A_UNIT = re.compile(rf"{_START}(?=\w*?__)\w++")
 _DOTTED_WORD = re.compile(rf"{_START}(?P<word>\w++)(?:\\?\.\w++)*+")
 # What a shell, make, an f-string, `%` or `format` fills in. Braces with commas are a shell's choices.
-_HOLE = (
-    r"""["']?(?:\$++(?:\{[^{}\n]*+\}|\([^()\n]*+\)|\w++|[@*<])|\#?\{[^{}\n]*+\}|%(?:\(\w+\))?[sd]|`[^`\n]*+`)["']?"""
-)
+_EXPANSION = r"\$++(?:\{[^{}\n]*+\}|\([^()\n]*+\)|\w++|[@*<])|`[^`\n]*+`"
+_FORMAT_FIELD = r"\#?\{[^{}\n]*+\}|%(?:\(\w+\))?[sd]|%(?=\.)"
+_HOLE = rf"""["']?(?:{_EXPANSION}|{_FORMAT_FIELD})["']?"""
 _PART = re.compile(rf"\{{(?P<choices>\w*+(?:,\w*+)++)\}}|(?P<hole>(?:{_HOLE})++)|\w++")
 _JOINT = re.compile(rf"""{_HOLE}|["']\s*+\+""")
 _MOST_PARTS = 8
@@ -36,6 +36,7 @@ _IGNORES_CASE = re.compile(
 _SPLITS_AT_THE_UNIT = re.compile(r"""["'/]__["'/]|-F ?__""")
 # A pattern ends where its language's words do, or where it goes on to the blanks and numbers after a name.
 _PATTERN = re.compile(r"""(?:(?!\\[stdn]|\[\[:|\[0-9|regex:)(?:\\.|[^\s"'`/,;=<>\\]))++|\\.|regex:""")
+_CAPTURES_THE_REST = re.compile(r"[a-z]_\\?\(")  # as in `bytes_(\w+)`, which finds `read` or `op_read`
 _PATTERN_SIGN = re.compile(r"[.*?\[(^]")
 _SHORTEST_PART = 4  # letters, as in `_op_`, of what is not plainly searched for
 
@@ -187,6 +188,8 @@ class HiddenUses:
             if is_a_search or is_like_a_name:
                 for search in self._searches(source, found):
                     bases = self.names.told_apart_by(search, only_lost=not (is_a_search and is_like_a_name))
+                    if is_like_a_name and _CAPTURES_THE_REST.search(found[0]):
+                        bases += tuple(old for old in self.names.renamed if search(f"{old}.sum"))
                     yield Doubt(found.start(), f"{found[0]} may be a pattern for names", bases)
 
     def _is_like_a_name(self, word: str) -> bool:
@@ -238,7 +241,8 @@ def _shape(source: Source, word: re.Match[str], is_whole: bool) -> _Shape | None
     pattern = first + "".join(map(_as_a_pattern, parts))
     opening = ".*" if first.startswith("_") or (follows_a_hole and not is_whole) else ""
     closing = ".*" if pattern.endswith("_") else ""
-    return _Shape(f"{'…' * bool(opening)}{text[start:end]}", opening + pattern + closing)
+    written = text[start:end].rstrip("\"'")
+    return _Shape(f"…{written}" if opening else written, opening + pattern + closing)
 
 
 def _as_a_pattern(part: re.Match[str]) -> str:

@@ -13,6 +13,7 @@ from metricdb.porting.invocation import Word
 ASSIGNMENT = re.compile(r"\w+(?:\[[^\]]*\])?\+?=")
 OLD_NCU = "nv-nsight-cu-cli"
 _KEEPS_THE_PATH = re.compile(r"PATH=.*\$+[{(]?PATH\b")
+_EMPTIES_THE_ENVIRONMENT = {"-", "-i", "--ignore-environment"}
 _LONGEST_NAME = 3  # words, as in `docker container run`
 
 
@@ -78,10 +79,10 @@ def follow(words: Sequence[Word], start: int, known: Programs) -> Chain:
 def _place(outer: Place, name: str, launcher: Launcher, settings: Sequence[str]) -> Place:
     if launcher.container or any(text.partition("=")[0] in launcher.container_options for text in settings):
         return outer._replace(container=name)
-    if launcher.own_path:
-        return outer._replace(loses_path_to=name)
     if name == "env" and any(map(_KEEPS_THE_PATH.match, settings)):
         return outer._replace(loses_path_to=None)
+    if launcher.own_path or (name == "env" and not _EMPTIES_THE_ENVIRONMENT.isdisjoint(settings)):
+        return outer._replace(loses_path_to=name)
     return outer
 
 

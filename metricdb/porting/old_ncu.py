@@ -33,6 +33,7 @@ _FLAGS = re.compile(
 _MENTION = re.compile(rf"(?:(?<![\w.-])|(?<=[:\w]-)(?<!\w\w-)|(?<=\\[nt])){OLD_NCU}(?=\.exe\b|\.bat\b|(?![\w./-]))")
 _OLD_OPTION = re.compile(rf"(?<![\w-])(?:{'|'.join(RENAMED_OPTIONS)})(?![\w-])")
 _DEFINITION = re.compile(rf"(?:\balias +|\bfunction +)(?:ncu|{OLD_NCU})(?![\w-])|(?<![\w.-])(?:ncu|{OLD_NCU}) *\(\s*\)")
+_OLD_REPORT = re.compile(r"\.nsight-cuprof-report")
 _FOLDER = re.compile(r"""(?:\$\([^()\n]*\)|\$\{[^{}\n]*\}|[^\s"'=(`{])*[/\\]\Z""")
 _FOLDER_WITHOUT_NCU = re.compile(r"2019\.\d|cuda[-/]v?10\b|compute-1\.0", re.I)  # ncu came with CUDA 11
 _IS_COMPARED = re.compile(r"""(?:[=!]=|\[ [^\]\n]* =)\s*["']?\Z""")
@@ -58,6 +59,7 @@ class OldNcu:
     def __init__(self, source: Source, finder: Finder, known: Programs) -> None:
         self.source, self.text, self.finder, self.known = source, source.text, finder, known
         self.not_run = known.watchers | _MOVES_FILES
+        self.launchers = {name[0] for name in known.launchers}
         self.containers = {name[0] for name, launcher in known.launchers.items() if launcher.container}
 
     def changes(self) -> Iterator[Edit | Note]:
@@ -77,9 +79,15 @@ class OldNcu:
 
     def obstacles(self) -> Iterator[Note]:
         """What would go wrong here if the name changed anywhere in the file."""
-        for found in _DEFINITION.finditer(self.text):
-            if found.start() not in self.source.comments:
-                yield _left(found.start(), "the script defines a command of its own under one of the two names")
+        watcher = re.compile(rf"\b(?:{'|'.join(sorted(self.known.watchers))}) [^;&\n]{{0,200}}v-nsight")
+        reasons = {
+            _DEFINITION: "the script defines a command of its own under one of the two names",
+            _OLD_REPORT: "the script expects a .nsight-cuprof-report, and ncu writes a .ncu-rep",
+            watcher: "the script looks for a process of that name",
+        }
+        for pattern, reason in reasons.items():
+            places = (found.start() for found in pattern.finditer(self.text))
+            yield from (_left(at, reason) for at in places if at not in self.source.comments)
         # An old option outside a certain call may reach one through a variable or a string.
         calls = Spans((call.head.start, call.words[-1].end) for call in self.finder.old_ncu_calls if call.words)
         for found in _OLD_OPTION.finditer(self.text):
@@ -100,7 +108,7 @@ class OldNcu:
             return "it may run in a container or on another machine, whose programs are unknown"
         is_a_choice = _IS_COMPARED.search(line) or at in self.finder.case_patterns
         is_run = _HOLDS_A_PROGRAM.search(line) or _HAS_ARGUMENTS.match(self.text, at + len(OLD_NCU))
-        if is_a_choice or words & self.not_run or not is_run:
+        if is_a_choice or words & self.not_run or not (is_run or words & self.launchers):
             return "it is not certain that this names a program to run"
         return None
 

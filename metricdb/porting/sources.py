@@ -9,6 +9,7 @@ from functools import cached_property
 from metricdb.porting import languages, python
 from metricdb.porting.edits import Span, Spans
 
+_SETTINGS = (".cfg", ".conf", ".ini", ".toml")  # whose keys some program looks up
 _AROUND = 120  # characters that tell what a word is used for
 # A scheduler's --wrap holds a command, and two slashes divide in most languages that have no C comments.
 _COMMENT = re.compile(
@@ -53,6 +54,7 @@ class Source:
 
     def __init__(self, text: str, filename: str = "", is_cell: bool = False) -> None:
         self.text = text
+        self._is_settings = filename.lower().endswith(_SETTINGS)
         self._python = python.parts_of(text, is_cell) if languages.is_python(text, filename, is_cell) else None
         self._literals: Spans | None = None  # of a language like C
         self.docstrings = Spans(self._python.docstrings if self._python else ())
@@ -131,4 +133,5 @@ class Source:
 
     @cached_property
     def _finds_variables_by_name(self) -> bool:
-        return any(found.start() not in self.comments for found in _FINDS_VARIABLES_BY_NAME.finditer(self.text))
+        lookups = _FINDS_VARIABLES_BY_NAME.finditer(self.text)
+        return self._is_settings or any(found.start() not in self.comments for found in lookups)

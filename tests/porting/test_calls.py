@@ -91,6 +91,7 @@ def test_what_is_certainly_no_call_stays_without_a_word(line):
         "kill $(pidof nvprof)",
         "ps aux | grep '[n]vprof' | xargs kill",
         "ps -C nvprof",
+        "ps -ef | awk '/nvprof/ {print $2}'",
     ],
 )
 def test_what_is_doubtful_stays_and_is_reported(line):

@@ -12,6 +12,7 @@ CASES = FIXTURES / "cases/scripts"
 FIRST_LINES = {
     "a.sh": "ncu --metrics @.sum ./app > out",
     "a.py": 'wanted = "@.sum"',
+    "a.toml": 'wanted = "@.sum"',
     "Makefile": "WANTED = @.sum",
     "a.cu": 'const char *wanted = "@.sum";',
 }
@@ -69,10 +70,16 @@ BUILT = {
         "class Row:\n    @: float",
         'print(f"{row.@}")',
     ],
-    "Makefile": ["M = $(addprefix dram__bytes_,read write)", "M = $(U)__bytes_read.sum", "M = dram__$(W).sum"],
+    "Makefile": [
+        "M = $(addprefix dram__bytes_,read write)",
+        "M = $(U)__bytes_read.sum",
+        "M = dram__$(W).sum",
+        "M = $(W:%=dram__%.sum)",
+    ],
     "a.cu": ['snprintf(s, 99, "dram__bytes_%s.sum", op);', '#define M(op) "dram__bytes_" #op ".sum"', "m->@ = 1;"],
 }
 LOOKED_FOR = {
+    "a.toml": ["@ = 1"],
     "a.sh": [
         "grep bytes_read out",
         "grep -i Bytes_Read out",
@@ -94,6 +101,7 @@ LOOKED_FOR = {
         'name.upper() == "DRAM__BYTES_READ.SUM"',
         're.search(r"bytes_(read|write)\\.sum\\s+(\\w+)\\s+(\\d+)", text)',
         're.match(r"dram__[a-z]+_read", name)',
+        're.search(r"bytes_(\\w+)\\.sum", name)[1]',
         'fnmatch(name, "*s_r*")',
         '"{@}".format(**row)',
         "row.@_sum",

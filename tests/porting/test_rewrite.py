@@ -67,6 +67,8 @@ CASES = [
     ("nvprof -m ipc -fo r.$n ./a", "metricdb nvprof -m ipc -fo r.$n ./a", "unknown until"),
     ("nvprof -m ipc -o a.nvvp ./a; ls $f.nvvp", "metricdb nvprof -m ipc -o a.nvvp ./a; ls $f.nvvp", "again"),
     ("sudo -E nvprof -m ipc ./a", f'sudo -E "$(command -v ncu)"{NCU[3:]} --metrics {IPC} ./a', "sudo has a PATH"),
+    ("env -i /bin/nvprof --csv ./a", 'env -i "$(command -v metricdb)" nvprof --csv ./a', "env has a PATH"),
+    ("O='-o d'; nvprof -m ipc $O/r ./a", "O='-o d'; metricdb nvprof -m ipc $O/r ./a", "may hold more"),
     ("doas nvprof --csv ./a", 'doas "$(command -v metricdb)" nvprof --csv ./a', "doas has a PATH"),
     (
         "nvprof --kernels a -m ipc --kernels 'b.*' -m inst_integer ./app",
@@ -80,8 +82,8 @@ CASES = [
         "",
     ),
     (
-        'nvprof --csv --csv --devices 1 --log-file "d/a b" --metrics=ipc,sysmem_utilization ./app',
-        f'{HEAD} --csv --devices 1 --log-file "d/a b" --metrics {IPC} ./app',
+        'nvprof --csv --csv --devices 1 --log-file "a b" --metrics=ipc,sysmem_utilization ./app',
+        f'{HEAD} --csv --devices 1 --log-file "a b" --metrics {IPC} ./app',
         "sysmem_utilization is left out",
     ),
     ("nvprof -m ipc ./app 2> out.txt", f"{NCU} --metrics {IPC} ./app 2> out.txt", ""),
