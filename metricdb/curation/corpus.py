@@ -42,9 +42,9 @@ class Corpus:
         return self.answers[self.harvested.origins[chip].catalog]
 
     def in_all(self, key: Key) -> bool:
-        """Whether `all` takes in this name: for nvprof, what it offered on Volta."""
+        """Whether `convert` may give this name unasked: for nvprof, what it offered on Volta."""
         if key.vocabulary not in self.harvested.legacy:
-            return True
+            return self.curated.files[key].stem not in self.curated.vocabularies[key.vocabulary].on_request
         entry = self.harvested.legacy[key.vocabulary].get(key.name)
         return bool(entry and entry.volta)
 

@@ -100,7 +100,7 @@ def load(data: Path) -> Curated:
         guide=guide,
         differences=differences,
         identities_file=_read(data / IDENTITIES, formats.Identities),
-        labels=_printed_labels(vocabularies, mappings) | _read(data / LABELS, dict[str, formats.Label]),
+        labels=_printed_labels(vocabularies, mappings) | _other_labels(data),
         comparability=_read(data / COMPARABILITY, formats.Comparability),
         collection=_read(data / COLLECTION, formats.Collection),
         combining_file=_read(data / COMBINING, formats.Combining),
@@ -150,6 +150,11 @@ def _printed_labels(
                 label = formats.Label(counter=counter, unit=mapping.unit)
                 labels |= {text.lower(): label for text in (key.name, *mapping.aliases)}
     return labels
+
+
+def _other_labels(data: Path) -> dict[str, formats.Label]:
+    labels = _read(data / LABELS, dict[str, formats.Label])
+    return {spelling: label for text, label in labels.items() for spelling in (text, *label.also)}
 
 
 def _rules(data: Path) -> rules.Rules:

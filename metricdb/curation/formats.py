@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from metricdb.model import Fidelity
 from metricdb.recipes.combining import Rule
@@ -20,6 +20,7 @@ class Vocabulary(Strict):
     repeats_names: bool = False
     everyday_words: bool = False
     printed_by_ncu: bool = False
+    on_request: list[str] = []
     curated: bool = True
 
 
@@ -113,10 +114,14 @@ class Guide(Strict):
     differences: list[Difference]
 
 
+def _on_one_line(formula: str) -> str:
+    return " ".join(formula.split()).replace("( ", "(").replace(" )", ")")
+
+
 class Identity(Strict):
-    counter: str
+    counter: Annotated[str, AfterValidator(_on_one_line)]
     equals: str
-    example: str | None = None
+    example: Annotated[str, AfterValidator(_on_one_line)] | None = None
     note: str | None = None
     converts: str | None = None
     evidence: Literal["report", "reasoning"]
@@ -138,6 +143,7 @@ class Identities(Strict):
 class Label(Strict):
     counter: str
     unit: str
+    also: list[str] = []
 
 
 class OtherUnits(Strict):

@@ -44,6 +44,7 @@ _BY_NAME = {
     r"__average_t_sectors_per_request": "sector/request",
     r"__(?!average|sass_average).*_wavefronts": "wavefront",
     r"__sass_branch_targets": "inst",
+    r"^sass__inst_executed": "inst",
     r"__ops_path_tensor": "inst",
     r"__lts2xbar_cycles_active": "sector",  # one leaves in each such cycle
     r"__t_requests": "request",

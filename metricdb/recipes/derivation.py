@@ -5,22 +5,27 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 from metricdb.model import base_name
 from metricdb.recipes import expression
 from metricdb.recipes.expression import Node
-from metricdb.recipes.identities import Alternative, Identities
+from metricdb.recipes.identities import Alternative, Identities, is_formula
 from metricdb.recipes.rules import Rename, renamed
 
 # A step costs 1. A value that was rounded to two decimals is worse than a few exact steps; a caveat is the last resort.
 COARSE_COST, _CAVEAT_COST = 8, 1000
 
 
-class Derived(NamedTuple):
+@dataclass(frozen=True)
+class Derived:
+    """Two that do the same arithmetic are equal, so a file that names no chip can have a value that all chips give."""
+
     tree: Node
-    caveats: frozenset[str] = frozenset()
+    caveats: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 class _Step(NamedTuple):
@@ -30,13 +35,14 @@ class _Step(NamedTuple):
     caveat: str | None
 
 
-def _with_quotients(node: Node) -> Node:
-    """A quotient of two counters becomes a name, since a report may hold it as one ratio."""
+@lru_cache(maxsize=8192)
+def _with_wholes(node: Node, identities: Identities) -> Node:
+    """A part that an identity gives as a whole becomes a name, as when a report holds a quotient as one ratio."""
     if not isinstance(node, tuple):
         return node
-    if node[0] == "/" and all(isinstance(operand, str) for operand in node[1]):
+    if identities.covers_formula(node):
         return expression.render(node)
-    return node[0], tuple(map(_with_quotients, node[1]))
+    return node[0], tuple(_with_wholes(operand, identities) for operand in node[1])
 
 
 class Deriver:
@@ -48,7 +54,7 @@ class Deriver:
         self.steps_using: dict[str, list[_Step]] = defaultdict(list)
 
     def want(self, trees: Iterable[Node]) -> None:
-        pending = [name for tree in trees for name in expression.counters(_with_quotients(tree))]
+        pending = [name for tree in trees for name in expression.counters(_with_wholes(tree, self.identities))]
         while pending:
             name = pending.pop()
             if name in self.seen:
@@ -64,9 +70,12 @@ class Deriver:
                     pending += needs
 
     def _alternatives(self, name: str) -> Iterator[Alternative]:
-        yield from self.identities.alternatives(name)
-        if " / " not in name:
-            yield from (Alternative(other.tree) for other in renamed(name, self.renames))
+        """An identity may say how a counter's other name differs; then that name is no free way to it."""
+        ways = list(self.identities.alternatives(name))
+        yield from ways
+        if not is_formula(name):
+            covered = {way.tree for way in ways}
+            yield from (Alternative(other.tree) for other in renamed(name, self.renames) if other.tree not in covered)
 
     def solve(self, held: Mapping[str, int]) -> Solution:
         """Dijkstra's search, over steps that need several inputs. `held` gives each counter's cost."""
@@ -101,7 +110,7 @@ class Solution(NamedTuple):
         """The expression over held counters only."""
         if not self._holds(tree) and (shares := list(filter(self._holds, self.identities.in_other_families(tree)))):
             return Derived(shares[0])
-        tree = _with_quotients(tree)
+        tree = _with_wholes(tree, self.identities)
         return _combine(tree, self.found) if all(name in self.found for name in expression.counters(tree)) else None
 
     def _holds(self, tree: Node) -> bool:

@@ -13,11 +13,17 @@ from metricdb.recipes.expression import Node
 
 # `sm__instances` stands for the number of SMs, and so on. It is no name of ncu's.
 INSTANCES = "__instances"
+_SYMBOL = re.compile(r"[.+*()]")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
+def is_formula(text: str) -> bool:
+    """An identity can be about a formula as well as about a single counter."""
+    return " " in text
+
+
 class Identity(NamedTuple):
-    """`counter` is a counter or a quotient of two. With a `note` it holds only roughly, and the note says how."""
+    """`counter` is a counter, or a formula of several. With a `note` it holds only roughly, and the note says how."""
 
     name: str
     counter: str
@@ -38,7 +44,7 @@ class Alternative(NamedTuple):
     identity: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Identities:
     """`placeholders` has the regular expression that each `{name}` stands for.
 
@@ -60,13 +66,18 @@ class Identities:
         )
 
     def alternatives(self, counter: str) -> Iterator[Alternative]:
-        """Each way to get a counter, or a quotient of two, from others."""
-        if " / " in counter:
+        """Each way to get a counter, or a formula as a whole, from others."""
+        if is_formula(counter):
             yield Alternative(expression.parse(counter))
         for identity in self.identities:
             if found := self._patterns[identity.counter].fullmatch(counter):
                 formula = expression.parse(identity.equals.format_map(found.groupdict()))
                 yield Alternative(formula, identity.note, identity.name)
+
+    def covers_formula(self, formula: Node) -> bool:
+        """Whether an identity gives this formula as a whole."""
+        text = expression.render(formula)
+        return any(pattern.fullmatch(text) for pattern in self._formula_patterns)
 
     def needs_no_catalogue(self, name: str) -> bool:
         return name.endswith(INSTANCES) or name in self.unlisted
@@ -86,6 +97,10 @@ class Identities:
         templates = [*(identity.counter for identity in self.identities), *(shares.counter for shares in self.shares)]
         return {template: self._compile(template) for template in templates}
 
+    @cached_property
+    def _formula_patterns(self) -> list[re.Pattern[str]]:
+        return [pattern for template, pattern in self._patterns.items() if is_formula(template)]
+
     def _compile(self, template: str) -> re.Pattern[str]:
         """A placeholder that comes again must stand for the same text."""
         seen: set[str] = set()
@@ -97,4 +112,4 @@ class Identities:
             seen.add(name)
             return f"(?P<{name}>{self.placeholders[name]})"
 
-        return re.compile(_PLACEHOLDER.sub(group, template.replace(".", r"\.")))
+        return re.compile(_PLACEHOLDER.sub(group, _SYMBOL.sub(r"\\\g<0>", template)))

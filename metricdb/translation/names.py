@@ -6,7 +6,7 @@ from metricdb.database.records import Mapping
 from metricdb.errors import UnknownNameError
 from metricdb.model import COUNTERS, lookup_key
 from metricdb.translation.view import View
-from metricdb.translation.vocabularies import LONGEST_NAME, find, split_prefix, twins
+from metricdb.translation.vocabularies import LONGEST_NAME, find, is_legacy, split_prefix, twins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
     for name in (given := split(names)):
         vocabulary, bare = split_prefix(view, name)
         if lookup_key(bare) == "all" and vocabulary != COUNTERS:
-            found += [m for m in view.bundled.mappings if m.in_all and m.vocabulary == (vocabulary or "nvprof")]
+            found += _all_of(view, vocabulary or "nvprof")
         elif mapping := find(view, name):
             found.append(mapping)
         elif members := view.bundled.groups.get(lookup_key(name)):
@@ -38,6 +38,12 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
     if not found:
         raise UnknownNameError("no metric names were given")
     return list(dict.fromkeys(found))
+
+
+def _all_of(view: View, vocabulary: str) -> list[Mapping]:
+    """Of the old tools' names, only those that they still offered on Volta."""
+    mappings = (mapping for mapping in view.bundled.mappings if mapping.vocabulary == vocabulary)
+    return [mapping for mapping in mappings if mapping.in_all or not is_legacy(view, mapping)]
 
 
 def twin_remarks(view: View, names: Iterable[str] | str) -> list[str]:

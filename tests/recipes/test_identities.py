@@ -16,6 +16,11 @@ from metricdb.recipes.derivation import Deriver
 
 BYTES_PER_SECTOR = "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld"
 PEAK = "pct_of_peak_sustained"
+HOPPER_MATRIX = "sm__pipe_tensor_type_hmma_hgmma_qgmma_imma_igmma_bmma_bgmma_cycles_active"
+BULK_COPIES = [
+    "l1tex__m_xbar2l1tex_read_bytes_mem_global_op_tma_ld",
+    *(f"l1tex__m_l1tex2xbar_write_bytes_mem_global_op_tma_{op}" for op in ("st", "red")),
+]
 
 
 def with_instances(launch):
@@ -56,10 +61,15 @@ def derived_sides(corpus, name, counters, known):
 
 
 @pytest.fixture(scope="module")
-def gaps(corpus, real_reports):
+def all_reports(real_reports, shared):
+    return real_reports | {path.stem: path for path in sorted((shared / "profiles/current").iterdir())}
+
+
+@pytest.fixture(scope="module")
+def gaps(corpus, all_reports):
     """By identity: how far its two sides are apart, as a share of the larger, wherever a report gives both."""
     found, derivers = defaultdict(list), {}
-    for path in real_reports.values():
+    for path in all_reports.values():
         for counters in map(with_instances, launches_in(path)[:3]):
             sides = list(held_sides(corpus.curated.identities, counters))
             for name in corpus.curated.identities_file.identities:
@@ -126,6 +136,9 @@ def imagined_launch():
     kinds = [f"lsu_mem_global_op_{op}" for op in ("st", "atom", "red")] + ["lsu_mem_local_op_ld", "lsu_mem_local_op_st"]
     kinds += ["tex_mem_texture", *(f"tex_mem_surface_op_{op}" for op in ("ld", "st", "atom", "red"))]
     totals |= {f"l1tex__t_sectors_pipe_{kind}": 10 for kind in kinds} | {"l1tex__t_sectors": 740}
+    totals |= {"dram__cycles_active": 1400, "l1tex__throughput": 3000, "l1tex__t_bytes": 23680}
+    totals |= dict.fromkeys(BULK_COPIES, 0) | {"sm__pipe_tensor_op_dmma_cycles_active": 100, HOPPER_MATRIX: 600}
+    totals |= {"sm__pipe_tensor_cycles_active": 700, "sm__pipe_tensor_cycles_active_v2": 700}
     for base, total in totals.items():
         count(base, total)
     return launch | {
@@ -156,9 +169,9 @@ def test_hits_and_misses_make_a_value_approximate(write):
     assert (value.avg, value.fidelity) == (100, "approximate") and "need not add up" in value.note
 
 
-def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, real_reports):
+def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, all_reports):
     named = defaultdict(set)
-    for path in real_reports.values():
+    for path in all_reports.values():
         printed = output_of(
             ncu, "--import", path, "--csv", "--print-details", "all", "--print-metric-name", "label-name"
         )
@@ -168,14 +181,16 @@ def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, real_repo
     labels = corpus.curated.labels
     # In one table, ncu heads the columns of an average, a minimum, a maximum and a sum with one label.
     named["sm active cycles"] -= {f"sm__cycles_active.{rollup}" for rollup in ("min", "max", "sum")}
+    # One section prints the spills through a derived metric that only passes the counter on.
+    named["local memory spilling requests"] -= {"derived__local_spilling_requests"}
+    named["shared memory spilling requests"] -= {"derived__shared_spilling_requests"}
     assert {text: named[text] for text in labels if named[text] - {labels[text].counter}} == {}
     # These reports do not print the labels of other chips, sections and versions of ncu.
     assert {text for text in labels if not named[text]} == {
         *(f"{way} {what}" for way in ("received", "transmitted") for what in ("bytes", "overhead bytes", "bandwidth")),
         *(f"memory throughput {which}" for which in ("(memory workload analysis)", "[%]", "[byte/s]")),
-        "preferred cluster size",
         "l1 hit rate",
-        "l2 persisting size",
+        "sm_count",
         "compute (sm)",
         "sol dram",
     }

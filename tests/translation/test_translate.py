@@ -194,12 +194,14 @@ def test_packed_fp32_counts_twice():
     assert row.evaluate({counter: "ffma2" in counter for counter in row.counters}) == 4
 
 
-def test_stalls_sum_to_100_on_every_chip():
+def test_stalls_sum_to_100_on_every_chip(no_scheduler):
     draw = random.Random(1)
+    of_nvprof = [m.name for m in metricdb.search("stall_") if m.name.startswith("stall_") and m.source == "nvprof"]
     for chip in metricdb.chips():
-        rows = [metricdb.translate(m.name, chip.name) for m in metricdb.search("stall_") if m.name.startswith("stall_")]
-        values = {counter: draw.random() for row in rows for counter in row.counters}
-        assert sum(row.evaluate(values) for row in rows if row.counters) == pytest.approx(100)
+        for names in (of_nvprof, "stalls"):
+            rows = [row for row in metricdb.plan(names, chip.name).translations if row.counters]
+            values = {counter: draw.random() for row in rows for counter in row.counters}
+            assert sum(row.evaluate(values) for row in rows) == pytest.approx(100)
 
 
 def test_differs_names_the_other_chips():
