@@ -1,6 +1,6 @@
 """Translate nvprof's metric names to Nsight Compute's counters. Everything in `__all__` is a promise."""
 
-from metricdb.errors import MetricDBError, StoreWarning, UnknownArchError, UnknownNameError
+from metricdb.errors import MetricDBError, NcuVersionWarning, StoreWarning, UnknownArchError, UnknownNameError
 from metricdb.version import __version__ as __version__
 
 TYPE_CHECKING = False
@@ -50,6 +50,7 @@ __all__ = [
     "Method",
     "MetricDBError",
     "NamesReport",
+    "NcuVersionWarning",
     "Overview",
     "PassChange",
     "Passes",

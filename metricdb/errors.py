@@ -46,6 +46,10 @@ class StoreWarning(UserWarning):
     """The user's store cannot be read, so answers come from the bundled database alone."""
 
 
+class NcuVersionWarning(UserWarning):
+    """There is no list for the version of ncu that was asked for, so answers are for the nearest before it."""
+
+
 def reason_of(error: Exception) -> str:
     """What the system said, without the error's number and the path that `str` would add."""
     return getattr(error, "strerror", None) or str(error)

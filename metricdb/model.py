@@ -72,7 +72,7 @@ def is_replayed(counter: str) -> bool:
 
 def is_source_metric(counter: str) -> bool:
     """True for what ncu counts for each instruction, with patches of its own. It replays the kernel for these."""
-    return counter.startswith("sass__")
+    return counter.startswith(("sass__", "derived__"))
 
 
 def is_scheduled(counter: str) -> bool:
@@ -81,8 +81,8 @@ def is_scheduled(counter: str) -> bool:
 
 
 def method_of(counters: Iterable[str]) -> Method | None:
-    """Counters are collected by patching the kernel (SW) exactly when their name contains `sass`."""
-    patched = {"sass" in name for name in counters if is_replayed(name)}
+    """Counters are collected by patching the kernel (SW) if their name contains `sass`, as are source metrics."""
+    patched = {"sass" in name or is_source_metric(name) for name in counters if is_replayed(name)}
     if len(patched) == 2:
         return "HW+SW"
     if not patched:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Regenerate data/catalog and data/legacy from NVIDIA's tools. Needs the `harvest` extra, and no GPU.
 
-harvest.py            everything; needs both ncu versions, from install_tools.py or --ncu
+harvest.py            everything; needs every ncu, from `install_tools.py --harvest` or --ncu
 harvest.py passes     only the passes of the recipes' counters: run this after editing a mapping
 harvest.py --check    write nothing, and exit 1 if the stored files are stale
 """
@@ -19,15 +19,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import install_tools
+import listings
 
 from metricdb.curation import harvested
 from metricdb.curation.corpus import Corpus
 from metricdb.errors import MetricDBError
 from metricdb.ingestion.readers import ncu_query
-from metricdb.model import is_scheduled, is_source_metric
+from metricdb.model import is_scheduled
 from metricdb.nvidia import engine, libraries, scheduler
 from metricdb.nvidia.ncu import Ncu
 from metricdb.recipes.catalog import Catalog, Counter
+from metricdb.recipes.history import COUNTER_LIST, SAMPLED_LIST, Change
 
 DATA = Path(__file__).resolve().parent.parent / "data"
 LONGEST_LABEL = 7  # words; beyond that nvprof's display name is a sentence of its description
@@ -48,21 +50,9 @@ def scheduler_for(chip: str) -> scheduler.Scheduler:
     raise MetricDBError(f"no scheduler knows {chip}; install the `harvest` extra")
 
 
-def query(ncu: Ncu, chip: str, collection: str) -> dict[str, Counter]:
-    (dump,) = ncu_query.read(ncu.query(chip, "--query-metrics-collection", collection).lines())
-    return dump.counters
-
-
 def query_chip(chip: str, tools: tuple[Ncu, Ncu]) -> list[Counter]:
     ncu, newest = tools
-    counters = query(ncu, chip, "profiling") | query(ncu, chip, "launch") | query(ncu, chip, "device")
-    counters |= {name: c for name, c in query(ncu, chip, "source").items() if is_source_metric(name)}
-    if ncu == newest:
-        counters |= query(ncu, chip, "occupancy")
-    else:
-        # An older ncu cannot be asked for its occupancy metrics, but its sections name those that it has.
-        used = set(ncu.ask("--list-metrics", "--set", "full").lines())
-        counters |= {name: c for name, c in query(newest, newest.chips()[0], "occupancy").items() if name in used}
+    counters = listings.counters(ncu, chip, listings.query(newest, newest.chips()[0], "occupancy"))
     catalog, planner = Catalog(counters, {}), scheduler_for(chip)
     return [counters[name]._replace(passes=planner.passes([catalog.plain_name(name)])) for name in sorted(counters)]
 
@@ -95,14 +85,8 @@ def harvest_catalogs(data: Path, tools: Sequence[Ncu]) -> None:
     harvested.write_table(data / harvested.SUFFIXES, ("type", "suffix"), rows)
 
 
-def query_sampled(chip: str, ncu: Ncu) -> dict[str, Counter]:
-    """Without the names that belong to ncu's own groups of sampled metrics, which start with a capital."""
-    try:
-        return {name: counter for name, counter in query(ncu, chip, "pmsampling").items() if name.islower()}
-    except MetricDBError:
-        if chip.startswith("gv"):
-            return {}  # Volta cannot sample
-        raise
+def query_sampled(chip: str, ncu: Ncu) -> listings.Listing:
+    return listings.sampled(ncu, chip)
 
 
 def harvest_sampled(data: Path, tools: Sequence[Ncu]) -> None:
@@ -114,6 +98,43 @@ def harvest_sampled(data: Path, tools: Sequence[Ncu]) -> None:
             chips_of[counter.name, counter.type].append(chip)
     rows = [(*entry, " ".join(members)) for entry, members in chips_of.items()]
     harvested.write_table(data / harvested.SAMPLED, ("name", "type", "chips"), rows)
+
+
+def release_of(ncu: Ncu) -> str:
+    return ".".join(ncu.version().split(".")[:2])
+
+
+def query_history(chip: str, tools: Sequence[Ncu]) -> dict[str, list[Change]]:
+    """`tools` are those that know the chip, the newest first."""
+    counters, newer = [], listings.Listing()
+    for ncu in tools:
+        found = listings.counters(ncu, chip, newer)
+        counters.append((release_of(ncu), found))
+        newer = found | newer
+    sampled = [(release_of(ncu), listings.sampled(ncu, chip)) for ncu in tools]
+    return {COUNTER_LIST: list(listings.changes(counters)), SAMPLED_LIST: list(listings.changes(sampled))}
+
+
+def harvest_versions(data: Path, tools: Sequence[Ncu]) -> None:
+    known = {ncu: set(ncu.chips()) for ncu in tools}
+    builds = defaultdict(list)
+    for ncu in reversed(tools):
+        builds[release_of(ncu)].append(ncu)
+    chips_in = {release: set.intersection(*(known[ncu] for ncu in members)) for release, members in builds.items()}
+    releases = [
+        (release, " ".join(ncu.version() for ncu in members), " ".join(sorted(chips_in[release])))
+        for release, members in builds.items()
+    ]
+    harvested.write_table(data / harvested.RELEASES, ("ncu", "builds", "chips"), releases)
+
+    chips, chips_of = sorted(set().union(*chips_in.values())), defaultdict(list)
+    asked = [[ncu for ncu in tools if chip in chips_in[release_of(ncu)]] for chip in chips]
+    for chip, lists in zip(chips, in_parallel("versions", query_history, chips, asked), strict=True):
+        for which, changes in lists.items():
+            for name, kind, unit, absent_from in changes:
+                chips_of[which, name, kind, unit, " ".join(sorted(absent_from))].append(chip)
+    rows = [(*entry, " ".join(members)) for entry, members in chips_of.items()]
+    harvested.write_table(data / harvested.CHANGES, ("list", "name", "type", "unit", "absent_from", "chips"), rows)
 
 
 def harvest_legacy(data: Path) -> None:
@@ -168,6 +189,8 @@ def harvest(data: Path, step: str, tools: Sequence[Ncu]) -> None:
         harvest_catalogs(data, tools)
     if step in ("all", "sampled"):
         harvest_sampled(data, tools)
+    if step in ("all", "versions"):
+        harvest_versions(data, tools)
     if step in ("all", "legacy"):
         harvest_legacy(data)
     if step in ("all", "passes"):
@@ -184,13 +207,15 @@ def stale_files(step: str, tools: Sequence[Ncu]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", nargs="?", default="all", choices=["all", "catalog", "sampled", "legacy", "passes"])
+    steps = ["all", "catalog", "sampled", "versions", "legacy", "passes"]
+    parser.add_argument("step", nargs="?", default="all", choices=steps)
     parser.add_argument(
         "--ncu", action="append", help="an ncu to ask, newest first; each chip comes from the first that has it"
     )
     parser.add_argument("--check", action="store_true")
     options = parser.parse_args()
-    tools = [Ncu(str(path)) for path in options.ncu or map(install_tools.program, ("ncu", "ncu-volta"))]
+    installed = [install_tools.program(f"ncu-{build}") for build in install_tools.NCU_BUILDS]
+    tools = [Ncu(str(path)) for path in options.ncu or installed]
     try:
         if not options.check:
             harvest(DATA, options.step, tools)

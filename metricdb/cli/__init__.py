@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from metricdb.cli import output
 from metricdb.cli.parsing import Passthrough, WithTail
-from metricdb.errors import MetricDBError, StoreWarning
+from metricdb.errors import MetricDBError, NcuVersionWarning, StoreWarning
 from metricdb.support import progress
 from metricdb.support.tables import printable
 from metricdb.version import __version__
@@ -79,6 +79,7 @@ def main() -> None:
     try:
         with warnings.catch_warnings(), progress.enabled():
             warnings.simplefilter("default", StoreWarning)
+            warnings.simplefilter("default", NcuVersionWarning)
             warnings.showwarning = lambda message, *_, **__: output.remark(f"warning: {message}")
             try:
                 build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="metricdb")

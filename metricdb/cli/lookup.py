@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from metricdb.cli import lookup_text, output
-from metricdb.cli.parsing import Arch, Format, FormatOption, From, Names, Strict, complete_name, gather_names
+from metricdb.cli.parsing import (
+    Arch,
+    Format,
+    FormatOption,
+    From,
+    Names,
+    NcuVersion,
+    Strict,
+    complete_name,
+    gather_names,
+)
 from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE
 from metricdb.planning import plans
@@ -51,12 +61,13 @@ def translate(
     arch: Arch = None,
     format: FormatOption = Format.text,
     strict: Strict = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Give the ncu expression for metric names.
 
     Without --arch it uses the local GPU, and with no GPU it shows every architecture.
     """
-    wanted, view = gather_names(names, files), current()
+    wanted, view = gather_names(names, files), current(ncu_version)
     arch = architectures.local_arch(view) if arch is None else arch
     if arch is None:
         mappings = name_lookup.expand(view, wanted)
@@ -79,7 +90,7 @@ def translate(
         if format == Format.text and any(group.translation.expression for group in groups):
             output.remark(lookup_text.next_steps(wanted))
         raise _exit_for([group.translation for group in groups], strict)
-    plan = plans.plan(wanted, arch)
+    plan = plans.plan(wanted, arch, ncu_version=ncu_version)
     document = {key: value for key, value in vars(plan).items() if key not in ("runs", "unfit", "savings")}
     output.report(format, document, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
     for text in plan.remarks:
@@ -96,11 +107,15 @@ def search(
     limit: Annotated[
         int, typer.Option(min=0, metavar="N", help="The most ncu counters to list as text; 0 is all.")
     ] = 25,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Find names and ncu counters by a word."""
     from metricdb.translation import browse
 
-    matches, header = browse.search(" ".join(text), arch), ("name", "source", "fidelity", "summary")
+    matches, header = (
+        browse.search(" ".join(text), arch, ncu_version=ncu_version),
+        ("name", "source", "fidelity", "summary"),
+    )
     output.report(
         format,
         {"matches": matches},
@@ -122,6 +137,7 @@ def show(
     ],
     arch: Arch = None,
     format: FormatOption = Format.text,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Show one name or ncu counter on every chip.
 
@@ -129,7 +145,7 @@ def show(
     """
     from metricdb.translation import browse
 
-    overview = browse.show(name, arch)
+    overview = browse.show(name, arch, ncu_version=ncu_version)
     header = _GROUP_ROW if overview.answers else _COUNTER_ROW
     groups = [
         *(vars(g.translation) | vars(g) for g in overview.answers),
@@ -146,9 +162,9 @@ def show(
         output.remark(f"note: {text}")
 
 
-def chips(arch: Arch = None, format: FormatOption = Format.text) -> None:
+def chips(arch: Arch = None, format: FormatOption = Format.text, ncu_version: NcuVersion = None) -> None:
     """List the chips, their architectures and their products."""
-    origins, found, records = current().bundled.origins, lookup.chips(arch), []
+    origins, found, records = current().bundled.origins, lookup.chips(arch, ncu_version=ncu_version), []
     for chip in found:
         origin = vars(origins[chip.name]) if chip.curated else dict.fromkeys(("catalog", "ncu", "scheduler"))
         records.append({**vars(chip), "arch": chip.arch, "default": lookup.chips(chip.arch)[0] == chip, **origin})

@@ -47,7 +47,7 @@ def _formula(row: Translation, indent: str, said: dict[str, str]) -> str:
     return text
 
 
-def _details(row: Translation, indent: str, said: dict[str, str]) -> str:
+def _details(row: Translation, indent: str, said: dict[str, str], with_versions: bool = False) -> str:
     text = _formula(row, indent, said) if row.expression else ""
     differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
     remarks = {
@@ -56,6 +56,7 @@ def _details(row: Translation, indent: str, said: dict[str, str]) -> str:
         "Evidence": row.basis,
         "Catalogue": row.catalog and f"ingested, {row.catalog}",
         "Differs on": differs,
+        f"Older ncu on {row.chip}": row.version_remark if with_versions else None,
     }
     return text + "".join(wrap(value, f"{indent}{label}: ", indent + "  ") for label, value in remarks.items() if value)
 
@@ -87,7 +88,9 @@ def shell(command: Sequence[str]) -> str:
 def plan(plan: Plan, asked: str) -> str:
     where = plan.chip if plan.arch == plan.chip else f"{plan.chip} ({plan.arch})"
     known = asked.lower() == plan.chip or f"sm_{capability(asked)}" == plan.arch
-    blocks, said = [wrap(f"On {where}{'' if known else f', for {asked}'}:")], dict[str, str]()
+    where += "" if known else f", for {asked}"
+    where += next((f", with ncu {row.ncu_version}" for row in plan.translations if row.ncu_version), "")
+    blocks, said = [wrap(f"On {where}:")], dict[str, str]()
     for row in plan.translations:
         heading = wrap(f"[{_facts(row)}]".replace(" ", "\xa0"), f"{_name(row)}  ", "  ")
         blocks.append(heading + wrap(row.summary, "  ") + _details(row, "  ", said))
@@ -143,7 +146,8 @@ def overview(found: Overview) -> str:
     blocks = [f"{_name(first)}\n" + wrap(first.summary, "  ")]
     for group in found.answers:
         facts = f"[{_facts(group.translation)}]".replace(" ", "\xa0")
-        blocks.append(wrap(f"{_places(group.chips)} {facts}", "  ") + _details(group.translation, "    ", said))
+        details = _details(group.translation, "    ", said, with_versions=True)
+        blocks.append(wrap(f"{_places(group.chips)} {facts}", "  ") + details)
     return "\n".join(blocks)
 
 

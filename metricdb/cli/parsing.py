@@ -87,6 +87,14 @@ Archs = Annotated[
         "--arch", "-a", metavar="ARCH", autocompletion=complete_arch, help=f"{_ARCH_HELP} Repeat it for several."
     ),
 ]
+NcuVersion = Annotated[
+    str | None,
+    typer.Option(
+        "--ncu-version",
+        metavar="V",
+        help="Your ncu: 2025.1, its CUDA toolkit's 12.8, or installed. By default the newest.",
+    ),
+]
 Names = Annotated[
     list[str] | None,
     typer.Argument(metavar="NAME", autocompletion=complete_name, help="Names of any vocabulary, roofline, or all."),

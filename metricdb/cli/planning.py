@@ -11,7 +11,17 @@ import typer
 
 from metricdb.cli import lookup_text, output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import Arch, Format, FormatOption, From, Names, Strict, complete_name, gather_names
+from metricdb.cli.parsing import (
+    Arch,
+    Format,
+    FormatOption,
+    From,
+    Names,
+    NcuVersion,
+    Strict,
+    complete_name,
+    gather_names,
+)
 from metricdb.errors import MetricDBError
 from metricdb.model import is_scheduled
 from metricdb.planning import plans
@@ -43,6 +53,7 @@ def command(
             "--for", case_sensitive=False, help="list is plain counter names, as PyTorch and CUPTI take them."
         ),
     ] = Tool.ncu,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Print the ncu line, or the counters for another tool.
 
@@ -51,13 +62,13 @@ def command(
     wanted, app = gather_names(names, files), context.meta["tail"]
     if app and tool != Tool.ncu:
         raise MetricDBError(f"--for {tool} prints counters only, so nothing can follow --")
-    found = plans.plan(wanted, arch, app=app)
+    found = plans.plan(wanted, arch, app=app, ncu_version=ncu_version)
     _warn_of_names_left_out(found)
     lost = [not row.counters for row in found.translations]
     if tool == Tool.ncu:
         line = shlex.join(found.command or ())
     else:
-        line = ",".join(plans.counters_for(tool, wanted, found.chip))
+        line = ",".join(plans.counters_for(tool, wanted, found.chip, ncu_version=ncu_version))
         lost = [not (row.counters and all(map(is_scheduled, row.counters))) for row in found.translations]
         for text in _limits_of_other_tools(found):
             output.remark(f"warning: {text}")
@@ -90,6 +101,7 @@ def plan(
     pm_sampling: Annotated[bool, typer.Option("--pm-sampling", help="Keep to counters that can be sampled.")] = False,
     format: FormatOption = Format.text,
     strict: Strict = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Divide names among runs that fit a budget of passes.
 
@@ -103,6 +115,7 @@ def plan(
         need=need or (),
         pm_sampling=pm_sampling,
         savings=max_passes is None,
+        ncu_version=ncu_version,
     )
     output.report(format, found, _RUN_ROW, _rows(found), lambda: _text(found, max_passes))
     _warn_of_names_left_out(found)

@@ -17,6 +17,7 @@ from metricdb.curation.curated import Key
 from metricdb.database import schema
 from metricdb.errors import MetricDBError
 from metricdb.model import lookup_key, pass_key
+from metricdb.recipes import versions
 from metricdb.support.outputs import replacing
 
 _MOST_COMPLAINTS = 40
@@ -60,6 +61,8 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "groups": curated.groups,
         "from_nvprof": {name: rule.model_dump() for name, rule in curated.from_nvprof.items()},
         "products": corpus.harvested.products,
+        "releases": corpus.releases,
+        "retired_counters": corpus.harvested.retired,
         "api_calls": corpus.harvested.api_calls,
         "labels": {text: label.counter for text, label in curated.labels.items()},
         "comparability": curated.comparability.model_dump(),
@@ -75,6 +78,7 @@ def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
         origin, products = facts.origins[name], ",".join(chip.products)
         yield Row("chips", (rank, name, chip.sm, chip.family, products, origin.catalog, origin.ncu, origin.scheduler))
     yield from (Row("sampled", tuple(row)) for row in facts.sampled)
+    yield from (Row("changes", (*group[:-1], json.dumps(group.counters))) for group in facts.changes)
     ids = {name: number for number, name in enumerate(sorted(facts.base_names))}
     yield from (Row("metrics", (number, name)) for name, number in ids.items())
     for name, catalog in facts.catalogs.items():
@@ -90,13 +94,16 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
     keys = sorted(curated.mappings, key=lambda key: (list(curated.vocabularies).index(key.vocabulary), key.name))
     taken = {Key(key.vocabulary, lookup_key(key.name)) for key in keys}
     answer_ids: dict[tuple[str | None, ...], int] = {}
+    histories = {chip: corpus.history(chip) for chip in curated.chips.chips}
     for number, key in enumerate(keys):
         yield from _name_rows(corpus, number, key, taken)
         for chip in curated.chips.chips:
             answer = corpus.answers_on(chip)[key]
             counters, also_collect = ",".join(answer.counters), ",".join(answer.also_collect)
             evidence = ",".join(" ".join([kind, *chips]) for kind, chips in answer.seen_on.items())
-            shared = (answer.fidelity, answer.expression, counters, also_collect, answer.note, evidence)
+            to_collect, catalog = (*answer.counters, *answer.also_collect), corpus.harvested.catalog_of(chip)
+            remark = versions.remark(to_collect, catalog, histories[chip], curated.rules.renames)
+            shared = (answer.fidelity, answer.expression, counters, also_collect, answer.note, evidence, remark)
             answer_id = answer_ids.setdefault(shared, len(answer_ids))
             passes = corpus.harvested.passes[chip].get(pass_key(answer.counters))
             yield Row("answers", (answer_id, *shared))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from metricdb.curation import harvested
-from metricdb.curation.curated import Curated, Key
+from metricdb.curation.curated import CHIPS, Curated, Key
 from metricdb.curation.curated import load as load_curated
+from metricdb.errors import MetricDBError
 from metricdb.model import pass_key
 from metricdb.recipes import expression
+from metricdb.recipes.history import COUNTER_LIST, History, Release
 from metricdb.recipes.resolve import Answer, Definition, resolve
 
 
@@ -40,6 +43,17 @@ class Corpus:
 
     def answers_on(self, chip: str) -> dict[Key, Answer]:
         return self.answers[self.harvested.origins[chip].catalog]
+
+    @cached_property
+    def releases(self) -> list[Release]:
+        toolkits, known = self.curated.chips.toolkits, self.harvested.releases
+        if lacking := sorted(known.keys() - toolkits.keys()):
+            raise MetricDBError(f"[toolkits] has no line for ncu {lacking[0]}", file=CHIPS)
+        return [Release(name, toolkits[name], chips) for name, chips in known.items()]
+
+    def history(self, chip: str) -> History:
+        own = (g for g in self.harvested.changes if g.which_list == COUNTER_LIST and chip in g.chips.split())
+        return History.of(chip, self.releases, ((group.absent_from, group.counters) for group in own))
 
     def in_all(self, key: Key) -> bool:
         """Whether `convert` may give this name unasked: for nvprof, what it offered on Volta."""

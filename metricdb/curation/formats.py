@@ -57,6 +57,7 @@ class Retired(Strict):
 class Chips(Strict):
     chips: dict[str, Chip]
     aliases: dict[str, str]
+    toolkits: dict[str, str]
     retired: dict[str, Retired]
 
 
@@ -65,6 +66,7 @@ class Rename(Strict):
     new: str
     factor: int = 1
     supersedes: bool = False
+    note: str | None = None
 
 
 class Renames(Strict):

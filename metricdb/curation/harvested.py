@@ -13,6 +13,7 @@ from metricdb import model
 from metricdb.database.facts import Product
 from metricdb.model import METHOD_NAMED
 from metricdb.recipes.catalog import Catalog, Counter
+from metricdb.recipes.history import COUNTER_LIST
 from metricdb.recipes.resolve import Evidence
 from metricdb.support.outputs import write_text
 
@@ -23,6 +24,8 @@ CHIPS = "catalog/chips.tsv"
 SUFFIXES = "catalog/suffixes.tsv"
 PASSES = "catalog/passes.tsv"
 SAMPLED = "catalog/sampled.tsv"
+RELEASES = "catalog/releases.tsv"
+CHANGES = "catalog/changes.tsv"
 PRODUCTS = "catalog/products.tsv"
 METRICS = "legacy/metrics.tsv"
 EVENTS = "legacy/events.tsv"
@@ -36,6 +39,15 @@ class Origin(NamedTuple):
     catalog: str
     ncu: str
     scheduler: str
+
+
+class Changes(NamedTuple):
+    """The base metrics, each with its type and unit, that the same releases leave out of one list on the same chips."""
+
+    which_list: str
+    absent_from: str
+    chips: str
+    counters: list[list[str]]
 
 
 class LegacyName(NamedTuple):
@@ -56,10 +68,20 @@ class Harvested:
     api_calls: list[list[str]]  # the API, the call's id and its name
     products: list[Product]
     sampled: list[list[str]]  # a base metric that can be sampled, its type, and its chips
+    releases: dict[str, list[str]]  # the chips that each release of ncu knows, the oldest release first
+    changes: list[Changes]
 
     @cached_property
     def base_names(self) -> set[str]:
-        return {base for catalog in self.catalogs.values() for base in catalog.counters}
+        """Of any chip, under any release of ncu."""
+        return {base for catalog in self.catalogs.values() for base in catalog.counters} | self.retired.keys()
+
+    @cached_property
+    def retired(self) -> dict[str, list[str]]:
+        """The type and unit of each base metric that only older releases list."""
+        current = {base for catalog in self.catalogs.values() for base in catalog.counters}
+        changed = (counter for group in self.changes if group.which_list == COUNTER_LIST for counter in group.counters)
+        return {name: described for name, *described in changed if name not in current}
 
     def catalog_of(self, chip: str) -> Catalog:
         return self.catalogs[self.origins[chip].catalog]
@@ -123,7 +145,16 @@ def load(data: Path) -> Harvested:
         read_table(data / API_CALLS),
         products,
         read_table(data / SAMPLED),
+        {name: chips.split() for name, _, chips in read_table(data / RELEASES)},
+        _changes(data),
     )
+
+
+def _changes(data: Path) -> list[Changes]:
+    groups = defaultdict(list)
+    for which, name, kind, unit, absent_from, chips in read_table(data / CHANGES):
+        groups[which, absent_from, chips].append([name, kind, unit])
+    return [Changes(*shared, counters) for shared, counters in groups.items()]
 
 
 def _evidence(data: Path) -> dict[str, list[Evidence]]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from metricdb.recipes.collection import Collection, FromNvprof
     from metricdb.recipes.combining import Combining
     from metricdb.recipes.comparability import Comparability
+    from metricdb.recipes.history import History, Release
     from metricdb.recipes.identities import Identities
     from metricdb.recipes.resolve import Definition
     from metricdb.recipes.rules import Rules
@@ -50,6 +51,7 @@ class Bundled:
     def __init__(self, path: str) -> None:
         self._mappings: dict[int, Mapping] = {}
         self._catalogs: dict[str, Catalog] = {}
+        self._histories: dict[tuple[str, str], History] = {}
         self._passes: dict[str, dict[str, int | None]] = {}
         try:
             self._connection = connect_read_only(path)
@@ -106,13 +108,13 @@ class Bundled:
     def answers(self, mapping: Mapping) -> dict[str, ChipAnswer]:
         """By chip."""
         rows = self._rows(
-            "SELECT chip, fidelity, expression, counters, also_collect, note, evidence, passes"
+            "SELECT chip, fidelity, expression, counters, also_collect, note, evidence, passes, version_remark"
             " FROM translations JOIN answers ON id = answer WHERE mapping = ?",
             mapping.id,
         )
         return {
-            chip: ChipAnswer(fidelity, expression, _words(counters), _words(also), note, _evidence(evidence), passes)
-            for chip, fidelity, expression, counters, also, note, evidence, passes in rows
+            chip: ChipAnswer(fidelity, text, _words(counters), _words(also), note, _evidence(seen), passes, None, older)
+            for chip, fidelity, text, counters, also, note, seen, passes, older in rows
         }
 
     def passes_of(self, chip: str, counters: Iterable[str]) -> int | None:
@@ -127,7 +129,30 @@ class Bundled:
         from metricdb.recipes.catalog import Counter
 
         query = "SELECT type, unit FROM counters WHERE metric = (SELECT id FROM metrics WHERE name = ?) LIMIT 1"
-        return next((Counter(base, kind, unit) for kind, unit in self._rows(query, base)), None)
+        found = next(iter(self._rows(query, base)), None) or self._retired_counters.get(base)
+        return Counter(base, *found) if found else None
+
+    @cached_property
+    def _retired_counters(self) -> dict[str, list[Any]]:
+        return dict(self._json(_SETTING, "retired_counters"))
+
+    @cached_property
+    def releases(self) -> list[Release]:
+        """The versions of ncu whose lists are known, the oldest first."""
+        from metricdb.recipes.history import Release
+
+        return [Release(*row) for row in self._json(_SETTING, "releases")]
+
+    def history(self, chip: str, which_list: str) -> History:
+        import json
+
+        from metricdb.recipes.history import History
+
+        if (chip, which_list) not in self._histories:
+            query = "SELECT absent_from, counters FROM changes WHERE list = ? AND instr(chips, ?)"
+            groups = ((absent, json.loads(counters)) for absent, counters in self._rows(query, which_list, chip))
+            self._histories[chip, which_list] = History.of(chip, self.releases, groups)
+        return self._histories[chip, which_list]
 
     def _json(self, query: str, *parameters: object) -> Any:
         import json
@@ -237,8 +262,9 @@ class Bundled:
 
     @cached_property
     def metric_types(self) -> dict[str, str]:
-        """The type of every base metric that any chip has."""
-        return dict(self._rows("SELECT name, type FROM counters JOIN metrics ON id = metric GROUP BY metric"))
+        """The type of every base metric that any chip has, under any version of ncu."""
+        types = dict(self._rows("SELECT name, type FROM counters JOIN metrics ON id = metric GROUP BY metric"))
+        return types | {base: kind for base, (kind, _) in self._retired_counters.items()}
 
     def typed(self, counters: Iterable[Counter]) -> dict[str, Counter]:
         """A dump's counters by name, with the bundled type where the dump gives none."""

@@ -33,6 +33,7 @@ class ChipAnswer:
     evidence: dict[str, tuple[str, ...]]  # each kind, with the chips that it was seen on
     passes: int | None
     dump: str | None = None
+    version_remark: str | None = None
 
 
 @dataclass(eq=False, repr=False)

@@ -16,6 +16,10 @@ CREATE TABLE counters (
     PRIMARY KEY (catalog, metric)
 ) WITHOUT ROWID;
 CREATE TABLE sampled (name TEXT, type TEXT, chips TEXT NOT NULL, PRIMARY KEY (name, type)) WITHOUT ROWID;
+CREATE TABLE changes (
+    list TEXT NOT NULL, absent_from TEXT NOT NULL, chips TEXT NOT NULL,
+    counters TEXT NOT NULL  -- JSON: the name, type and unit of each
+);
 CREATE TABLE mappings (
     id INTEGER PRIMARY KEY, vocabulary TEXT NOT NULL, name TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
     topic TEXT NOT NULL, label TEXT NOT NULL, in_all INTEGER NOT NULL, definition TEXT NOT NULL
@@ -23,7 +27,8 @@ CREATE TABLE mappings (
 CREATE TABLE aliases (key TEXT, mapping INTEGER REFERENCES mappings, PRIMARY KEY (key, mapping)) WITHOUT ROWID;
 CREATE TABLE answers (
     id INTEGER PRIMARY KEY, fidelity TEXT NOT NULL, expression TEXT, counters TEXT NOT NULL,
-    also_collect TEXT NOT NULL, note TEXT, evidence TEXT NOT NULL  -- kinds with their chips: `report ga102,guide`
+    also_collect TEXT NOT NULL, note TEXT, evidence TEXT NOT NULL,  -- kinds with their chips: `report ga102,guide`
+    version_remark TEXT
 );
 CREATE TABLE translations (
     mapping INTEGER REFERENCES mappings, chip TEXT REFERENCES chips (name), answer INTEGER NOT NULL REFERENCES answers,

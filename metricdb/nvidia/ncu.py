@@ -44,6 +44,7 @@ class Ncu:
         return [folder, *sorted(folder.parent.glob("nsight-compute*"), reverse=True)]
 
     def version(self) -> str:
+        """As `ncu --version` prints it, such as 2025.1.1.0, or `unknown`."""
         found = re.search(r"Version (\S+)", "\n".join(self.ask("--version").lines()))
         return found[1] if found else "unknown"
 

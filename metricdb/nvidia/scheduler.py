@@ -10,7 +10,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from metricdb.model import is_replayed, is_source_metric
+from metricdb.model import is_replayed, is_scheduled, is_source_metric
 from metricdb.nvidia import libraries
 
 _PROFILING, _SAMPLING = 1, 2  # NVPA_ActivityKind
@@ -87,6 +87,12 @@ class Scheduler:
             requests = self._packed(raw)
             asked = {"config": self._empty_configs[most], "requests": addressof(requests), "count": len(raw)}
             return not raw or bool(self._call("RawMetricsConfig_IsAddMetricsPossible", **asked).possible)
+        except _RefusedError:
+            return False
+
+    def knows(self, counter: str) -> bool:
+        try:
+            return is_scheduled(counter) and self.raw_counters(counter) is not None
         except _RefusedError:
             return False
 

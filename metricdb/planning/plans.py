@@ -13,7 +13,7 @@ from metricdb.planning.tools import ncu_line, papi_name
 from metricdb.support.words import words_of
 from metricdb.translation import architectures, names
 from metricdb.translation.records import Translation
-from metricdb.translation.view import View, current
+from metricdb.translation.view import View, bundled, current
 
 
 def translations(view: View, mappings: Iterable[Mapping], chips: Sequence[Chip]) -> tuple[Translation, ...]:
@@ -29,8 +29,9 @@ def plan(
     need: Iterable[str] | str = (),
     pm_sampling: bool = False,
     savings: bool = False,
+    ncu_version: str | None = None,
 ) -> Plan:
-    """Translate several names, and work out what collecting them takes. The last four options need the `passes` extra.
+    """Translate several names, and work out what collecting them takes. Runs and savings need the `passes` extra.
 
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
@@ -39,8 +40,9 @@ def plan(
     need: names that must be in the first run.
     pm_sampling: plan runs that sample counters in time, and leave out the names that cannot be sampled.
     savings: find the names without which the rest need fewer passes.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view = current()
+    view = current(ncu_version)
     chips = architectures.select(view, arch)
     asked, needed = names.split(metrics), names.split(need)
     metrics = [*asked, *needed]
@@ -52,6 +54,7 @@ def plan(
         all(map(catalog.has, counters)) for catalog in view.catalogs(chip.name)
     ):
         remarks.append("these rows rest on different catalogues, and no one ncu is known to have all their counters")
+    remarks += version_remarks(view, rows)
     line = tuple(ncu_line(counters, words_of(app))) if counters else None
     passes = total_passes(rows, chip)
     if not passes.exact and (why := _why_not_exact(chip, counters)):
@@ -66,6 +69,19 @@ def plan(
     return replace(found, runs=runs, unfit=unfit, savings=planner.savings() if savings else ())
 
 
+def version_remarks(view: View, rows: Sequence[Translation]) -> list[str]:
+    """At most one remark, for rows of one chip whose counters a recent ncu lacks."""
+    affected = [row for row in rows if row.version_remark]
+    if not affected:
+        return []
+    remark = affected[0].version_remark
+    if len(affected) > 1:
+        from metricdb.translation.counters import version_remark
+
+        remark = version_remark(view.bundled, affected[0].chip, counters_of(affected))
+    return [f"this is for the newest ncu; {remark}. --ncu-version gives the answer for yours"]
+
+
 def _why_not_exact(chip: Chip, counters: Sequence[str]) -> str | None:
     if own := list(filter(is_source_metric, counters)):
         return f"ncu spends further passes on {', '.join(own)}, and only a run tells how many"
@@ -78,31 +94,39 @@ def _why_not_exact(chip: Chip, counters: Sequence[str]) -> str | None:
     return f"the installed scheduler ({installed}) does not know {what}, so the passes are not exact"
 
 
-def counters_for(tool: str, metrics: Iterable[str] | str, arch: str | None = None) -> list[str]:
+def counters_for(
+    tool: str, metrics: Iterable[str] | str, arch: str | None = None, *, ncu_version: str | None = None
+) -> list[str]:
     """The counters behind some names, for a tool other than ncu. What only ncu has, as launch figures, is left out.
 
     tool: `list` for plain names, as PyTorch, JAX, nsight-python, Kernel Tuner and CUPTI take them, or `papi`.
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
+    ncu_version: the ncu, or the CUDA toolkit, whose names the tool takes. By default it is the newest.
     """
     if tool not in ("list", "papi"):
         raise MetricDBError(f"the tools are list and papi, not {tool!r}")
-    view = current()
+    view = current(ncu_version)
     rows = translations(view, names.expand(view, metrics), architectures.select(view, arch)[:1])
     counters = filter(is_scheduled, counters_of(rows))
     return list(map(papi_name, counters) if tool == "papi" else counters)
 
 
 def command(
-    metrics: Iterable[str] | str, arch: str | None = None, *, app: Sequence[str] | str = ()
+    metrics: Iterable[str] | str,
+    arch: str | None = None,
+    *,
+    app: Sequence[str] | str = (),
+    ncu_version: str | None = None,
 ) -> list[str] | None:
     """The arguments of the ncu call that collects these names; None if none can be translated.
 
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
     app: what ends the ncu call: your own ncu options, then the program. A string is split as a shell does.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view = current()
+    view = current(ncu_version)
     counters = counters_of(translations(view, names.expand(view, metrics), architectures.select(view, arch)[:1]))
     return ncu_line(counters, words_of(app)) if counters else None
 
@@ -116,10 +140,11 @@ def total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
         return Passes(widest[0], widest[0], True)
 
     from metricdb.nvidia import scheduler
+    from metricdb.planning.scheduling import AnyVersion
 
     planner, counters = scheduler.for_chip(chip.name), counters_of(rows)
     scheduled = list(filter(is_scheduled, counters))
-    if planner and scheduled and (total := planner.passes(scheduled)):
+    if planner and scheduled and (total := AnyVersion(planner, bundled().rules.renames).passes(scheduled)):
         return Passes(total, None, False) if any(map(is_source_metric, counters)) else Passes(total, total, True)
     # Passes do not add: together the rows need at least what the costliest one does, and at most their sum.
     # The scheduler is greedy, though, and now and then spends one more where rows compete for a unit's counters.

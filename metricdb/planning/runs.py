@@ -12,6 +12,7 @@ from metricdb.model import Chip, base_name, is_replayed, is_source_metric
 from metricdb.nvidia import scheduler
 from metricdb.planning import packing
 from metricdb.planning.records import Run, Saving, Unfit
+from metricdb.planning.scheduling import AnyVersion
 from metricdb.planning.tools import ncu_line
 from metricdb.support import progress
 from metricdb.translation import vocabularies
@@ -30,15 +31,21 @@ def _scheduler_for(chip: Chip, sampling: bool) -> scheduler.Scheduler:
     raise MetricDBError("planning needs NVIDIA's scheduler, on Linux or Windows: pip install 'metricdb[passes]'")
 
 
+def _why_no_sampling(view: View, chip: Chip) -> str:
+    if view.bundled.sampled(chip.name).counters:
+        return f"{view.release} lists no counter that it can sample on {chip.name}; a newer ncu does"
+    return f"no counter is known that ncu can sample on {chip.name}; sampling came with Turing"
+
+
 class Planner:
     def __init__(
         self, view: View, chip: Chip, rows: dict[Mapping, Translation], app: Sequence[str], sampling: bool
     ) -> None:
         self.view, self.chip, self.app = view, chip, app
-        self.sampled = view.bundled.sampled(chip.name) if sampling else None
+        self.sampled = view.sampled(chip.name) if sampling else None
         if self.sampled and not self.sampled.counters:
-            raise MetricDBError(f"no counter is known that ncu can sample on {chip.name}; sampling came with Turing")
-        self.scheduler = _scheduler_for(chip, sampling)
+            raise MetricDBError(_why_no_sampling(view, chip))
+        self.scheduler = AnyVersion(_scheduler_for(chip, sampling), view.bundled.rules.renames)
         self.rows = {mapping: row for mapping, row in rows.items() if row.counters}
         self.counters = {mapping: self._to_collect(row) for mapping, row in self.rows.items()}
 

@@ -85,6 +85,7 @@ def variants(data: Dataset, rows: dict[str, Translation]) -> list[tuple[Translat
 def for_templates(data: Dataset) -> dict[str, Any]:
     return {
         "version": __version__,
+        "ncu_version": data.view.release.name if data.view.release else None,
         "chips": data.leading,
         "titles": {chip.name: data.title(chip) for chip in data.leading},
         "rows": [by_chip[chip.name] for chip in data.leading for by_chip in data.rows.values()],

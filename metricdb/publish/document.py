@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from metricdb import model
 from metricdb.model import Fidelity, Method
+from metricdb.publish import versions
 from metricdb.publish.dataset import Dataset
 from metricdb.publish.renames import renames
 from metricdb.translation.browse import grouped
@@ -42,6 +43,24 @@ class Translation(BaseModel):
     also_collect: list[str] = Field(default=[], description="Further counters that `metricdb convert` wants.")
 
 
+class OlderTranslation(BaseModel):
+    """The answer on some chips under a version of ncu that lacks a counter of their translation."""
+
+    ncu: str
+    chips: list[str]
+    fidelity: Fidelity
+    expression: str | None
+    counters: list[str]
+    passes: int | None
+    note: str | None
+
+
+class NcuVersion(BaseModel):
+    ncu: str
+    cuda: str = Field(description="The CUDA toolkit that it came with.")
+    chips: list[str] = Field(description="The chips that it knows.")
+
+
 class Metric(BaseModel):
     name: str
     source: str = Field(description="Its vocabulary, such as nvprof or event. Later releases may add more.")
@@ -50,6 +69,7 @@ class Metric(BaseModel):
     topic: str
     translations: list[Translation]
     aliases: list[str] = Field(default=[], description="Other names for it.")
+    older_ncu: list[OlderTranslation] = []
 
 
 class Rename(BaseModel):
@@ -71,10 +91,15 @@ class Export(BaseModel):
     chips: list[Chip]
     metrics: list[Metric]
     renames: list[Rename] = []
+    ncu_version: str | None = Field(
+        default=None, description="The version that it is for; null for each chip's newest."
+    )
+    ncu_versions: list[NcuVersion] = []
 
 
 def build(data: Dataset) -> Export:
     chips = [_chip(data, chip) for chip in data.chips]
+    older = versions.older_answers(data)
     metrics = [
         Metric.model_validate(
             vars(mapping)
@@ -84,18 +109,28 @@ def build(data: Dataset) -> Export:
                 "translations": [
                     vars(g.translation) | {"chips": g.chips} for g in grouped(data.view, mapping, data.chips)
                 ],
+                "older_ncu": [answer._asdict() | {"chips": names} for answer, names in older[mapping].items()],
             }
         )
         for mapping in data.mappings
     ]
     renamed = [Rename(**rename._asdict(), chips=names) for rename, names in renames(data).items()]
     return Export(
-        schema_version=SCHEMA_VERSION, metricdb_version=__version__, chips=chips, metrics=metrics, renames=renamed
+        schema_version=SCHEMA_VERSION,
+        metricdb_version=__version__,
+        chips=chips,
+        metrics=metrics,
+        renames=renamed,
+        ncu_version=data.view.release.name if data.view.release else None,
+        ncu_versions=[
+            NcuVersion(ncu=name, cuda=cuda, chips=[chip.name for chip in data.chips if chip.name in known])
+            for name, cuda, known in data.view.bundled.releases
+        ],
     )
 
 
 def _chip(data: Dataset, chip: model.Chip) -> Chip:
-    origin = data.view.bundled.origins.get(chip.name)
-    return Chip(
-        **vars(chip), arch=chip.arch, ncu=origin.ncu if origin else None, scheduler=origin.scheduler if origin else None
-    )
+    if not chip.curated:
+        return Chip(**vars(chip), arch=chip.arch, ncu=None, scheduler=None)
+    origin, release = data.view.bundled.origins[chip.name], data.view.release
+    return Chip(**vars(chip), arch=chip.arch, ncu=release.name if release else origin.ncu, scheduler=origin.scheduler)

@@ -14,7 +14,7 @@ import sqlite_utils
 from pydantic import BaseModel
 
 from metricdb.errors import MetricDBError
-from metricdb.publish import document, section
+from metricdb.publish import document, section, versions
 from metricdb.publish.dataset import Dataset, Names
 from metricdb.store.location import store_path
 from metricdb.support import tables
@@ -53,13 +53,21 @@ def format_for(out: PathLike) -> str:
     return _BY_ENDING.get(PurePath(os.fsdecode(out)).suffix.lower(), "json")
 
 
-def export(out: PathLike, format: str = _JSON_BY_DEFAULT, *, arch: Names = None, metrics: Names = None) -> None:
+def export(
+    out: PathLike,
+    format: str = _JSON_BY_DEFAULT,
+    *,
+    arch: Names = None,
+    metrics: Names = None,
+    ncu_version: str | None = None,
+) -> None:
     """Write every name on every chip to a file, atomically.
 
     out: the file's path; for `section`, a folder.
     format: `json`, `csv`, `sqlite`, `schema` for the JSON Schema of `json`, or `section` for ncu's `--section-folder`.
     arch: only these GPUs. A section is for one, by default the local one.
     metrics: only these names. A section has nvprof's whole set by default.
+    ncu_version: write it for this version of ncu, such as `2025.1`, `12.8` or `installed`, and not for the newest.
     """
     if os.path.realpath(out) == os.path.realpath(store_path()):
         raise MetricDBError(f"{os.fspath(out)} is your store of ingested dumps; choose another path")
@@ -67,14 +75,14 @@ def export(out: PathLike, format: str = _JSON_BY_DEFAULT, *, arch: Names = None,
         advice = f"give format={suggested!r} for what its name suggests"
         warnings.warn(f"{os.fspath(out)} is written as JSON, the default; {advice}", stacklevel=2)
     if format == "section":
-        section.write(out, arch, metrics)
+        section.write(current(ncu_version), out, arch, metrics)
     elif format == "sqlite":
-        _write_sqlite(Dataset.gather(current(), arch, metrics), out)
+        _write_sqlite(Dataset.gather(current(ncu_version), arch, metrics), out)
     else:
-        write_text(out, as_text(format, arch, metrics))
+        write_text(out, as_text(format, arch, metrics, ncu_version))
 
 
-def as_text(format: str, arch: Names = None, metrics: Names = None) -> str:
+def as_text(format: str, arch: Names = None, metrics: Names = None, ncu_version: str | None = None) -> str:
     if format == "schema":
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         return json.dumps(dialect | document.Export.model_json_schema(), indent=2) + "\n"
@@ -83,7 +91,7 @@ def as_text(format: str, arch: Names = None, metrics: Names = None) -> str:
         raise MetricDBError(f"{what}: give --out")
     if format not in ("json", "csv"):
         raise MetricDBError(f"the formats are json, csv, sqlite, schema and section, not {format!r}")
-    data = Dataset.gather(current(), arch, metrics)
+    data = Dataset.gather(current(ncu_version), arch, metrics)
     if format == "json":
         return document.build(data).model_dump_json(indent=1) + "\n"
     rows = (
@@ -103,6 +111,7 @@ def _write_sqlite(data: Dataset, out: PathLike) -> None:
     exported = document.build(data)
     answers = [(number, answer) for number, metric in enumerate(exported.metrics, 1) for answer in metric.translations]
     meta = {"schema_version": str(exported.schema_version), "metricdb_version": exported.metricdb_version}
+    meta |= {"ncu_version": exported.ncu_version} if exported.ncu_version else {}
     with replacing(out) as scratch, closing(sqlite_utils.Database(scratch)) as db:
         db.executescript(files("metricdb.publish").joinpath("templates/export.sql").read_text("utf-8"))
         db.execute(f"PRAGMA user_version = {exported.schema_version}")
@@ -111,7 +120,7 @@ def _write_sqlite(data: Dataset, out: PathLike) -> None:
             db.table("meta").insert_all({"key": key, "value": value} for key, value in meta.items())
             db.table("chip").insert_all(map(_flat, exported.chips))
             db.table("metric").insert_all(
-                {"id": i, **_flat(m, "translations", "aliases")} for i, m in enumerate(exported.metrics, 1)
+                {"id": i, **_flat(m, "translations", "aliases", "older_ncu")} for i, m in enumerate(exported.metrics, 1)
             )
             db.table("answer").insert_all(
                 {"id": i, "metric": m, **_flat(a, "chips")} for i, (m, a) in enumerate(answers, 1)
@@ -121,6 +130,7 @@ def _write_sqlite(data: Dataset, out: PathLike) -> None:
                 db.conn.executemany(f"INSERT INTO {table} VALUES (?, ?)", links)
             _insert_other_names(db, exported)
             _insert_catalogs(db, data)
+            _insert_versions(db, exported, data)
 
 
 def _insert_other_names(db: sqlite_utils.Database, exported: document.Export) -> None:
@@ -141,3 +151,15 @@ def _insert_catalogs(db: sqlite_utils.Database, data: Dataset) -> None:
                 counters = ((number, *counter) for counter in catalog.counters.values())
                 db.conn.executemany("INSERT INTO catalog_counter VALUES (?, ?, ?, ?, ?, ?)", counters)
             db.execute("INSERT INTO catalog_chip VALUES (?, ?)", [numbers[id(catalog)], chip.name])
+
+
+def _insert_versions(db: sqlite_utils.Database, exported: document.Export, data: Dataset) -> None:
+    known = ((release.ncu, release.cuda, chip) for release in exported.ncu_versions for chip in release.chips)
+    db.conn.executemany("INSERT INTO ncu_chip VALUES (?, ?, ?)", known)
+    answers = [(number, answer) for number, metric in enumerate(exported.metrics, 1) for answer in metric.older_ncu]
+    db.table("older_answer").insert_all(
+        {"id": i, "metric": metric, **_flat(answer, "chips")} for i, (metric, answer) in enumerate(answers, 1)
+    )
+    links = ((i, chip) for i, (_, answer) in enumerate(answers, 1) for chip in answer.chips)
+    db.conn.executemany("INSERT INTO older_answer_chip VALUES (?, ?)", links)
+    db.conn.executemany("INSERT INTO counter_span VALUES (?, ?, ?, ?)", versions.counter_spans(data))

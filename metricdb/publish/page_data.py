@@ -15,7 +15,7 @@ from metricdb.publish.renames import renames
 from metricdb.recipes.catalog import PLAIN_SUFFIX, Catalog
 from metricdb.recipes.readable import readable
 from metricdb.recipes.replacement import NO_REASON, replace
-from metricdb.recipes.rules import selects
+from metricdb.recipes.rules import Absence, selects
 from metricdb.translation import devices
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
@@ -72,9 +72,15 @@ def for_page(data: Dataset) -> dict[str, Any]:
         ]
         for m, rows in data.rows.items()
     ]
+    # The reasons are about chips, and would be false of a counter that only this ncu lacks.
+    reasons = (
+        [Absence(["*"], f"{view.release} has no such counter for this chip.")]
+        if view.release
+        else view.bundled.rules.absences
+    )
     absences = [
         [each.counters, texts[each.note], _bits(selects(catalog, each.has, each.lacks) for catalog in catalogs)]
-        for each in view.bundled.rules.absences
+        for each in reasons
     ]
     return {
         "chips": [[chip.name, chip.arch, chip.family, chip.products, place[chip.name]] for chip in data.chips],

@@ -38,7 +38,13 @@ def environment_for(html: bool) -> jinja2.Environment:
 
 
 def docs(
-    out: PathLike, *, arch: Names = None, metrics: Names = None, template: Readable | None = None, compact: bool = False
+    out: PathLike,
+    *,
+    arch: Names = None,
+    metrics: Names = None,
+    template: Readable | None = None,
+    compact: bool = False,
+    ncu_version: str | None = None,
 ) -> list[Path]:
     """Write Markdown tables and the HTML page, and return their paths.
 
@@ -47,8 +53,9 @@ def docs(
     metrics: only these names.
     template: a jinja2 template to render instead, as a path, a file object or `-`.
     compact: only the three tables that span all architectures.
+    ncu_version: write them for this version of ncu, such as `2025.1`, `12.8` or `installed`, and not for the newest.
     """
-    data = Dataset.gather(current(), arch, metrics)
+    data = Dataset.gather(current(ncu_version), arch, metrics)
     shared = context.for_templates(data)
     pages = _from_template(Path(out), template, shared) if template else _standard(data, shared, compact)
     for name, text in pages.items():

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from metricdb.model import Fidelity
 from metricdb.publish.dataset import Dataset
 from metricdb.recipes.catalog import Catalog, plain_name
-from metricdb.recipes.replacement import answer_for, has_a_rule, replace
+from metricdb.recipes.replacement import has_a_rule, replace
 from metricdb.recipes.rules import Rules
+from metricdb.translation.counters import answer_in
 
 
 class Rename(NamedTuple):
@@ -28,8 +29,9 @@ def renames(data: Dataset) -> dict[Rename, list[str]]:
     every = (plain_name(base, types[base]) for base in sorted(types))
     ruled = [name for name in every if has_a_rule(name, rules)]
 
-    def of_one(catalog: Catalog) -> list[Rename]:
-        answers = ((name, answer_for(name, catalog, rules)) for name in ruled if _is_replaced(name, catalog, rules))
+    def of_one(catalog: Catalog, chip: str) -> list[Rename]:
+        replaced = (name for name in ruled if _is_replaced(name, catalog, rules))
+        answers = ((name, answer_in(data.view.bundled, catalog, chip, name)) for name in replaced)
         return [
             Rename(name, found.fidelity, found.expression, found.note) for name, found in answers if found.expression
         ]
@@ -39,7 +41,7 @@ def renames(data: Dataset) -> dict[Rename, list[str]]:
     for chip in data.chips:
         catalog = data.view.catalogs(chip.name)[0]
         if id(catalog) not in by_catalog:
-            by_catalog[id(catalog)] = of_one(catalog)
+            by_catalog[id(catalog)] = of_one(catalog, chip.name)
         for rename in by_catalog[id(catalog)]:
             chips_of.setdefault(rename, []).append(chip.name)
     return dict(sorted(chips_of.items(), key=lambda item: item[0].counter))

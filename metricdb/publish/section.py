@@ -16,14 +16,14 @@ from metricdb.support.inputs import PathLike
 from metricdb.support.outputs import write_text
 from metricdb.translation import architectures, names, vocabularies
 from metricdb.translation.records import Translation
-from metricdb.translation.view import current
+from metricdb.translation.view import View
 from metricdb.version import __version__
 
 IDENTIFIER = "NvprofMetrics"
 
 
-def write(out: PathLike, arch: Names, metrics: Names) -> None:
-    view, gpus = current(), names.split(arch or ())
+def write(view: View, out: PathLike, arch: Names, metrics: Names) -> None:
+    gpus = names.split(arch or ())
     if len(gpus) > 1:
         raise MetricDBError("a section is for one GPU, since the counters differ; write a folder for each")
     chip = architectures.select(view, gpus[0] if gpus else None)[0]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from metricdb.model import Method, is_scheduled
+from metricdb.model import Method, is_scheduled, method_of
+from metricdb.recipes.history import History, Release
 
 # The suffix under which a base metric's own pass count is taken.
 PLAIN_SUFFIX = {"Counter": "sum", "Ratio": "ratio", "Throughput": "avg.pct_of_peak_sustained_elapsed"}
@@ -22,6 +23,14 @@ class Counter(NamedTuple):
     method: Method | None = None
 
 
+class Older(NamedTuple):
+    """What the catalogue of an older release of ncu was made from."""
+
+    release: Release
+    newest: Catalog
+    history: History
+
+
 @dataclass(frozen=True)
 class Catalog:
     counters: Mapping[str, Counter]
@@ -33,6 +42,24 @@ class Catalog:
     dump: str | None = None
     # For a partial dump of a known chip: the base metrics that the bundled catalogue has. It lacks all others.
     possible: Container[str] | None = None
+    older: Older | None = None
+
+    @property
+    def newest(self) -> Catalog:
+        """What the chip has, whichever ncu lists it."""
+        return self.older.newest if self.older else self
+
+    def as_of(self, release: Release, history: History) -> Catalog:
+        """A chip's newest catalogue, as another release of ncu lists it."""
+        if release == history.releases[-1]:
+            return self
+        counters = dict(self.counters)
+        for base, change in history.changes.items():
+            if history.lacks(release, base):
+                counters.pop(base, None)
+            elif base not in counters:
+                counters[base] = Counter(base, change.type, change.unit, None, method_of([base]))
+        return replace(self, counters=counters, older=Older(release, self, history))
 
     def has_base(self, base: str) -> bool | None:
         """None when a partial catalogue does not list the name: it may exist all the same."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from metricdb.model import APPROXIMATE, EXACT, REASONING, UNAVAILABLE, Fidelity, base_name
-from metricdb.recipes import expression
+from metricdb.recipes import expression, versions
 from metricdb.recipes.catalog import Catalog
 from metricdb.recipes.expression import Node
 from metricdb.recipes.rules import Caveat, Rename, Rules, counter_on
@@ -68,6 +68,8 @@ class Answer:
 
 def resolve(definition: Definition, catalog: Catalog, rules: Rules) -> Answer:
     """The first recipe whose selector matches and whose counters all exist."""
+    if catalog.older:
+        return in_older_names(resolve(definition, catalog.newest, rules), catalog, rules)
     lacking: list[str] = []
     certain = True
     for index, recipe in enumerate(definition.recipes):
@@ -87,6 +89,23 @@ def resolve(definition: Definition, catalog: Catalog, rules: Rules) -> Answer:
             return _answer(definition, index, tree, catalog, caveats, certain)
         lacking = lacking or fitting.lacking
     return Answer(UNAVAILABLE, note=_why_not(lacking, catalog, rules, certain), certain=certain)
+
+
+def in_older_names(answer: Answer, catalog: Catalog, rules: Rules) -> Answer:
+    """An answer for a chip's newest ncu, as the older one of this catalogue can give it."""
+    if not catalog.older or not answer.expression:
+        return answer
+    tree, notes, lacking = versions.respell(expression.parse(answer.expression), catalog, rules.renames)
+    if lacking:
+        return Answer(UNAVAILABLE, note=versions.why_lacking(lacking, catalog.older))
+    also_collect = tuple(filter(catalog.has, answer.also_collect))
+    answer = replace(
+        answer, expression=expression.render(tree), counters=expression.counters(tree), also_collect=also_collect
+    )
+    if not notes:
+        return answer
+    # The evidence is for the newer counter, which this one is not.
+    return replace(answer, fidelity=APPROXIMATE, note=" ".join(filter(None, [*notes, answer.note])), evidence=())
 
 
 def _answer(

@@ -20,6 +20,7 @@ class Rename(NamedTuple):
     new: str
     factor: int = 1  # old = factor * new
     supersedes: bool = False  # use the new name even where the old one survives
+    note: str | None = None  # how the old counter differs, for an ncu that lacks the new one on a chip that has it
 
 
 class Renamed(NamedTuple):
@@ -89,7 +90,8 @@ class Rules:
 
 def selects(catalog: Catalog, has: str | None, lacks: str | None) -> bool:
     """Whether a chip has the one base metric and lacks the other. A partial catalogue may have what it omits."""
-    return (not has or catalog.has_base(has) is not False) and (not lacks or catalog.has_base(lacks) is False)
+    chip = catalog.newest
+    return (not has or chip.has_base(has) is not False) and (not lacks or chip.has_base(lacks) is False)
 
 
 def counter_on(counter: str, catalog: Catalog, renames: Sequence[Rename]) -> Node | None:

@@ -46,15 +46,23 @@ def run(view: View, program: list[str], output: Output) -> int:
     tool = None if output.call.all("--dry-run") else ncu.find()
     chip, wanted = gpus.chip_for(view, output.call), requested(view, call)
     if tool is None:
-        ported = to_ncu(view, call, [chip], wanted)
+        ported = to_ncu(for_installed_ncu(view, chip), call, [chip], wanted)
         return print_line([*ported.arguments(), *program], ported.remarks)
-    _require_version(view, tool, chip)
+    _require_version(view.any_version, tool, chip)
+    view = view if view.release else view.for_tool(tool, chip)
     require_program(program)
     names = _known_to(view, tool, chip, wanted, output)
     ported = to_ncu(view, call, [chip], names)
     several_ranks = any(os.environ.get(name, "1") != "1" for name in _RANK_COUNTS)
     output.remark([*ported.remarks, *([NCCL_WARNING] if several_ranks else [])])
     return _profile(_Run(view, tool, chip, names, program, output), ported.arguments()[1:])
+
+
+def for_installed_ncu(view: View, chip: Chip) -> View:
+    """For what needs no ncu, but should follow it if there is one. A version that the user named stands."""
+    with suppress(MetricDBError):
+        return view if view.release else view.for_tool(ncu.find(), chip)
+    return view
 
 
 def _require_version(view: View, tool: Ncu, chip: Chip) -> None:

@@ -42,11 +42,12 @@ Usage: metricdb nvprof [--arch ARCH] [--dry-run] [OPTION]... PROGRAM [ARG]...
   --query-metrics, --query-events
                         list the names that work on this GPU
   --arch ARCH           the GPU, if it cannot be told from the machine
+  --ncu-version V       the ncu to assume, in place of asking the installed one
   --dry-run             print an ncu or nsys line and run nothing
 
   nvprof's other options are translated, or dropped with a remark.
 """
-_OWN_OPTIONS = (Option("--arch", True), Option("--dry-run", False))
+_OWN_OPTIONS = (Option("--arch", True), Option("--ncu-version", True), Option("--dry-run", False))
 
 
 def nvprof(arguments: Sequence[str] | str) -> int:
@@ -56,13 +57,13 @@ def nvprof(arguments: Sequence[str] | str) -> int:
     """
     arguments = words_of(arguments)
     call = invocation.parse([Word(argument) for argument in arguments], _OWN_OPTIONS)
-    program, view = list(arguments[call.program :]), current()
+    program, view = list(arguments[call.program :]), current(call.value("--ncu-version"))
     if call.all("--help", "--version") or not arguments:
         print(f"metricdb {__version__}, standing in for nvprof" if call.all("--version") else HELP.rstrip())
         return 0
-    output = Output(call)
+    output = Output(call.without("--ncu-version"))
     if path := call.value("--import-profile"):
-        return _print_file(view, _saved_as(path), output)
+        return _print_file(view.any_version, _saved_as(path), output)
     if call.all("--query-metrics", "--query-events"):
         output.write(_listing(view, call), None, default="%1")
         return 0
@@ -98,6 +99,7 @@ def _print_file(view: View, path: str, output: Output) -> int:
 
 def _listing(view: View, call: Invocation) -> Iterator[str]:
     chip = gpus.chip_for(view, call)
+    view = counters.for_installed_ncu(view, chip)
     for option, vocabulary, title in (("--query-events", "event", "Events"), ("--query-metrics", "nvprof", "Metrics")):
         if call.all(option):
             rows = [view.translation(m, chip) for m in view.bundled.mappings if m.vocabulary == vocabulary and m.in_all]

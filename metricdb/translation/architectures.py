@@ -17,6 +17,8 @@ def select(view: View, arch: str | None) -> tuple[Chip, ...]:
         arch = local_arch(view)
         if arch is None:
             raise UnknownArchError(NO_GPU)
+    if view.release:
+        return _known_to_its_ncu(view, select(view.any_version, arch))
     text = " ".join(str(arch).lower().split())
     if text in view.chips:
         return (view.chips[text],)
@@ -52,13 +54,22 @@ def local_arch(view: View) -> str | None:
     from metricdb.nvidia import gpu
     from metricdb.translation import devices
 
-    found = [devices.identify(view, *each) for each in gpu.visible()]
+    found = [devices.identify(view.any_version, *each) for each in gpu.visible()]
     return min(found, key=lambda arch: devices.retired_family(view, arch) is not None, default=None)
 
 
 def names(view: View) -> list[str]:
     chips = view.chips.values()
     return [*dict.fromkeys([*(c.arch for c in chips), *view.chips, *(c.family for c in chips if c.family)])]
+
+
+def _known_to_its_ncu(view: View, chips: tuple[Chip, ...]) -> tuple[Chip, ...]:
+    if known := tuple(chip for chip in chips if chip.name in view.chips):
+        return known
+    from metricdb.recipes.history import in_words
+
+    others = [release for release in view.bundled.releases if any(chip.name in release.chips for chip in chips)]
+    raise UnknownArchError(f"{view.release} does not know {chips[0].name}; that takes {in_words(others)}")
 
 
 def _by_product(view: View, text: str) -> tuple[Chip, ...]:

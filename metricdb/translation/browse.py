@@ -72,6 +72,7 @@ def grouped(view: View, mapping: Mapping, chips: Iterable[Chip]) -> tuple[Answer
 
 
 def _counter_names(view: View, chips: Iterable[Chip] | None) -> set[str]:
+    chips = view.chips.values() if chips is None and view.release else chips
     if chips is not None:
         return {name for chip in chips for catalog in view.catalogs(chip.name) for name in catalog.counters}
     ingested = [view.chips[dump.chip] for dump in view.overlay.dumps] if view.overlay else []
@@ -83,13 +84,14 @@ def _holds(haystack: str, word: str) -> bool:
     return word in haystack or (len(word) > 4 and word.endswith("s") and f"{word[:-1]} " in haystack)
 
 
-def search(text: str, arch: str | None = None) -> list[Match]:
+def search(text: str, arch: str | None = None, *, ncu_version: str | None = None) -> list[Match]:
     """Names, then ncu counters, that hold every word of `text` in a name or a summary.
 
     text: the words to look for.
     arch: a GPU. With it, each name comes with its fidelity there, and only that GPU's counters are listed.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view, words = current(), lookup_key(base_name(text) if "__" in text else text).split("_")
+    view, words = current(ncu_version), lookup_key(base_name(text) if "__" in text else text).split("_")
     if words == [""]:
         raise MetricDBError("there is nothing to search for: give a word of a name or of its summary")
     chips = architectures.select(view, arch)[:1] if arch else None
@@ -114,16 +116,17 @@ def search(text: str, arch: str | None = None) -> list[Match]:
     return matches + [Match(name, "ncu") for name in counters]
 
 
-def show(name: str, arch: str | None = None) -> Overview:
+def show(name: str, arch: str | None = None, *, ncu_version: str | None = None) -> Overview:
     """One name or ncu counter on every chip.
 
     name: a name of any vocabulary, or a counter with or without its suffix.
     arch: only the chips that this stands for.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view, name = current(), name.strip()
+    view, name = current(ncu_version), name.strip()
     chips = architectures.select(view, arch) if arch else tuple(view.chips.values())
     bare = name.removeprefix(f"{COUNTERS}:").lower()
-    if "__" in bare and base_name(bare) in _counter_names(view, None):
+    if "__" in bare and base_name(bare) in _counter_names(view.any_version, None):
         return _counter(view, bare, chips)
     mapping = names.require(view, name)
     return Overview(mapping.name, mapping.vocabulary, grouped(view, mapping, chips))
@@ -142,11 +145,11 @@ def _counter(view: View, name: str, chips: Iterable[Chip]) -> Overview:
 
 
 def _counter_on(view: View, mapping: Mapping, chip: Chip, users: list[Mapping]) -> CounterGroup:
-    from metricdb.recipes.replacement import answer_for
+    from metricdb.translation.counters import answer_in
 
     base, catalogs, rules = base_name(mapping.name), view.catalogs(chip.name), view.bundled.rules
     catalog = next((catalog for catalog in catalogs if base in catalog.counters), catalogs[0])
-    answer = answer_for(mapping.name, catalog, rules)
+    answer = answer_in(view.bundled, catalog, chip.name, mapping.name)
     notes = [caveat.note for caveat in rules.caveats if caveat.applies(answer.counters, catalog)]
     notes += _notes_of_its_names(view, users, answer.counters, catalog)
     caveats = tuple(note for note in notes if note not in (answer.note or ""))

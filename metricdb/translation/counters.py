@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
 from metricdb.model import COUNTERS, REASONING, UNAVAILABLE, base_name, pass_key
+from metricdb.recipes import expression, versions
 from metricdb.recipes.catalog import PLAIN_SUFFIX, Catalog, Counter, unit_of
+from metricdb.recipes.history import COUNTER_LIST
 from metricdb.recipes.replacement import answer_for
+from metricdb.recipes.resolve import Answer, in_older_names
 
 # These read no more than the base metric does, so they take its passes.
 _PLAIN = {"avg", "min", "max", "pct", *PLAIN_SUFFIX.values()}
@@ -21,18 +25,42 @@ def mapping_for(name: str, known: Counter) -> Mapping:
 
 def answer(bundled: Bundled, catalogs: Sequence[Catalog], chip: str, counter: str) -> ChipAnswer:
     """From the first of the chip's catalogues that has something for it."""
-    tried = [(catalog, answer_for(counter, catalog, bundled.rules)) for catalog in catalogs]
+    tried = [(catalog, answer_in(bundled, catalog, chip, counter)) for catalog in catalogs]
     catalog, found = min(tried, key=lambda pair: (pair[1].fidelity == UNAVAILABLE, not pair[1].certain))
     evidence: dict[str, tuple[str, ...]] = {} if found.expression in (None, counter) else {REASONING: ()}
-    passes = _passes(bundled, catalog, chip, found.counters)
-    return ChipAnswer(found.fidelity, found.expression, found.counters, (), found.note, evidence, passes, catalog.dump)
+    cost = passes(bundled, catalog, chip, found.counters)
+    remark = None if catalog.dump else version_remark(bundled, chip, found.counters)
+    return ChipAnswer(
+        found.fidelity, found.expression, found.counters, (), found.note, evidence, cost, catalog.dump, remark
+    )
 
 
-def _passes(bundled: Bundled, catalog: Catalog, chip: str, counters: tuple[str, ...]) -> int | None:
+def answer_in(bundled: Bundled, catalog: Catalog, chip: str, counter: str) -> Answer:
+    """What stands for a counter in one of a chip's catalogues, which may be an older ncu's."""
+    if catalog.has(counter) or catalog.dump:
+        return answer_for(counter, catalog, bundled.rules)
+    newest = answer_for(counter, catalog.newest, bundled.rules)
+    if not newest.expression:
+        return replace(newest, note=versions.why_retired(counter, bundled.history(chip, COUNTER_LIST)) or newest.note)
+    if catalog.older and newest.expression == counter:
+        newest = replace(newest, note=f"It has another name in {catalog.older.release}.")
+    return in_older_names(newest, catalog, bundled.rules)
+
+
+def version_remark(bundled: Bundled, chip: str, counters: Sequence[str]) -> str | None:
+    return versions.remark(counters, bundled.catalog(chip), bundled.history(chip, COUNTER_LIST), bundled.rules.renames)
+
+
+def passes(bundled: Bundled, catalog: Catalog, chip: str, counters: tuple[str, ...]) -> int | None:
+    """The stored passes are under the newest ncu's names."""
+    if catalog.older:
+        trees = (versions.respell(name, catalog.newest, bundled.rules.renames).tree for name in counters)
+        catalog, counters = catalog.newest, tuple(name for tree in trees for name in expression.counters(tree))
     if not (key := pass_key(counters)):
         return None
-    if len(counters) == 1 and key.partition(".")[2] in _PLAIN and (own := catalog.counters[base_name(key)].passes):
-        return own
+    known = catalog.counters.get(base_name(key))
+    if len(counters) == 1 and key.partition(".")[2] in _PLAIN and known and known.passes:
+        return known.passes
     if stored := catalog.passes.get(key) or bundled.passes_of(chip, counters):
         return stored
     from metricdb.nvidia import scheduler

@@ -11,13 +11,14 @@ from metricdb.translation.view import current
 _MOST_REMEMBERED = 50_000
 
 
-def translate(name: str, arch: str | None = None) -> Translation:
+def translate(name: str, arch: str | None = None, *, ncu_version: str | None = None) -> Translation:
     """The ncu expression for a name, with its fidelity and cost.
 
     name: a name or an alias, in any letter case. A prefix such as `event:` picks the vocabulary.
     arch: the GPU, such as `sm_86`, `8.6`, `ga102`, `ampere` or `RTX 3090`. By default it is the local one.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view = current()
+    view = current(ncu_version)
     if arch is None and (arch := architectures.local_arch(view)) is None:
         raise UnknownArchError(architectures.NO_GPU)
     found = view.lookups.get((name, arch))
@@ -29,10 +30,11 @@ def translate(name: str, arch: str | None = None) -> Translation:
     return found
 
 
-def chips(arch: str | None = None) -> list[Chip]:
+def chips(arch: str | None = None, *, ncu_version: str | None = None) -> list[Chip]:
     """Every known chip, ingested ones included.
 
     arch: only the chips that this stands for, with the default one first.
+    ncu_version: only the chips that this version of ncu knows.
     """
-    view = current()
+    view = current(ncu_version)
     return list(view.chips.values() if arch is None else architectures.select(view, arch))

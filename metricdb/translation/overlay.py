@@ -9,6 +9,7 @@ from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
 from metricdb.model import APPROXIMATE, UNAVAILABLE, Chip, is_scheduled, pass_key
 from metricdb.recipes.catalog import Catalog
+from metricdb.recipes.history import COUNTER_LIST, Release
 from metricdb.recipes.resolve import Answer, resolve
 from metricdb.store.reading import Contents, Source
 
@@ -31,6 +32,17 @@ class Overlay:
             else:
                 self._believed[chip] = [*preferred, *others]
                 self.new_chips[chip] = _new_chip(newest)
+
+    def for_release(self, release: Release, is_installed: bool) -> Overlay:
+        """A dump does not tell its ncu, so it must not add to an older one's list, unless it is the user's own."""
+
+        def counts(dump: Source) -> bool:
+            if dump.chip not in self.bundled.chips:
+                return True
+            is_newest = release == self.bundled.history(dump.chip, COUNTER_LIST).releases[-1]
+            return is_newest or (is_installed and dump.preferred and dump.chip in release.chips)
+
+        return Overlay(self.bundled, list(filter(counts, self.dumps)), self.contents)
 
     def _catalog(self, dump: Source) -> Catalog:
         contents = self.contents(dump)

@@ -15,6 +15,9 @@ class Translation:
 
     `counters` are those of `expression`. `also_collect` are further ones that `convert` needs to get nvprof's number;
     they cost no pass. `seen_on` has the chips behind each kind of `evidence`.
+
+    `ncu_version` is the release of ncu that it is for, if one was asked for. Otherwise it is for the newest that knows
+    the chip, and `version_remark` says so if a release from 2025.1 on lacks one of the counters.
     """
 
     name: str
@@ -34,6 +37,8 @@ class Translation:
     catalog: str | None = None
     seen_on: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     also_collect: tuple[str, ...] = ()
+    ncu_version: str | None = None
+    version_remark: str | None = field(default=None, compare=False)
 
     @property
     def to_collect(self) -> tuple[str, ...]:

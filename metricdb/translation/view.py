@@ -1,4 +1,7 @@
-"""What metricdb knows at this moment: the bundled database, with the user's ingested dumps laid over it."""
+"""What metricdb knows at this moment: the bundled database, with the user's ingested dumps laid over it.
+
+A view is for the newest ncu that knows each chip, or for one release of ncu. Whatever is given a view follows it.
+"""
 
 from __future__ import annotations
 
@@ -9,24 +12,65 @@ from functools import cache
 from metricdb.curation.checkout import database_path
 from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
-from metricdb.errors import MetricDBError, StoreWarning
+from metricdb.errors import MetricDBError, NcuVersionWarning, StoreWarning
 from metricdb.model import COUNTERS, Chip, base_name, method_of
 from metricdb.store.location import store_path
 from metricdb.translation.records import Translation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from metricdb.nvidia.ncu import Ncu
     from metricdb.recipes.catalog import Catalog
+    from metricdb.recipes.history import Release
+    from metricdb.translation.older import OneRelease
     from metricdb.translation.overlay import Overlay
 
 
 class View:
-    def __init__(self, bundled: Bundled, overlay: Overlay | None = None) -> None:
-        self.bundled, self.overlay = bundled, overlay
-        self.chips: dict[str, Chip] = bundled.chips | (overlay.new_chips if overlay else {})
+    def __init__(
+        self,
+        bundled: Bundled,
+        overlay: Overlay | None = None,
+        older: OneRelease | None = None,
+        whole: View | None = None,
+    ) -> None:
+        self.bundled, self.overlay, self._older = bundled, overlay, older
+        self.release = older.release if older else None
+        self.any_version = whole or self  # the view that this one was narrowed from
+        known = {name: chip for name, chip in bundled.chips.items() if not older or name in older.release.chips}
+        self.chips: dict[str, Chip] = known | (overlay.new_chips if overlay else {})
+        self._narrowed: dict[tuple[str, bool], View] = {}
         self.lookups: dict[tuple[str, str], Translation] = {}  # by the name and architecture as they were given
         self._bundled_answers: dict[Mapping, dict[str, ChipAnswer]] = {}
         self._counters: dict[str, Mapping] = {}
+
+    def for_version(self, ncu_version: str | None) -> View:
+        """The view for what `--ncu-version` is given. It warns if another release has to stand in for that one."""
+        if ncu_version is None:
+            return self
+        from metricdb.translation import versions
+
+        release, remark = versions.choose(self.bundled.releases, ncu_version)
+        if remark:
+            warnings.warn(remark, NcuVersionWarning, stacklevel=1)
+        return self.for_release(release, versions.is_installed(ncu_version))
+
+    def for_tool(self, tool: Ncu, chip: Chip) -> View:
+        """The view in which to run this ncu on this chip: that of the nearest release which knows the chip."""
+        from metricdb.translation import versions
+
+        knowing = [release for release in self.bundled.releases if chip.name in release.chips]
+        number = tool.release()
+        return self.for_release(versions.nearest(knowing, number), is_installed=True) if knowing and number else self
+
+    def for_release(self, release: Release, is_installed: bool = False) -> View:
+        from metricdb.translation.older import OneRelease
+
+        whole, key = self.any_version, (release.name, is_installed)
+        if key not in whole._narrowed:
+            overlay = whole.overlay.for_release(release, is_installed) if whole.overlay else None
+            whole._narrowed[key] = View(self.bundled, overlay, OneRelease(self.bundled, release), whole)
+        return whole._narrowed[key]
 
     def counter(self, name: str) -> Mapping | None:
         """One of ncu's names, if some chip has it. Without a suffix it gets the usual one."""
@@ -70,6 +114,8 @@ class View:
             catalog=answer.dump,
             seen_on={kind: chips for kind, chips in answer.evidence.items() if chips},
             also_collect=answer.also_collect,
+            ncu_version=self.release.name if self.release else None,
+            version_remark=None if self.release else answer.version_remark,
         )
 
     def _answer(self, mapping: Mapping, chip: str) -> ChipAnswer:
@@ -81,11 +127,18 @@ class View:
             self._bundled_answers[mapping] = self.bundled.answers(mapping)
         answers = self._bundled_answers[mapping]
         ingested = self.overlay.answer(mapping, chip, answers.get(chip)) if self.overlay else None
-        return ingested or answers[chip]
+        if ingested:
+            return ingested
+        return self._older.answer(mapping, chip, answers[chip]) if self._older else answers[chip]
 
     def catalogs(self, chip: str) -> list[Catalog]:
         """The chip's catalogues, in the order in which they are believed."""
-        return self.overlay.catalogs(chip) if self.overlay else [self.bundled.catalog(chip)]
+        found = self.overlay.catalogs(chip) if self.overlay else [self.bundled.catalog(chip)]
+        return [self._older.catalog(chip) if self._older and not each.dump else each for each in found]
+
+    def sampled(self, chip: str) -> Catalog:
+        """The counters that ncu can sample in time on this chip."""
+        return self._older.sampled(chip) if self._older and chip in self.bundled.chips else self.bundled.sampled(chip)
 
 
 @cache
@@ -96,7 +149,7 @@ def bundled() -> Bundled:
 _latest: dict[object, View] = {}
 
 
-def current() -> View:
+def current(ncu_version: str | None = None) -> View:
     """Costs one `stat` when nothing changed, so another process's ingest shows at once."""
     path = store_path()
     try:
@@ -109,7 +162,7 @@ def current() -> View:
         view = View(bundled(), _overlay(path) if stamp else None)
         _latest.clear()
         _latest[stamp] = view
-    return view
+    return view.for_version(ncu_version)
 
 
 def _overlay(path: str) -> Overlay | None:

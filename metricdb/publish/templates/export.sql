@@ -36,6 +36,21 @@ CREATE TABLE catalog_counter (
     catalog INTEGER NOT NULL REFERENCES catalog (id), name TEXT NOT NULL, type TEXT, unit TEXT, passes INTEGER,
     method TEXT, PRIMARY KEY (catalog, name)
 ) WITHOUT ROWID;
+CREATE TABLE ncu_chip (
+    ncu TEXT NOT NULL, cuda TEXT NOT NULL, chip TEXT NOT NULL REFERENCES chip (name), PRIMARY KEY (ncu, chip)
+) WITHOUT ROWID;
+CREATE TABLE older_answer (
+    id INTEGER PRIMARY KEY, metric INTEGER NOT NULL REFERENCES metric (id), ncu TEXT NOT NULL, fidelity TEXT NOT NULL,
+    expression TEXT, counters TEXT NOT NULL, passes INTEGER, note TEXT
+);
+CREATE TABLE older_answer_chip (
+    answer INTEGER NOT NULL REFERENCES older_answer (id), chip TEXT NOT NULL REFERENCES chip (name),
+    PRIMARY KEY (answer, chip)
+) WITHOUT ROWID;
+CREATE TABLE counter_span (
+    chip TEXT NOT NULL REFERENCES chip (name), counter TEXT NOT NULL, first_ncu TEXT NOT NULL, last_ncu TEXT NOT NULL,
+    PRIMARY KEY (chip, counter)
+) WITHOUT ROWID;
 CREATE INDEX answer_by_metric ON answer (metric);
 CREATE INDEX answer_by_counter ON answer_counter (counter);
 
@@ -87,3 +102,18 @@ CREATE VIEW coverage AS
     SELECT chip, arch, source, sum(fidelity = 'exact') AS exact, sum(fidelity = 'approximate') AS approximate,
         sum(fidelity = 'unavailable') AS unavailable
     FROM translations GROUP BY chip, source;
+
+CREATE VIEW ncu_versions AS
+    -- One row for each version of ncu and each chip that it knows.
+    SELECT ncu, cuda, chip FROM ncu_chip;
+
+CREATE VIEW older_translations AS
+    -- One row for each version of ncu under which a row of translations does not hold. counters is a JSON array.
+    SELECT metric.name, source, chip, ncu, fidelity, expression, counters, passes, note
+    FROM metric
+    JOIN older_answer ON older_answer.metric = metric.id
+    JOIN older_answer_chip ON older_answer_chip.answer = older_answer.id;
+
+CREATE VIEW counter_versions AS
+    -- One row for each base metric that only some of the versions which know a chip list for it.
+    SELECT chip, counter, first_ncu, last_ncu FROM counter_span;

@@ -27,7 +27,7 @@ data.counters.reduce((before, packed) => {
   return base;
 }, "");
 
-const needsNoSuffix = (base) => /^(launch|device|sass)__|__maximum_warps/.test(base);
+const needsNoSuffix = (base) => /^(launch|device|sass|derived)__|__maximum_warps/.test(base);
 const counterRows = new Map();
 
 // Null unless some chip has it. Without a suffix it gets the usual one.
