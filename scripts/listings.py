@@ -33,7 +33,7 @@ def query(ncu: Ncu, chip: str, collection: str | None = None) -> Listing:
 
 
 def counters(ncu: Ncu, chip: str, newer: Listing) -> Listing:
-    """What ncu works out itself is listed late and with gaps, so it also has those `newer` names that its files show."""
+    """Its lists of what it works out itself have gaps, so it also has those `newer` names that its files show."""
     found = {name: counter for name, counter in newer.items() if not is_scheduled(name) and name in shown(ncu)}
     for collection in sorted(_OWN_COLLECTIONS & collections_of(ncu)):
         own = query(ncu, chip, collection)

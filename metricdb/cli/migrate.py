@@ -13,8 +13,19 @@ import typer
 
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import NO_NAMES, Arch, Archs, Format, FormatOption, From, remark_on_skipped, typed_names
+from metricdb.cli.parsing import (
+    NO_NAMES,
+    Arch,
+    Archs,
+    Format,
+    FormatOption,
+    From,
+    NcuVersion,
+    remark_on_skipped,
+    typed_names,
+)
 from metricdb.errors import MetricDBError
+from metricdb.planning.plans import for_the_newest
 from metricdb.porting import checking, name_lists, rewriting
 from metricdb.porting.checking import Finding
 from metricdb.porting.rewriting import Rewrite
@@ -39,6 +50,7 @@ def rewrite(
     keep_output: Annotated[
         bool, typer.Option("--keep-output", help="Call `metricdb nvprof`, which prints nvprof's tables.")
     ] = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Turn a script's nvprof calls into calls of ncu or nsys.
 
@@ -50,10 +62,11 @@ def rewrite(
         raise MetricDBError("give either files, or a command after --")
     if write and (tail or "-" in (files or ())):
         raise MetricDBError("--write needs files")
+    current(ncu_version)  # a bad version is no fault of a file's
     if files:
-        done = _change_files(files, lambda script: script.rewrite(arch, keep_output), diff, write)
+        done = _change_files(files, lambda script: script.rewrite(arch, keep_output, ncu_version), diff, write)
     else:
-        done = {"": rewriting.rewrite_command(tail, arch=arch, keep_output=keep_output)}
+        done = {"": rewriting.rewrite_command(tail, arch=arch, keep_output=keep_output, ncu_version=ncu_version)}
         print(done[""].text)
     _print_remarks(done)
     raise output.exit_status(not all(result.complete for result in done.values()))
@@ -114,16 +127,19 @@ def check(
     format: FormatOption = Format.text,
     diff: Diff = False,
     write: Write = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Check that ncu metric names exist on some GPUs.
 
     It gives the replacement of each that does not, and exits 1. With --diff or --write it renames, in the files,
     the counters that one GPU has under another name, and exits 1 if others are left.
     """
+    view = current(ncu_version)
     if diff or write:
         if names or not files or (write and "-" in files):
             raise MetricDBError("--diff and --write change files: give them with --from, and give no names")
-        done = _change_files(files, lambda script: script.rename_counters(",".join(arch or ()) or None), diff, write)
+        gpus = ",".join(arch or ()) or None
+        done = _change_files(files, lambda script: script.rename_counters(gpus, ncu_version), diff, write)
         _print_remarks(done)
         raise output.exit_status(not all(result.complete for result in done.values()))
     asked = [checking.Asked(name) for name in split(typed_names(names))]
@@ -133,10 +149,13 @@ def check(
         asked += checking.asked_in(path, listed)
     if not asked:
         raise MetricDBError(NO_NAMES)
-    where = checking.targets(current(), arch)
-    findings = checking.findings(asked, where)
+    where = checking.targets(view, arch)
+    findings = checking.findings(view, asked, where)
     passed, rows = not any(f.failed for f in findings), output.fields(findings, _FINDING_ROW)
     output.report(format, {"passed": passed, "findings": findings}, _FINDING_ROW, rows, lambda: _findings(findings))
+    for remark in dict.fromkeys(finding.version_remark for finding in findings):
+        if remark:
+            output.remark(f"warning: {for_the_newest(remark)}")
     if where.integrated:
         left_out = ", ".join(chip.name for chip in where.integrated)
         output.remark(f"note: a family's integrated chips ({left_out}) do not decide the result; name one to check it")

@@ -79,7 +79,12 @@ def version_remarks(view: View, rows: Sequence[Translation]) -> list[str]:
         from metricdb.translation.counters import version_remark
 
         remark = version_remark(view.bundled, affected[0].chip, counters_of(affected))
-    return [f"this is for the newest ncu; {remark}. --ncu-version gives the answer for yours"]
+    return [for_the_newest(remark)] if remark else []
+
+
+def for_the_newest(remark: str) -> str:
+    """A `version_remark` as a warning of its own."""
+    return f"this is for the newest ncu; {remark}. --ncu-version gives the answer for yours"
 
 
 def _why_not_exact(chip: Chip, counters: Sequence[str]) -> str | None:

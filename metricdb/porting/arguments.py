@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE, Chip
-from metricdb.planning.plans import total_passes
+from metricdb.planning.plans import total_passes, version_remarks
 from metricdb.planning.records import counters_of
 from metricdb.planning.tools import NCU_DEFAULTS
 from metricdb.porting.invocation import Invocation, NeedsStandInError, Use, Word
@@ -64,6 +64,7 @@ def counters_for(view: View, mappings: Sequence[Mapping], chips: Sequence[Chip],
         remarks.append(f"left out, as ncu has no counters for them here: {', '.join(row.name for row in lost)}")
     else:
         remarks += [f"{row.name} is left out: {row.note}" for row in lost]
+    remarks += version_remarks(view, chosen)
     if mappings and not counters:
         raise MetricDBError(f"ncu can collect none of these names. {lost[0].name}: {lost[0].note}")
     return list(counters)

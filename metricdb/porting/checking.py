@@ -10,7 +10,7 @@ from typing import NamedTuple
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip
 from metricdb.porting import name_lists
-from metricdb.porting.verdicts import OK, UNKNOWN, CheckStatus, Verdict, judge
+from metricdb.porting.verdicts import OK, UNKNOWN, CheckStatus, Verdict, judge, version_remark
 from metricdb.support.inputs import Readable, name_of, several
 from metricdb.translation import architectures, names
 from metricdb.translation.view import View, current
@@ -20,7 +20,8 @@ from metricdb.translation.view import View, current
 class Finding:
     """`status` is ok, missing, suffix, legacy, or unknown where the catalogues cannot tell.
 
-    For a name from a file, `lines` are all those that it stands on, and `line` is the first.
+    For a name from a file, `lines` are all those that it stands on, and `line` is the first. Unless a version
+    of ncu was given, `version_remark` says so if one from 2025.1 on lacks the name or its replacement.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Finding:
     file: str | None = None
     line: int | None = None
     lines: tuple[int, ...] = ()
+    version_remark: str | None = None
 
     @property
     def failed(self) -> bool:
@@ -56,17 +58,20 @@ def check(
     arch: Iterable[str] | str | None = None,
     *,
     files: Readable | Iterable[Readable] = (),
+    ncu_version: str | None = None,
 ) -> list[Finding]:
     """Check each name on each GPU.
 
     metrics: ncu's names, or lists of them with commas.
     arch: one GPU or several; by default the local one. A family such as `blackwell` means all its discrete chips.
     files: lists or scripts whose names are checked too.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
     asked = [Asked(name) for name in names.split(metrics)]
     for path in several(files):
         asked += asked_in(name_of(path), name_lists.read(path, for_check=True))
-    return findings(asked, targets(current(), arch))
+    view = current(ncu_version)
+    return findings(view, asked, targets(view, arch))
 
 
 def asked_in(file: str, listed: name_lists.NameList) -> list[Asked]:
@@ -85,18 +90,18 @@ def targets(view: View, arch: Iterable[str] | str | None) -> Targets:
     return Targets(list(dict.fromkeys(chips)), [chip for chip in dict.fromkeys(integrated) if chip not in chips])
 
 
-def findings(asked: Sequence[Asked], where: Targets) -> list[Finding]:
+def findings(view: View, asked: Sequence[Asked], where: Targets) -> list[Finding]:
     if not asked:
         raise MetricDBError("no metric names were given")
-    return list(_findings(current(), list(dict.fromkeys(asked)), where))
+    return list(_findings(view, list(dict.fromkeys(asked)), where))
 
 
 def _findings(view: View, asked: Sequence[Asked], where: Targets) -> Iterator[Finding]:
     # Chips that share a catalogue share their verdicts, and a pattern takes a while to try.
     alike = {chip: chip for chip in (*where.chips, *where.integrated)}
     if not view.overlay:
-        first = {view.bundled.origins[chip.name].catalog: chip for chip in reversed(alike)}
-        alike = {chip: first[view.bundled.origins[chip.name].catalog] for chip in alike}
+        first = {id(view.catalogs(chip.name)[0]): chip for chip in reversed(alike)}
+        alike = {chip: first[id(view.catalogs(chip.name)[0])] for chip in alike}
 
     @cache
     def verdict(name: str, chip: Chip) -> Verdict:
@@ -109,4 +114,8 @@ def _findings(view: View, asked: Sequence[Asked], where: Targets) -> Iterator[Fi
             kin = [other for other in where.integrated if other.family == chip.family]
             if status == OK and (lacking := [c.name for c in kin if verdict(name, c).status not in (OK, UNKNOWN)]):
                 note = f"{note or ''} Of the family's integrated chips, it is missing on {', '.join(lacking)}.".strip()
-            yield Finding(name, chip.arch, chip.name, status, replacement, note, file, next(iter(lines), None), lines)
+            place, remark = (
+                (file, next(iter(lines), None), lines),
+                version_remark(view, name, verdict(name, chip), chip),
+            )
+            yield Finding(name, chip.arch, chip.name, status, replacement, note, *place, remark)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip, base_name
+from metricdb.planning.plans import for_the_newest
 from metricdb.porting import checking, mentions, notebooks, patterns, verdicts
 from metricdb.porting.edits import Edit, Lines, Note, Span, Spans
 from metricdb.porting.hidden_uses import Doubt, HiddenUses, Names
@@ -25,14 +26,17 @@ _MOST_LINES = 10  # that a remark lists
 _RESULT = re.compile(r'^==PROF== |"Metric Name"[,;\t]"Metric Unit"|^\W?"ID"[,;\t]"Process ID"', re.M)
 
 
-def rename_counters(text: str, *, filename: str = "", arch: str | None = None) -> Rewrite:
+def rename_counters(
+    text: str, *, filename: str = "", arch: str | None = None, ncu_version: str | None = None
+) -> Rewrite:
     """Rename the counters that a chip has under one other name. What else it lacks is an unresolved remark.
 
     text: a script, a program, a list of names or a notebook.
     filename: its name, which helps to tell what kind it is.
     arch: the GPU; by default the local one. It cannot be a family whose chips differ.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view, is_notebook = current(), language_of(text, filename) is Language.NOTEBOOK
+    view, is_notebook = current(ncu_version), language_of(text, filename) is Language.NOTEBOOK
     if filename.lower().endswith((".csv", ".log")) and _RESULT.search(text):
         raise MetricDBError("it is a result and not a script; `metricdb convert --metrics` gives it under other names")
     renamer = _Renamer(view, _one_chip(view, arch), Lines(text))
@@ -47,13 +51,14 @@ def _one_chip(view: View, arch: str | None) -> Chip:
 
 
 class _Use(NamedTuple):
-    """A place where a base metric that has another name is spelled out. `caveat` is for when it is renamed."""
+    """A place where a base metric that has another name is spelled out. The remarks are for when it is renamed."""
 
     old: str
     suffix: str
     at: int
     edits: list[Edit]
     caveat: str | None
+    version_remark: str | None
 
 
 class _Renamer:
@@ -62,6 +67,7 @@ class _Renamer:
     def __init__(self, view: View, chip: Chip, lines: Lines) -> None:
         self.view, self.catalog, self.lines = view, verdicts.catalog_for(view, chip), lines
         self.judge = cache(lambda name: verdicts.judge(view, name, chip))
+        self.version_remark = cache(lambda name: verdicts.version_remark(view, name, self.judge(name), chip))
         self.starts_a_name = cache(lambda start: any(base.startswith(start) for base in self.catalog.counters))
         self.new_name = cache(self._new_name)
         self.renamed: dict[str, str] = {}  # by base metric
@@ -81,6 +87,8 @@ class _Renamer:
         left = {base for doubt in doubts for base in doubt.bases}
         done = [use for use in self.uses if use.old not in left]
         notes += [Note(use.at, use.caveat) for use in done if use.caveat]
+        first_places = {use.version_remark: use.at for use in reversed(done)}
+        notes += [Note(at, for_the_newest(remark)) for remark, at in first_places.items() if remark]
         return [edit for use in done for edit in use.edits], sorted(notes)
 
     def _sort_mentions(self, source: Source, cell: Cell) -> Iterator[Span]:
@@ -109,7 +117,9 @@ class _Renamer:
         for found in re.compile(r"(?:\\b)?(\w+)(?=((?:\.\w+)*))").finditer(cell.text, mention.start, mention.end):
             if found[1] in pairs:
                 edits = list(cell.in_file(Edit(*found.span(1), pairs[found[1]])))
-                yield _Use(found[1], found[2], cell.place(mention.start), edits, remark)
+                yield _Use(
+                    found[1], found[2], cell.place(mention.start), edits, remark, self.version_remark(mention.name)
+                )
 
     def _matters(self, mention: Mention, verdict: verdicts.Verdict) -> bool:
         """ncu takes a base metric for all its suffixes, and a search through its output may use the start of a name."""
@@ -127,6 +137,8 @@ class _Renamer:
         old, new = (patterns.bases_in(text) for text in (inner, verdict.replacement or ""))
         if selector in ("regex", "pmsampling"):
             return {one: other for one, other in zip(old, new, strict=False) if one != other}
+        if not new:
+            return {}
         kind, rules = self.view.bundled.metric_types.get(base_name(inner)), self.view.bundled.rules
         found = other_name(inner, self.catalog, rules) if "." in inner else other_base(inner, kind, self.catalog, rules)
         return {base_name(inner): base_name(found)} if found else {}

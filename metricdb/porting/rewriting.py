@@ -23,7 +23,7 @@ from metricdb.porting.old_ncu import OldNcu
 from metricdb.porting.sources import Source
 from metricdb.porting.variables import Variables
 from metricdb.translation import architectures
-from metricdb.translation.view import current
+from metricdb.translation.view import View, current
 
 SHAPE_WARNING = (
     "ncu's output has other names, units and layout than nvprof's: read it with `metricdb convert`,"
@@ -55,27 +55,37 @@ class Rewrite:
         return not any(remark.unresolved for remark in self.remarks)
 
 
-def rewrite(text: str, *, filename: str = "", arch: str | None = None, keep_output: bool = False) -> Rewrite:
+def rewrite(
+    text: str, *, filename: str = "", arch: str | None = None, keep_output: bool = False, ncu_version: str | None = None
+) -> Rewrite:
     """Rewrite a shell script, a Slurm job, a Makefile or a notebook.
 
     text: the script.
     filename: its name, which helps to tell what kind it is.
     arch: the GPU that it will run on. By default it is the local one; with none, only counters that all GPUs share do.
     keep_output: call `metricdb nvprof`, which prints nvprof's tables, instead of ncu and nsys.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    return _Rewriter(text, arch, keep_output, filename).run(language_of(text, filename))
+    return _Rewriter(current(ncu_version), text, arch, keep_output, filename).run(language_of(text, filename))
 
 
-def rewrite_command(arguments: Sequence[str] | str, *, arch: str | None = None, keep_output: bool = False) -> Rewrite:
+def rewrite_command(
+    arguments: Sequence[str] | str,
+    *,
+    arch: str | None = None,
+    keep_output: bool = False,
+    ncu_version: str | None = None,
+) -> Rewrite:
     """Rewrite one command.
 
     arguments: its words, or the whole line as a shell would get it.
     arch: the GPU that it will run on; by default the local one.
     keep_output: call `metricdb nvprof`, which prints nvprof's tables, instead of ncu and nsys.
+    ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
     words = [arguments] if isinstance(arguments, str) else arguments
     line = words[0] if len(words) == 1 else shlex.join(words)
-    result = _Rewriter(line, arch, keep_output).run(Language.SHELL)
+    result = _Rewriter(current(ncu_version), line, arch, keep_output).run(Language.SHELL)
     if not result.changed and not result.remarks and STAND_IN not in line:
         raise MetricDBError("this command does not call nvprof")
     return result
@@ -90,12 +100,13 @@ def assemble(text: str, changes: Iterable[Edit], notes: Iterable[Note], reshaped
 
 
 class _Rewriter:
-    def __init__(self, text: str, arch: str | None, keep_output: bool, filename: str = "") -> None:
+    def __init__(self, view: View, text: str, arch: str | None, keep_output: bool, filename: str = "") -> None:
         self.filename = filename
-        self.text, self.keep_output, self.view = text, keep_output, current()
+        self.text, self.keep_output, self.view = text, keep_output, view
         arch = arch or (None if keep_output else architectures.local_arch(self.view))
         self.arch = arch
-        self.chips = architectures.select(self.view, arch)[:1] if arch else tuple(self.view.bundled.chips.values())
+        every_chip = tuple(chip for chip in view.chips.values() if chip.curated)
+        self.chips = architectures.select(view, arch)[:1] if arch else every_chip
         self.reshaped = False
         self.file_names = cache(self._file_names)
 
@@ -120,7 +131,10 @@ class _Rewriter:
                 if base in known and catalog.has_base(base) is False and at not in edited:
                     absent.setdefault(base, at)
         if absent:
-            advice = f"`metricdb check --from FILE --arch {self.chips[0].name} --diff` shows what replaces them"
+            version = f" --ncu-version {self.view.release.name}" if self.view.release else ""
+            advice = (
+                f"`metricdb check --from FILE --arch {self.chips[0].name}{version} --diff` shows what replaces them"
+            )
             yield Note(min(absent.values()), f"{self.chips[0].name} lacks {', '.join(absent)}; {advice}")
 
     def _cells(self, language: Language) -> Iterator[Edit | Note]:

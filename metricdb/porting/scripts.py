@@ -38,13 +38,15 @@ class Script:
                 raise MetricDBError("the file is binary, or UTF-16 without a byte-order mark; save it as UTF-8 text")
         return cls(path, encoding, text)
 
-    def rewrite(self, arch: str | None, keep_output: bool) -> rewriting.Rewrite:
+    def rewrite(self, arch: str | None, keep_output: bool, ncu_version: str | None) -> rewriting.Rewrite:
         with about(self.path):
-            return rewriting.rewrite(self.text, filename=self.path, arch=arch, keep_output=keep_output)
+            return rewriting.rewrite(
+                self.text, filename=self.path, arch=arch, keep_output=keep_output, ncu_version=ncu_version
+            )
 
-    def rename_counters(self, arch: str | None) -> rewriting.Rewrite:
+    def rename_counters(self, arch: str | None, ncu_version: str | None) -> rewriting.Rewrite:
         with about(self.path):
-            return renaming.rename_counters(self.text, filename=self.path, arch=arch)
+            return renaming.rename_counters(self.text, filename=self.path, arch=arch, ncu_version=ncu_version)
 
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding, _errors(self.encoding))

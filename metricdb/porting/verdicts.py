@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Final, Literal, NamedTuple
 
-from metricdb.model import EXACT, Chip, base_name, is_replayed
+from metricdb.model import EXACT, Chip, base_name, is_scheduled
 from metricdb.porting import patterns
 from metricdb.recipes.catalog import Catalog, plain_name
-from metricdb.recipes.replacement import answer_for, other_name
-from metricdb.translation import suggestions, vocabularies
+from metricdb.recipes.replacement import other_name
+from metricdb.translation import counters, suggestions, vocabularies
 from metricdb.translation.view import View
 
 CheckStatus = Literal["ok", "missing", "suffix", "legacy", "unknown"]
@@ -31,7 +31,7 @@ def judge(view: View, name: str, chip: Chip) -> Verdict:
     catalog = catalog_for(view, chip, name)
     if catalog.has(name):
         return Verdict(OK)
-    if suggestions.UNLISTED.match(name) or _WORKED_OUT.match(name):
+    if (suggestions.UNLISTED.match(name) and not view.bundled.counter(base_name(name))) or _WORKED_OUT.match(name):
         return Verdict(UNKNOWN, None, "ncu works this out when it runs; no catalogue lists it.")
     selector, _, inner = name.partition(":")
     if selector == "regex":
@@ -45,7 +45,15 @@ def judge(view: View, name: str, chip: Chip) -> Verdict:
         return _not_a_counter(view, name, chip)
     if base_name(name) not in catalog.counters and (other := [c for c in view.catalogs(chip.name) if c.has(name)]):
         return Verdict(OK, None, f"Only the ingested {other[0].dump} has it.")
-    return _lacking(view, name, catalog)
+    return _lacking(view, name, chip, catalog)
+
+
+def version_remark(view: View, name: str, verdict: Verdict, chip: Chip) -> str | None:
+    """In a view for the newest ncu: what a recent one has in place of this name, or of its replacement."""
+    if view.release or name.startswith("pmsampling:") or catalog_for(view, chip, name).dump:
+        return None
+    advised = name if verdict.status == OK else verdict.replacement or ""
+    return counters.version_remark(view.bundled, chip.name, patterns.bases_in(advised))
 
 
 def catalog_for(view: View, chip: Chip, name: str = "") -> Catalog:
@@ -64,13 +72,13 @@ def _not_a_counter(view: View, name: str, chip: Chip) -> Verdict:
     return Verdict(LEGACY, row.expression, f"This is a {kind} name ({row.fidelity}). {row.note or ''}".strip())
 
 
-def _lacking(view: View, name: str, catalog: Catalog) -> Verdict:
+def _lacking(view: View, name: str, chip: Chip, catalog: Catalog) -> Verdict:
     base = base_name(name)
     if base in catalog.counters:
         return Verdict(SUFFIX, suggestions.fitting_suffix(catalog, name), _suffix_note(catalog, name))
     if known := view.bundled.counter(base):
         whole = suggestions.fitting_suffix(Catalog({base: known}, catalog.suffixes), name)
-        answer = answer_for(whole, catalog, view.bundled.rules)
+        answer = counters.answer_in(view.bundled, catalog, chip.name, whole)
         if answer.expression or catalog.complete:
             differs = "It is only approximate. " if answer.expression and answer.fidelity != EXACT else ""
             return Verdict(MISSING, answer.expression, f"{differs}{answer.note}")
@@ -82,7 +90,7 @@ def _lacking(view: View, name: str, catalog: Catalog) -> Verdict:
 
 
 def _suffix_note(catalog: Catalog, name: str) -> str:
-    if not is_replayed(name):
+    if not is_scheduled(name):
         return "It takes no suffix."
     if "." in name:
         return f"A {(catalog.counters[base_name(name)].type or 'metric').lower()} has no such suffix."
@@ -92,7 +100,9 @@ def _suffix_note(catalog: Catalog, name: str) -> str:
 def _sampled(view: View, name: str, chip: Chip) -> Verdict:
     if not chip.curated:
         return Verdict(UNKNOWN, None, "Which counters this chip can sample is unknown.")
-    catalog, base = view.bundled.sampled(chip.name), base_name(name)
+    catalog, base = view.sampled(chip.name), base_name(name)
+    if base not in catalog.counters and catalog.newest.has_base(base):
+        return Verdict(MISSING, None, f"{view.release} cannot sample it on this chip, but the newest ncu can.")
     if not catalog.counters:
         return Verdict(MISSING, None, "This chip cannot sample counters.")
     if catalog.has(name):

@@ -11,7 +11,7 @@ from metricdb.model import COUNTERS, REASONING, UNAVAILABLE, base_name, pass_key
 from metricdb.recipes import expression, versions
 from metricdb.recipes.catalog import PLAIN_SUFFIX, Catalog, Counter, unit_of
 from metricdb.recipes.history import COUNTER_LIST
-from metricdb.recipes.replacement import answer_for
+from metricdb.recipes.replacement import RENAMED, answer_for
 from metricdb.recipes.resolve import Answer, in_older_names
 
 # These read no more than the base metric does, so they take its passes.
@@ -42,9 +42,11 @@ def answer_in(bundled: Bundled, catalog: Catalog, chip: str, counter: str) -> An
     newest = answer_for(counter, catalog.newest, bundled.rules)
     if not newest.expression:
         return replace(newest, note=versions.why_retired(counter, bundled.history(chip, COUNTER_LIST)) or newest.note)
-    if catalog.older and newest.expression == counter:
-        newest = replace(newest, note=f"It has another name in {catalog.older.release}.")
-    return in_older_names(newest, catalog, bundled.rules)
+    if not catalog.older or newest.expression != counter:
+        return in_older_names(newest, catalog, bundled.rules)
+    found = in_older_names(replace(newest, note=None), catalog, bundled.rules)
+    renamed = f"{RENAMED} That is so with {catalog.older.release}, and not with the newest ncu. {found.note or ''}"
+    return replace(found, note=renamed.strip()) if found.expression else found
 
 
 def version_remark(bundled: Bundled, chip: str, counters: Sequence[str]) -> str | None:

@@ -57,7 +57,7 @@ def test_write_renames_what_it_can_and_reports_the_rest(run, write):
     ],
 )
 def test_a_name_is_renamed_wherever_it_stands(text):
-    there = metricdb.rename_counters(text.replace("X", OLD), arch="gb202")
+    there = metricdb.rename_counters(text.replace("X", OLD), arch="gb202", ncu_version="2026.1")
     assert (there.text, there.remarks) == (text.replace("X", NEW), [])
     assert metricdb.rename_counters(there.text, arch="ga100").text == text.replace("X", OLD)
 
@@ -78,7 +78,7 @@ def test_a_name_is_renamed_wherever_it_stands(text):
 )
 def test_what_is_doubtful_stays_and_is_reported(text):
     text = text.replace("X", OLD)
-    done = metricdb.rename_counters(f"ncu --metrics {OLD}.sum ./app\n{text}\n", arch="gb202")
+    done = metricdb.rename_counters(f"ncu --metrics {OLD}.sum ./app\n{text}\n", arch="gb202", ncu_version="2026.1")
     assert done.text.splitlines()[1] == text and [(r.line, r.unresolved) for r in done.remarks] == [(2, True)]
 
 
@@ -93,7 +93,7 @@ def test_what_is_doubtful_stays_and_is_reported(text):
 )
 def test_an_old_name_in_a_comment_stays_and_is_not_reported(run, write, name, text):
     path = write(text.replace("X", OLD), name)
-    done = run("check", "--from", path, "-a", "gb202", "--write")
+    done = run("check", "--from", path, "-a", "gb202", "--ncu-version", "2026.1", "--write")
     assert (done.status, done.err) == (0, f"rewrote {path}\n")
     assert path.read_text() == text.replace("X", NEW, 1).replace("X", OLD)
 

@@ -21,7 +21,7 @@ FIRST_LINES = {
 def renamed(name, rest):
     """`@` stands for the counter."""
     text = f"{FIRST_LINES[name]}\n{rest}\n".replace("@", OLD)
-    return metricdb.rename_counters(text, filename=name, arch="gb202")
+    return metricdb.rename_counters(text, filename=name, arch="gb202", ncu_version="2026.1")
 
 
 def each(by_file):
