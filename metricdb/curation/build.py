@@ -59,6 +59,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "aliases": {":".join(key): mapping.aliases for key, mapping in curated.mappings.items() if mapping.aliases},
         "cheaper": [rule.model_dump() for rule in curated.cheaper],
         "groups": curated.groups,
+        "pitfalls": curated.pitfalls,
         "from_nvprof": {name: rule.model_dump() for name, rule in curated.from_nvprof.items()},
         "products": corpus.harvested.products,
         "releases": corpus.releases,

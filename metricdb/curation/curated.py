@@ -63,6 +63,7 @@ class Curated:
     launchers: formats.Launchers
     cheaper: list[formats.Cheaper]
     groups: dict[str, list[str]]
+    pitfalls: list[rules.Caveat]
     from_nvprof: dict[str, formats.FromNvprof]
 
     def also_collect(self, key: Key) -> list[str]:
@@ -107,6 +108,7 @@ def load(data: Path) -> Curated:
         launchers=_read(data / LAUNCHERS, formats.Launchers),
         cheaper=_read(data / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]])["cheaper"],
         groups=_read(data / GROUPS, dict[str, list[str]]),
+        pitfalls=_pitfalls(data),
         from_nvprof=_read(data / FROM_NVPROF, dict[str, formats.FromNvprof]),
     )
 
@@ -166,6 +168,11 @@ def _rules(data: Path) -> rules.Rules:
         [rules.Absence(**absence.model_dump()) for absence in _read(data / ABSENCES, formats.Absences).absences],
         [rules.Replacement(**replacement.model_dump()) for replacement in replacements],
     )
+
+
+def _pitfalls(data: Path) -> list[rules.Caveat]:
+    pitfalls = _read(data / CAVEATS, formats.Caveats).pitfalls
+    return [rules.Caveat(name, **pitfall.model_dump()) for name, pitfall in pitfalls.items()]
 
 
 def _guide(data: Path) -> tuple[dict[Key, str | None], dict[Key, formats.Difference]]:

@@ -103,6 +103,7 @@ class Caveat(Absence):
 
 class Caveats(Strict):
     caveats: dict[str, Caveat]
+    pitfalls: dict[str, Absence] = {}
 
 
 class Difference(Strict):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from metricdb.recipes.history import History, Release
     from metricdb.recipes.identities import Identities
     from metricdb.recipes.resolve import Definition
-    from metricdb.recipes.rules import Rules
+    from metricdb.recipes.rules import Caveat, Rules
 
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
 _SETTING = "SELECT json FROM settings WHERE key = ?"
@@ -199,6 +199,13 @@ class Bundled:
         from metricdb.recipes.combining import Combining
 
         return Combining.from_json(self._json(_SETTING, "combining"))
+
+    @cached_property
+    def pitfalls(self) -> list[Caveat]:
+        """Counters that a chip has, but that do not read there what people expect."""
+        from metricdb.recipes.rules import Caveat
+
+        return [Caveat(*row) for row in self._json(_SETTING, "pitfalls")]
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:

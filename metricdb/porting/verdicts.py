@@ -30,7 +30,8 @@ class Verdict(NamedTuple):
 def judge(view: View, name: str, chip: Chip) -> Verdict:
     catalog = catalog_for(view, chip, name)
     if catalog.has(name):
-        return Verdict(OK)
+        pitfalls = (pitfall.note for pitfall in view.bundled.pitfalls if pitfall.applies([name], catalog))
+        return Verdict(OK, None, " ".join(pitfalls) or None)
     if (suggestions.UNLISTED.match(name) and not view.bundled.counter(base_name(name))) or _WORKED_OUT.match(name):
         return Verdict(UNKNOWN, None, "ncu works this out when it runs; no catalogue lists it.")
     selector, _, inner = name.partition(":")
@@ -76,12 +77,15 @@ def _lacking(view: View, name: str, chip: Chip, catalog: Catalog) -> Verdict:
     base = base_name(name)
     if base in catalog.counters:
         return Verdict(SUFFIX, suggestions.fitting_suffix(catalog, name), _suffix_note(catalog, name))
+    twin = suggestions.under_another_unit(name, catalog) if catalog.complete else None
     if known := view.bundled.counter(base):
         whole = suggestions.fitting_suffix(Catalog({base: known}, catalog.suffixes), name)
         answer = counters.answer_in(view.bundled, catalog, chip.name, whole)
-        if answer.expression or catalog.complete:
+        if answer.expression or (catalog.complete and not twin):
             differs = "It is only approximate. " if answer.expression and answer.fidelity != EXACT else ""
             return Verdict(MISSING, answer.expression, f"{differs}{answer.note}")
+    if twin:
+        return Verdict(MISSING, twin, suggestions.OTHER_UNIT_NOTE)
     if not catalog.complete:
         return Verdict(UNKNOWN, None, "The only dump of this chip is partial, and does not list it.")
     meant = suggestions.misspelt_counter(name, catalog.counters)

@@ -150,7 +150,8 @@ def _counter_on(view: View, mapping: Mapping, chip: Chip, users: list[Mapping]) 
     base, catalogs, rules = base_name(mapping.name), view.catalogs(chip.name), view.bundled.rules
     catalog = next((catalog for catalog in catalogs if base in catalog.counters), catalogs[0])
     answer = answer_in(view.bundled, catalog, chip.name, mapping.name)
-    notes = [caveat.note for caveat in rules.caveats if caveat.applies(answer.counters, catalog)]
+    remarks = (*view.bundled.pitfalls, *rules.caveats)
+    notes = [caveat.note for caveat in remarks if caveat.applies(answer.counters, catalog)]
     notes += _notes_of_its_names(view, users, answer.counters, catalog)
     caveats = tuple(note for note in notes if note not in (answer.note or ""))
     if known := catalog.counters.get(base):

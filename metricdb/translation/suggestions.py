@@ -16,6 +16,11 @@ from metricdb.translation.view import View
 UNLISTED = re.compile(
     r"(derived|sass|numa|nvlink|profiler|c2clink)__|\w+__pcsamp_|memory_(l1|l2|access|type)|device__attribute_"
 )
+_OTHER_UNIT = {"sm": "smsp", "smsp": "sm"}
+OTHER_UNIT_NOTE = (
+    "This chip has it only under another unit: sm__ is for each SM, and smsp__ for each of an SM's four schedulers."
+    " Sums of counts agree, but averages and cycles do not."
+)
 
 
 def similar(view: View, name: str) -> list[str]:
@@ -55,6 +60,13 @@ def fitting_suffix(catalog: Catalog, name: str) -> str:
     return f"{base}.{close[0]}" if close else catalog.plain_name(base)
 
 
+def under_another_unit(name: str, catalog: Catalog) -> str | None:
+    """The same counter for a whole SM in place of each of its schedulers, or the other way round."""
+    unit, _, rest = name.partition("__")
+    other = f"{_OTHER_UNIT.get(unit)}__{rest}"
+    return fitting_suffix(catalog, other) if base_name(other) in catalog.counters else None
+
+
 def misspelt_counter(name: str, bases: Iterable[str]) -> str | None:
     """The base metric that a slip of the fingers made into this name. Another number or word is another quantity."""
     base, known = base_name(name)[:300].lower(), list(bases)
@@ -75,7 +87,9 @@ def misspelt_counter(name: str, bases: Iterable[str]) -> str | None:
 def explain_counter(view: View, name: str) -> str:
     """For a name that looks like ncu's, and that no chip has."""
     base = base_name(name).lower()
-    meant = base if view.bundled.counter(base) else misspelt_counter(name, view.bundled.metric_types)
+    unit, _, rest = base.partition("__")
+    spellings = (base, f"{_OTHER_UNIT.get(unit)}__{rest}")
+    meant = next(filter(view.bundled.counter, spellings), None) or misspelt_counter(name, view.bundled.metric_types)
     if not meant or not (known := view.bundled.counter(meant)):
         return f"no chip has {name}. `metricdb search WORD` finds counters."
     guess = fitting_suffix(Catalog({meant: known}, view.bundled.suffixes), meant + name.lower().removeprefix(base))

@@ -17,7 +17,17 @@ def split_prefix(view: View, name: str) -> tuple[str | None, str]:
 
 
 def find(view: View, name: str) -> Mapping | None:
-    """The mapping with this name or alias; without a prefix, that of the first vocabulary that has one."""
+    """The mapping with this name or alias. Without a prefix it is that of the first vocabulary that has one.
+
+    But a name that no chip can give yields to a twin that is spelled just as it was typed.
+    """
+    found, later = _first(view, name), _later_twins(view, name)
+    if found and later and not any(answer.expression for answer in view.bundled.answers(found).values()):
+        return later[0]
+    return found
+
+
+def _first(view: View, name: str) -> Mapping | None:
     vocabulary, bare = split_prefix(view, name[:LONGEST_NAME])
     found = next((m for m in view.bundled.named(lookup_key(bare)) if vocabulary in (None, m.vocabulary)), None)
     if "__" not in bare or vocabulary not in (None, COUNTERS):
@@ -34,16 +44,20 @@ def is_legacy(view: View, mapping: Mapping) -> bool:
 
 def find_legacy(view: View, name: str) -> Mapping | None:
     """For a heading in a result of those tools, where "Duration" is not ncu's label."""
-    found = find(view, name)
+    found = _first(view, name)
     return found if found and is_legacy(view, found) else None
 
 
 def twins(view: View, name: str) -> list[Mapping]:
     """The later vocabularies' names that are spelled just as this bare one, which does not find them."""
+    return [twin for twin in _later_twins(view, name) if twin is not find(view, name)]
+
+
+def _later_twins(view: View, name: str) -> list[Mapping]:
     found = view.bundled.named(lookup_key(name[:LONGEST_NAME]))
     return [m for m in found[1:] if m.name.casefold() == name.strip().casefold() and not is_legacy(view, m)]
 
 
 def qualified(view: View, mapping: Mapping) -> str:
-    """The name, with its vocabulary where the bare name would find another."""
-    return mapping.name if find(view, mapping.name) is mapping else f"{mapping.vocabulary}:{mapping.name}"
+    """The name, with its vocabulary where an earlier vocabulary has a name like it."""
+    return mapping.name if _first(view, mapping.name) is mapping else f"{mapping.vocabulary}:{mapping.name}"

@@ -116,3 +116,41 @@ def test_the_new_names_come_only_when_asked_for(write):
     path = write(ncu_csv([(f"sm__throughput.{ELAPSED}", "%", "40")]))
     assert set(metricdb.convert(path).kernels[0].metrics) == {"sol_sm", "Compute (SM) Throughput"}
     assert set(metricdb.convert(path, metrics="portable:all").kernels[0].metrics) == {"compute_of_peak"}
+
+
+def test_a_label_spelled_as_ncu_prints_it_wins_over_a_name_that_no_chip_has(run):
+    assert metricdb.translate("DRAM Throughput", "H100").expression == f"gpu__dram_throughput.{ELAPSED}"
+    assert metricdb.translate("dram_throughput", "H100").source == "drgpu"
+    assert metricdb.translate("Achieved Occupancy", "H100").source == "nvprof"
+    assert "same name" not in run("translate", "DRAM Throughput", "--arch", "H100").err
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("smsp__ops_path_tensor_src_bf16_dst_fp32.sum", "sm"),
+        (f"smsp__ops_path_tensor_src_bf16_dst_fp32.{ELAPSED}", "sm"),
+        ("sm__warps_issue_stalled_wait.sum", "smsp"),
+    ],
+)
+def test_check_offers_a_counter_under_another_unit(name, other):
+    (finding,) = metricdb.check(name, "H100")
+    assert (finding.status, finding.replacement) == ("missing", f"{other}__{name.partition('__')[2]}")
+
+
+def test_an_average_under_another_unit_is_no_translation():
+    assert metricdb.translate("smsp__ops_path_tensor_src_bf16_dst_fp32.avg", "H100").fidelity == "unavailable"
+
+
+@pytest.mark.parametrize(
+    ("name", "gpu", "says"),
+    [
+        ("sm__ops_path_tensor_op_hmma_src_bf16_dst_fp32_sparsity_off.sum", "B200", "reads 0 for this chip's own GEMMs"),
+        ("sm__ops_path_tensor_op_imma_src_int8.sum", "H100", "wgmma"),
+        (f"sm__pipe_tensor_cycles_active.{ELAPSED}", "RTX 4090", "stop at 50%"),
+    ],
+)
+def test_check_and_show_remark_on_a_counter_that_misleads(name, gpu, says):
+    there, elsewhere = metricdb.check(name, [gpu, "RTX 5090"])
+    assert there.status == elsewhere.status == "ok" and says in there.note and elsewhere.note is None
+    assert any(says in caveat for caveat in metricdb.show(name, gpu).availability[0].caveats)

@@ -57,6 +57,12 @@ def dead_caveats(corpus: Corpus) -> Complaints:
             yield Complaint(curated.CAVEATS, f"caveat {caveat.name} applies nowhere")
 
 
+def dead_pitfalls(corpus: Corpus) -> Complaints:
+    for pitfall in corpus.curated.pitfalls:
+        if not any(pitfall.applies(list(catalog.counters), catalog) for catalog in corpus.harvested.catalogs.values()):
+            yield Complaint(curated.CAVEATS, f"pitfall {pitfall.name} applies nowhere")
+
+
 def dead_renames(corpus: Corpus) -> Complaints:
     names = corpus.harvested.base_names
     for rename in corpus.curated.rules.renames:
@@ -119,6 +125,7 @@ RULES = (
     dead_recipes,
     wrong_units,
     dead_caveats,
+    dead_pitfalls,
     dead_renames,
     dead_replacements,
     dead_absences,
