@@ -45,6 +45,7 @@ _BY_NAME = {
     r"__(?!average|sass_average).*_wavefronts": "wavefront",
     r"__sass_branch_targets": "inst",
     r"^sass__inst_executed": "inst",
+    r"^derived__memory_l2_theoretical_sectors": "sector",  # ncu calls them bytes
     r"__ops_path_tensor": "inst",
     r"__lts2xbar_cycles_active": "sector",  # one leaves in each such cycle
     r"__t_requests": "request",

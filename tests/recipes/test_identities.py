@@ -150,6 +150,7 @@ def imagined_launch():
         "smsp__thread_inst_executed_per_inst_executed.ratio": 24,
         "smsp__thread_inst_executed_per_inst_executed.pct": 75,
         "smsp__average_inst_executed_per_warp.ratio": 75,
+        **dict.fromkeys(["sass__inst_executed_register_spilling_mem_local", "derived__local_spilling_requests"], 12),
         **{f"{BYTES_PER_SECTOR}.{suffix}": value for suffix, value in (("ratio", 8), ("max_rate", 32), ("pct", 25))},
     }
 

@@ -154,3 +154,11 @@ def test_check_and_show_remark_on_a_counter_that_misleads(name, gpu, says):
     there, elsewhere = metricdb.check(name, [gpu, "RTX 5090"])
     assert there.status == elsewhere.status == "ok" and says in there.note and elsewhere.note is None
     assert any(says in caveat for caveat in metricdb.show(name, gpu).availability[0].caveats)
+
+
+def test_the_excess_is_what_the_samples_faults_cost(current):
+    """A column of a tile has 32 ways of conflict, and a stride of 24 bytes touches 24 sectors where 8 would do."""
+    names = "shared_excess_wavefronts,global_excess_sectors"
+    warps, accesses = 8192**2 // 32, 2 * 3 * 2**20 // 32
+    assert list(first_launch(current["transposeCoalesced"], names).values()) == [31 * warps, 0]
+    assert list(first_launch(current["addConstDouble3"], names).values()) == [0, (24 - 8) * accesses]
