@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from metricdb.cli.output import WIDTH, count, on_screen, wrap
 from metricdb.model import FIDELITIES, Chip, capability
 from metricdb.support import tables
+from metricdb.translation import evidence
 from metricdb.translation.lookup import chips
 from metricdb.translation.records import Translation
 
@@ -51,9 +52,9 @@ def _details(row: Translation, indent: str, said: dict[str, str], with_versions:
     text = _formula(row, indent, said) if row.expression else ""
     differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
     remarks = {
-        "Note": row.note,
+        "Note": evidence.plain_note(row),
         "Collected with it": ", ".join(row.also_collect),
-        "Evidence": row.basis,
+        "Evidence": evidence.in_short(row),
         "Catalogue": row.catalog and f"ingested, {row.catalog}",
         "Differs on": differs,
         f"Older ncu on {row.chip}": row.version_remark if with_versions else None,

@@ -60,6 +60,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "cheaper": [rule.model_dump() for rule in curated.cheaper],
         "groups": curated.groups,
         "pitfalls": curated.pitfalls,
+        "words": [entry.model_dump() for entry in curated.words],
         "from_nvprof": {name: rule.model_dump() for name, rule in curated.from_nvprof.items()},
         "products": corpus.harvested.products,
         "releases": corpus.releases,

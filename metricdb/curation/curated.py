@@ -34,6 +34,7 @@ COLLECTION = "collection.toml"
 COMBINING = "combining.toml"
 CHEAPER = "cheaper.toml"
 GROUPS = "groups.toml"
+WORDS = "words.toml"
 FROM_NVPROF = "from_nvprof.toml"
 LAUNCHERS = "launchers.toml"
 GUIDE = "guide/formulas.tsv"
@@ -64,6 +65,7 @@ class Curated:
     cheaper: list[formats.Cheaper]
     groups: dict[str, list[str]]
     pitfalls: list[rules.Caveat]
+    words: list[formats.Words]
     from_nvprof: dict[str, formats.FromNvprof]
 
     def also_collect(self, key: Key) -> list[str]:
@@ -109,6 +111,7 @@ def load(data: Path) -> Curated:
         cheaper=_read(data / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]])["cheaper"],
         groups=_read(data / GROUPS, dict[str, list[str]]),
         pitfalls=_pitfalls(data),
+        words=_read(data / WORDS, dict[Literal["words"], list[formats.Words]])["words"],
         from_nvprof=_read(data / FROM_NVPROF, dict[str, formats.FromNvprof]),
     )
 

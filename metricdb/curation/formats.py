@@ -223,6 +223,12 @@ class FromNvprof(Strict):
     note: str | None = None
 
 
+class Words(Strict):
+    words: list[str] = Field(min_length=1)
+    names: list[str] = []
+    counters: list[str] = []
+
+
 class Cheaper(Strict):
     names: list[str]
     use: list[str] = Field(min_length=1)

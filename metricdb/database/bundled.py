@@ -208,6 +208,11 @@ class Bundled:
         return [Caveat(*row) for row in self._json(_SETTING, "pitfalls")]
 
     @cached_property
+    def words(self) -> list[dict[str, list[str]]]:
+        """What people call things, as in data/words.toml."""
+        return list(self._json(_SETTING, "words"))
+
+    @cached_property
     def groups(self) -> dict[str, list[str]]:
         """The names that each word such as `roofline` stands for."""
         return dict(self._json(_SETTING, "groups"))

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from metricdb.database.records import Mapping
-from metricdb.errors import MetricDBError
-from metricdb.model import COUNTERS, Chip, Fidelity, Method, base_name, lookup_key
+from metricdb.model import COUNTERS, Chip, Fidelity, Method, base_name
 from metricdb.recipes.catalog import Catalog
 from metricdb.translation import architectures, names, suggestions, vocabularies
 from metricdb.translation.records import Translation
+from metricdb.translation.searching import Query
 from metricdb.translation.view import View, current
 
 
@@ -79,30 +79,15 @@ def _counter_names(view: View, chips: Iterable[Chip] | None) -> set[str]:
     return set(view.bundled.metric_types) | _counter_names(view, ingested)
 
 
-def _holds(haystack: str, word: str) -> bool:
-    """A plural finds its singular, so that `tensor cores` finds what `tensor core` does."""
-    return word in haystack or (len(word) > 4 and word.endswith("s") and f"{word[:-1]} " in haystack)
-
-
 def search(text: str, arch: str | None = None, *, ncu_version: str | None = None) -> list[Match]:
-    """Names, then ncu counters, that hold every word of `text` in a name or a summary.
+    """Names, then ncu counters, that answer every word of `text`. The names that work come first.
 
     text: the words to look for.
     arch: a GPU. With it, each name comes with its fidelity there, and only that GPU's counters are listed.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view, words = current(ncu_version), lookup_key(base_name(text) if "__" in text else text).split("_")
-    if words == [""]:
-        raise MetricDBError("there is nothing to search for: give a word of a name or of its summary")
-    chips = architectures.select(view, arch)[:1] if arch else None
-    haystacks: dict[Mapping, str] = {}
-    for key, mapping in view.bundled.aliases:
-        haystacks[mapping] = f"{haystacks.get(mapping, mapping.summary.lower())} {key}"
-    for group in view.bundled.groups:
-        for mapping in names.expand(view, group):
-            haystacks[mapping] += f" {group}"
-    hits = [mapping for mapping, haystack in haystacks.items() if all(_holds(haystack, word) for word in words)]
-    hits.sort(key=lambda m: (lookup_key(m.name) != "_".join(words), not all(w in m.name.lower() for w in words)))
+    view = current(ncu_version)
+    query, chips = Query(view, text), architectures.select(view, arch)[:1] if arch else None
     matches = [
         Match(
             vocabularies.qualified(view, m),
@@ -110,10 +95,9 @@ def search(text: str, arch: str | None = None, *, ncu_version: str | None = None
             m.summary,
             view.translation(m, chips[0]).fidelity if chips else None,
         )
-        for m in hits
+        for m in query.mappings(chips or view.chips.values())
     ]
-    counters = sorted(name for name in _counter_names(view, chips) if all(word in name.lower() for word in words))
-    return matches + [Match(name, "ncu") for name in counters]
+    return matches + [Match(name, COUNTERS) for name in query.counters(_counter_names(view, chips))]
 
 
 def show(name: str, arch: str | None = None, *, ncu_version: str | None = None) -> Overview:

@@ -96,6 +96,7 @@ def unknown_members(corpus: Corpus) -> Complaints:
     formulas = [expression.parse(text) for rule in facts.from_nvprof.values() for text in rule.formulas]
     used = {
         curated.GROUPS: [name for members in facts.groups.values() for name in members],
+        curated.WORDS: [name for entry in facts.words for name in entry.names if name not in facts.groups],
         curated.CHEAPER: [name for rule in facts.cheaper for name in rule.use if not _catalog_with(corpus, [name])],
         curated.COLLECTION: [*facts.collection.totals.names, *facts.collection.totals.parts],
         curated.FROM_NVPROF: [*facts.from_nvprof, *(name for tree in formulas for name in expression.counters(tree))],

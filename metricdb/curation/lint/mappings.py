@@ -86,6 +86,12 @@ def dead_absences(corpus: Corpus) -> Complaints:
                 yield Complaint(curated.ABSENCES, f"{glob} matches no counter")
 
 
+def dead_words(corpus: Corpus) -> Complaints:
+    for glob in (glob for entry in corpus.curated.words for glob in entry.counters):
+        if not fnmatch.filter(corpus.harvested.base_names, glob):
+            yield Complaint(curated.WORDS, f"{glob} matches no counter")
+
+
 def unmapped_names(corpus: Corpus) -> Complaints:
     legacy = [Key(vocabulary, name) for vocabulary, names in corpus.harvested.legacy.items() for name in names]
     for key in (*legacy, *corpus.curated.guide):
@@ -129,6 +135,7 @@ RULES = (
     dead_renames,
     dead_replacements,
     dead_absences,
+    dead_words,
     unmapped_names,
     clashing_aliases,
     repeated_names,
