@@ -15,6 +15,7 @@ from metricdb.curation import formats
 from metricdb.curation.harvested import read_table
 from metricdb.errors import MetricDBError
 from metricdb.recipes import expression, identities, resolve, rules
+from metricdb.recipes.rules import Caveat
 from metricdb.recipes.combining import BY_TIME, Combining
 
 T = TypeVar("T")
@@ -64,7 +65,7 @@ class Curated:
     launchers: formats.Launchers
     cheaper: list[formats.Cheaper]
     groups: dict[str, list[str]]
-    pitfalls: list[rules.Caveat]
+    pitfalls: list[Caveat]
     words: list[formats.Words]
     from_nvprof: dict[str, formats.FromNvprof]
 
@@ -167,15 +168,15 @@ def _rules(data: Path) -> rules.Rules:
     replacements = _read(data / REPLACEMENTS, formats.Replacements).replacements
     return rules.Rules(
         [rules.Rename(**rename.model_dump()) for rename in _read(data / RENAMES, formats.Renames).renames],
-        [rules.Caveat(name, **caveat.model_dump()) for name, caveat in caveats.items()],
+        [Caveat(name, **caveat.model_dump()) for name, caveat in caveats.items()],
         [rules.Absence(**absence.model_dump()) for absence in _read(data / ABSENCES, formats.Absences).absences],
         [rules.Replacement(**replacement.model_dump()) for replacement in replacements],
     )
 
 
-def _pitfalls(data: Path) -> list[rules.Caveat]:
+def _pitfalls(data: Path) -> list[Caveat]:
     pitfalls = _read(data / CAVEATS, formats.Caveats).pitfalls
-    return [rules.Caveat(name, **pitfall.model_dump()) for name, pitfall in pitfalls.items()]
+    return [Caveat(name, **pitfall.model_dump()) for name, pitfall in pitfalls.items()]
 
 
 def _guide(data: Path) -> tuple[dict[Key, str | None], dict[Key, formats.Difference]]:
