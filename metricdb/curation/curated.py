@@ -15,8 +15,8 @@ from metricdb.curation import formats
 from metricdb.curation.harvested import read_table
 from metricdb.errors import MetricDBError
 from metricdb.recipes import expression, identities, resolve, rules
-from metricdb.recipes.rules import Caveat
 from metricdb.recipes.combining import BY_TIME, Combining
+from metricdb.recipes.rules import Caveat
 
 T = TypeVar("T")
 
