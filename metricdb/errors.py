@@ -42,6 +42,10 @@ class UnknownArchError(MetricDBError, LookupError):
     """The architecture is unknown, or ncu cannot profile it."""
 
 
+class MissingValueError(MetricDBError, LookupError):
+    """A result has no value for this name."""
+
+
 class StoreWarning(UserWarning):
     """The user's store cannot be read, so answers come from the bundled database alone."""
 

@@ -24,6 +24,7 @@ from checks.base import SHARED
 
 import metricdb
 from metricdb.analysis import pairing
+from metricdb.translation.view import current
 
 NCUS = ("ncu-volta", "ncu")  # the oldest and the newest
 # Two routes to one value may use counters from different passes.
@@ -102,7 +103,7 @@ def fault(case: Case) -> str | None:
 
 def _differences(read: list[metricdb.KernelResult], own: list[metricdb.KernelResult], partial: bool) -> Iterator[str]:
     """`partial` is for the bodies of sections alone, which not every launch has."""
-    paired = pairing.pair(read, own, {})
+    paired = pairing.pair(current(), metricdb.Result("ncu", read), metricdb.Result("ncu", own), {})
     if paired.only_old or (paired.only_new and not partial):
         yield f"other kernels: {paired.only_old}, and not {paired.only_new}"
     for ours, theirs in paired.pairs:

@@ -29,7 +29,8 @@ LAYERS = re.findall(
     r"\S+",
     """
     cli standin porting analysis results results.layouts results.values results.readers results.timelines
-    results.records results.kernel_names ingestion ingestion.readers publish planning translation store curation
+    results.records results.request results.tally results.sums results.value results.gaps results.launches
+    results.kernel_names ingestion ingestion.readers publish planning translation store curation
     database nvidia recipes model support errors version
 """,
 )

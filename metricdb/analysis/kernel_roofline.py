@@ -32,3 +32,4 @@ class KernelRoofline:
     missing: dict[str, str]
     notes: list[str] = field(default_factory=list)
     chip: str | None = None
+    range: str | None = None

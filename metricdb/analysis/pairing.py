@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from metricdb.errors import MetricDBError
-from metricdb.model import EXACT
 from metricdb.results.kernel_names import pair_names
-from metricdb.results.records import KernelResult, Value
+from metricdb.results.launches import Site, pair_sites
+from metricdb.results.records import KernelResult
+from metricdb.results.reshaping import are_runs_of_the_same_launches, pooled, site_of
+from metricdb.results.result import Result
+from metricdb.translation.view import View
+
+Records = list[KernelResult]
 
 
 @dataclass
@@ -19,22 +25,30 @@ class Pairing:
     warnings: list[str] = field(default_factory=list)
 
 
-def pair(old: Sequence[KernelResult], new: Sequence[KernelResult], given: Mapping[str, str]) -> Pairing:
-    """`given` pairs kernels by parts of their names."""
-    olds, news = _by_name(old), _by_name(new)
-    chosen = {_pick(list(olds), old, "old"): _pick(list(news), new, "new") for old, new in given.items()}
-    names = pair_names(list(olds), list(news), chosen)
+def pair(view: View, old: Result, new: Result, given: Mapping[str, str]) -> Pairing:
+    """`given` pairs kernels, or ranges, by parts of their names."""
+    olds, news = _by_name(old.kernels), _by_name(new.kernels)
+    chosen = {_pick(list(olds), before, "old"): _pick(list(news), after, "new") for before, after in given.items()}
+    match = _same_names if old.per == "range" else pair_names
+    names = match(list(olds), list(news), chosen)
     matched = set(names.values())
     pairing = Pairing(only_old=[n for n in olds if n not in names], only_new=[n for n in news if n not in matched])
     for old_name, new_name in names.items():
-        _pair_records(olds[old_name], news[new_name], pairing)
+        for before, after in _by_site(olds[old_name], news[new_name], pairing.warnings.append):
+            pairing.pairs.append((pooled(view, before), pooled(view, after)))
     return pairing
 
 
-def _by_name(kernels: Sequence[KernelResult]) -> dict[str, list[KernelResult]]:
-    found: dict[str, list[KernelResult]] = {}
+def _same_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:
+    """Every tool spells a range as the program named it."""
+    free = set(news) - set(given.values())
+    return {name: given.get(name, name) for name in olds if name in given or name in free}
+
+
+def _by_name(kernels: Sequence[KernelResult]) -> dict[str, Records]:
+    found: dict[str, Records] = defaultdict(list)
     for kernel in kernels:
-        found.setdefault(kernel.kernel, []).append(kernel)
+        found[kernel.kernel].append(kernel)
     return found
 
 
@@ -47,39 +61,33 @@ def _pick(kernels: Sequence[str], part: str, side: str) -> str:
     return found[0]
 
 
-def _pair_records(olds: list[KernelResult], news: list[KernelResult], pairing: Pairing) -> None:
-    """Records of one name pair in order if both sides repeat alike; otherwise each side is pooled."""
-    if len(olds) == len(news) and _repeat(olds) and _repeat(news):
-        pairing.pairs += zip(olds, news, strict=True)
-        return
-    if _repeat(olds) or _repeat(news):
-        pairing.warnings.append(
-            f"{olds[0].kernel[:60]} has {len(olds)} old and {len(news)} new records, so each side's are averaged"
+def _by_site(olds: Records, news: Records, warn: Callable[[str], None]) -> list[tuple[Records, Records]]:
+    """The records of one kernel that are to be held against each other: those of the same rank and device."""
+    name, old_sites, new_sites = olds[0].kernel[:60], _sites(olds), _sites(news)
+    sites = pair_sites(old_sites, new_sites)
+    if not len(sites) == len(old_sites) == len(new_sites):
+        warn(
+            f"{name} ran on different devices or ranks in the two results ({len(old_sites)} and {len(new_sites)}),"
+            " so each side's launches are pooled"
         )
-    pairing.pairs.append((_pool(olds), _pool(news)))
+        return [(olds, news)]
+    groups = [(old_sites[old], new_sites[new]) for old, new in sites.items()]
+    if any(_are_several_runs(records) for group in groups for records in group):
+        warn(
+            f"{name} has {len(olds)} old and {len(news)} new records, of runs or processes that cannot be told apart,"
+            " so those of each device are pooled"
+        )
+    return groups
 
 
-def _repeat(records: list[KernelResult]) -> bool:
-    """Whether some metric is in more than one of them."""
-    names = [name for record in records for name in record.metrics]
-    return len(names) > len(set(names))
-
-
-def _pool(records: list[KernelResult]) -> KernelResult:
-    if len(records) == 1:
-        return records[0]
-    values: dict[str, list[Value]] = {}
+def _sites(records: Records) -> dict[Site, Records]:
+    found: dict[Site, Records] = defaultdict(list)
     for record in records:
-        for name, value in record.metrics.items():
-            values.setdefault(name, []).append(value)
-    missing = {name: why for record in records for name, why in record.missing.items() if name not in values}
-    return replace(records[0], metrics={name: _mean(parts) for name, parts in values.items()}, missing=missing)
+        found[site_of(record)].append(record)
+    return found
 
 
-def _mean(parts: list[Value]) -> Value:
-    """Each record weighs as much as it has launches, and the least faithful one speaks for all."""
-    if len(parts) == 1:
-        return parts[0]
-    average = sum(part.avg * part.invocations for part in parts) / sum(part.invocations for part in parts)
-    roughest = next((part for part in parts if part.fidelity != EXACT), parts[0])
-    return replace(roughest, avg=average, error=max(part.error for part in parts))
+def _are_several_runs(records: Records) -> bool:
+    """The single launches of one run are not, and neither are runs that each collected other names."""
+    are_launches_of_one = all(record.launch and record.run == records[0].run for record in records)
+    return not are_launches_of_one and not are_runs_of_the_same_launches(records)

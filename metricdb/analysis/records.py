@@ -11,7 +11,8 @@ from metricdb.model import Fidelity
 class Change:
     """`change` is in percent of `old`, None if that is 0. `rounding` is what the printed digits leave open.
 
-    `within` is None for a value that the gate does not judge.
+    `old` and `new` are averages, or the totals of an amount where runs or ranges are compared. `within` is None for a
+    value that the gate does not judge.
     """
 
     metric: str
@@ -35,6 +36,12 @@ class KernelComparison:
     new_kernel: str
     metrics: list[Change]
     missing: dict[str, str]
+    old_device: str | None = None
+    new_device: str | None = None
+    old_invocations: int | None = None
+    new_invocations: int | None = None
+    rank: str | None = None
+    range: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from metricdb.analysis.kernel_roofline import Bound, KernelRoofline
 from metricdb.errors import MetricDBError
 from metricdb.model import EXACT
-from metricdb.results.conversion import convert
-from metricdb.results.records import KERNEL_TIME, NOT_IN_FILE, KernelResult
-from metricdb.support.inputs import Readable
+from metricdb.results.conversion import FOR_ANALYSES, Source, read
+from metricdb.results.gaps import NO_TIMINGS, NOT_IN_FILE, Gap, NotInFile, Unavailable, Undefined
+from metricdb.results.records import KernelResult
+from metricdb.results.request import Per, request_for
+from metricdb.results.reshaping import tally_of
+from metricdb.results.tally import Tally
+from metricdb.results.value import KERNEL_TIME
+from metricdb.translation.view import current
 
 WORK = {"fp16": "fp16_flops", "fp32": "fp32_flops", "fp64": "fp64_flops", "tensor": "tensor_flops"}
 TRAFFIC = {"dram": "dram_bytes", "l2": "l2_bytes", "l1": "l1_bytes"}
@@ -21,6 +26,10 @@ PEAKS = {
 }
 _TENSOR_TIME, _TENSOR_ACTIVE = "tensor_time_at_peak", "tensor_active"
 _TENSOR_PARTS = [f"tensor_flops_{kind}" for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")]
+_READ = ["roofline", _TENSOR_ACTIVE, *_TENSOR_PARTS, *(f"peak_{name}" for name in _TENSOR_PARTS)]
+_AMOUNTS = (*WORK.values(), *TRAFFIC.values(), *_TENSOR_PARTS, _TENSOR_TIME)
+_OTHER_LAUNCHES = Undefined("the time and the work are of different launches")
+_SOME_LAUNCHES = "Some launches lack a time or a counter. Each rate is from the launches that have both of its sides."
 _BUSY = 0.1  # of the time; below it, the tensor pipes may only be running moves
 
 
@@ -40,18 +49,24 @@ class Roofline:
 
 
 def roofline(
-    path: Readable | Iterable[Readable],
+    path: Source,
     *,
     arch: str | None = None,
     peaks: Mapping[str, float] | None = None,
     decimal: str | None = None,
+    kernel: str | None = None,
+    total: bool = False,
+    per_range: bool = False,
 ) -> Roofline:
     """The roofline of each kernel in a result of ncu or nvprof.
 
-    path: a path, a file object, or `-` for standard input. Several are runs of one program, such as nvprof's timings.
+    path: a `Result`, a path, a file object, or `-`. Several files are runs of one program, such as nvprof's timings.
     arch: the GPU, where the file does not name it.
     peaks: your own ceilings, which replace the file's, as in `{"fp32": 15.7e12, "dram": 900e9}`.
     decimal: `.` or `,`, where the file's numbers do not show which is the decimal mark.
+    kernel: only the kernels whose names have this regular expression in them.
+    total: one roofline for all the launches of a run.
+    per_range: one roofline for each NVTX range.
     """
     given = dict(peaks or {})
     for kind, value in given.items():
@@ -59,14 +74,16 @@ def roofline(
             raise MetricDBError(f"{kind!r} is no ceiling; they are {', '.join([*WORK, *TRAFFIC])}")
         if not 0 < value < math.inf:
             raise MetricDBError(f"the ceiling {kind} must be a number above 0")
-    helpers = [_TENSOR_ACTIVE, *_TENSOR_PARTS, *(f"peak_{name}" for name in _TENSOR_PARTS)]
-    result = convert(path, arch=arch, metrics=["roofline", *helpers], decimal=decimal)
-    return Roofline([_of_a_kernel(kernel, given) for kernel in result.kernels], result.warnings, result.truncated)
+    view, per = current(), Per.chosen(per_range=per_range, total=total)
+    request = request_for(view, _READ, kept=FOR_ANALYSES, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    result = read(view, request, path)
+    kernels = [_of_a_kernel(record, tally_of(view, record), given) for record in result.kernels]
+    return Roofline(kernels, result.warnings, result.truncated)
 
 
-def _of_a_kernel(kernel: KernelResult, given: Mapping[str, float]) -> KernelRoofline:
-    values = {name: float(value.avg) for name, value in kernel.metrics.items()}
-    notes = _with_tensor_parts(values)
+def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float]) -> KernelRoofline:
+    values, notes = _of_the_same_launches(tally)
+    notes += _with_tensor_parts(values)
     flops, traffic, peak = (
         {key: values[name] for key, name in of.items() if name in values} for of in (WORK, TRAFFIC, PEAKS)
     )
@@ -74,21 +91,10 @@ def _of_a_kernel(kernel: KernelResult, given: Mapping[str, float]) -> KernelRoof
         peak["tensor"] = flops["tensor"] / values[_TENSOR_TIME]
     peak = {key: value for key, value in (peak | dict(given)).items() if value}
     total, time = sum(flops.values()), values.get(KERNEL_TIME)
-
-    ceilings = PEAKS | ({"tensor": _TENSOR_TIME} if flops.get("tensor") else {})
-    needed = [
-        KERNEL_TIME,
-        *WORK.values(),
-        *TRAFFIC.values(),
-        *(name for key, name in ceilings.items() if key not in peak),
-    ]
-    missing = {name: _why_missing(kernel, name) for name in needed if name not in values}
-    # Where a GPU has no tensor cores, nothing is unknown.
-    if missing.get(WORK["tensor"], "").startswith("unavailable"):
-        del missing[WORK["tensor"]]
+    missing = _missing(tally, values, has_tensor_work=bool(flops.get("tensor")), peak=peak)
     if flops and (absent := [kind for kind, name in WORK.items() if name in missing]):
         notes.append(f"Work of these kinds is not in the file, and is left out: {', '.join(absent)}.")
-    notes += _notes_on_values(kernel, values)
+    notes += _notes_on_values(tally, values)
 
     bound, ceiling = _limit(flops, traffic, peak)
     # The tensor cores may have done work that is not in the FLOPs: on integers, or without its counters collected.
@@ -115,7 +121,40 @@ def _of_a_kernel(kernel: KernelResult, given: Mapping[str, float]) -> KernelRoof
         missing=missing,
         notes=notes,
         chip=kernel.chip,
+        range=kernel.range,
     )
+
+
+def _of_the_same_launches(tally: Tally) -> tuple[dict[str, float], list[str]]:
+    """Each name's average, with notes. Any amount among them may be divided by the time."""
+    values = {name: float(tally.value(name).avg) for name in tally.sums if tally.has(name)}
+    amounts = {name: tally.sums[name] for name in values if name in _AMOUNTS}
+    time = tally.sums.get(KERNEL_TIME)
+    if time is None or all(sums.count == time.count == tally.invocations for sums in amounts.values()):
+        return values, []
+    rates = {name: sums.per_second for name, sums in amounts.items()}
+    if all(rate is None for rate in rates.values()):
+        del values[KERNEL_TIME]
+        tally.miss({KERNEL_TIME: _OTHER_LAUNCHES})
+        return values, []
+    for name, rate in rates.items():
+        if rate is None:
+            del values[name]
+            tally.miss({name: _OTHER_LAUNCHES})
+        else:
+            values[name] = rate * values[KERNEL_TIME]
+    return values, [_SOME_LAUNCHES]
+
+
+def _missing(tally: Tally, values: Container[str], has_tensor_work: bool, peak: Container[str]) -> dict[str, str]:
+    ceilings = PEAKS | ({"tensor": _TENSOR_TIME} if has_tensor_work else {})
+    peaks = [name for key, name in ceilings.items() if key not in peak]
+    needed = [KERNEL_TIME, *WORK.values(), *TRAFFIC.values(), *peaks]
+    missing: dict[str, str] = {name: _why_missing(tally, name) for name in needed if name not in values}
+    # Where a GPU has no tensor cores, nothing is unknown.
+    if isinstance(missing.get(WORK["tensor"]), Unavailable):
+        del missing[WORK["tensor"]]
+    return missing
 
 
 def _limit(
@@ -145,18 +184,18 @@ def _with_tensor_parts(values: dict[str, float]) -> list[str]:
     return notes
 
 
-def _why_missing(kernel: KernelResult, name: str) -> str:
-    reason = kernel.missing.get(name, NOT_IN_FILE)
-    if reason != NOT_IN_FILE:
+def _why_missing(tally: Tally, name: str) -> Gap:
+    reason = tally.gaps.get(name, NOT_IN_FILE)
+    if not isinstance(reason, NotInFile):
         return reason
     if name == KERNEL_TIME:
-        return "not collected: give the file of a run without --metrics too"
-    if name == WORK["tensor"]:
-        return "nvprof does not count it"
-    return "nvprof records no ceilings: give it with --peak"
+        return NO_TIMINGS
+    return Gap(
+        "nvprof does not count it" if name == WORK["tensor"] else "nvprof records no ceilings: give it with --peak"
+    )
 
 
-def _notes_on_values(kernel: KernelResult, values: Mapping[str, float]) -> list[str]:
+def _notes_on_values(tally: Tally, values: Mapping[str, float]) -> list[str]:
     names = [KERNEL_TIME, *WORK.values(), *TRAFFIC.values()]
-    doubtful = [name for name in names if name in kernel.metrics and kernel.metrics[name].fidelity != EXACT]
-    return [f"{name} is approximate. {kernel.metrics[name].note}" for name in doubtful if values[name]]
+    used = {name: tally.sums[name].kind for name in names if name in tally.sums and values.get(name)}
+    return [f"{name} is approximate. {kind.note}" for name, kind in used.items() if kind.fidelity != EXACT]

@@ -109,6 +109,11 @@ ResultFiles = Annotated[
     list[str],
     typer.Argument(metavar="FILE", help="A profiler's result; - is standard input. Several are runs of one program."),
 ]
+Kernel = Annotated[
+    str | None, typer.Option("--kernel", metavar="REGEX", help="Only the kernels whose names have this in them.")
+]
+Total = Annotated[bool, typer.Option("--total", help="One record for all the launches of a run.")]
+PerRange = Annotated[bool, typer.Option("--per-range", help="One record for each NVTX range.")]
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The file's decimal mark, . or , where it cannot be told.")
 ]

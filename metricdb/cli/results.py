@@ -11,11 +11,25 @@ import typer
 
 from metricdb.analysis import comparison
 from metricdb.cli import output, results_stream, results_text
-from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, ResultFiles, Strict, complete_name
+from metricdb.cli.parsing import (
+    Arch,
+    Decimal,
+    Format,
+    FormatOption,
+    Kernel,
+    PerRange,
+    ResultFiles,
+    Strict,
+    Total,
+    complete_name,
+)
 from metricdb.errors import MetricDBError
 from metricdb.results import conversion
+from metricdb.results.request import Per, request_for
 from metricdb.results.result import Result
+from metricdb.results.value import KERNEL_TIME
 from metricdb.support.tables import printable
+from metricdb.translation.view import current
 
 
 class ResultFormat(StrEnum):
@@ -35,6 +49,7 @@ Metrics = Annotated[
 ]
 
 _CHANGE = ("metric", "unit", "old", "new", "change", "fidelity", "comparable", "within", "warning")
+_WHERE = ("old_device", "new_device", "rank", "range")
 
 
 def convert(
@@ -49,17 +64,23 @@ def convert(
     ] = ResultFormat.text,
     decimal: Decimal = None,
     strict: Strict = False,
+    kernel: Kernel = None,
+    total: Total = False,
+    per_range: PerRange = False,
 ) -> None:
     """Read a profiler's result as named values."""
     gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
-    result = conversion.convert(files, arch=arch, metrics=metrics, per_launch=per_launch, decimal=decimal)
+    view, per = current(), Per.chosen(per_launch=per_launch, per_range=per_range, total=total)
+    kept = [KERNEL_TIME] if per.joins_kernels else []  # nothing is analysed here, so the rest would only cost time
+    request = request_for(view, metrics, kept=kept, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    result = conversion.with_the_time(conversion.read(view, request, files), request)
     _print(result, format, explained=metrics is not None or result.tool != "ncu")
     for text in result.warnings:
         output.remark(f"warning: {text}")
-    empty = not any(kernel.metrics for kernel in result.kernels) and not (result.timings_only and metrics is None)
+    empty = not any(one.metrics for one in result.kernels) and not (result.timings_only and metrics is None)
     if empty:
         output.remark(f"{', '.join(files)}: no legacy metric can be computed: {_why_nothing(result)}")
-    raise output.exit_status(empty or result.truncated or (strict and any(kernel.missing for kernel in result.kernels)))
+    raise output.exit_status(empty or result.truncated or (strict and any(one.missing for one in result.kernels)))
 
 
 def _print(result: Result, format: ResultFormat, explained: bool) -> None:
@@ -103,9 +124,12 @@ def compare(
     ] = None,
     format: FormatOption = Format.text,
     decimal: Decimal = None,
+    kernel: Kernel = None,
+    total: Total = False,
+    per_range: PerRange = False,
 ) -> None:
     """Show two results side by side."""
-    percent, own = _tolerances(tolerance or ())
+    plain, own = _tolerances(tolerance or ())
     if wrong := [pair for pair in match or () if "=" not in pair]:
         raise MetricDBError(f"--match takes OLD=NEW, not {wrong[0]!r}")
     pairs = {before: after for before, _, after in (pair.rpartition("=") for pair in match or ())}
@@ -114,32 +138,35 @@ def compare(
         new,
         arch=arch,
         metrics=metrics,
-        tolerance=percent,
+        tolerance=plain or None,
         tolerances=own,
         strict=strict,
         match=pairs,
         decimal=decimal,
+        kernel=kernel,
+        total=total,
+        per_range=per_range,
     )
-    rows = ([k.old_kernel, k.new_kernel, *row] for k in found.kernels for row in output.fields(k.metrics, _CHANGE))
+    rows = (
+        [k.old_kernel, k.new_kernel, *row, *(getattr(k, column) for column in _WHERE)]
+        for k in found.kernels
+        for row in output.fields(k.metrics, _CHANGE)
+    )
     document = vars(found) | {"passed": found.passed}
     output.report(
-        format, document, ("old_kernel", "new_kernel", *_CHANGE), rows, lambda: results_text.comparison(found)
+        format, document, ("old_kernel", "new_kernel", *_CHANGE, *_WHERE), rows, lambda: results_text.comparison(found)
     )
     for text in (*(f"warning: {text}" for text in found.warnings), *(f"failed: {text}" for text in found.failures)):
         output.remark(text)
     raise output.exit_status(not found.passed)
 
 
-def _tolerances(given: Sequence[str]) -> tuple[float | None, dict[str, str]]:
-    """The percentage for every metric, and those for single ones."""
-    general, own = None, dict[str, str]()
-    for text in given:
-        metrics, equals, limit = text.rpartition("=")
-        if equals:
-            own |= dict.fromkeys(metrics.split(","), limit)
-            continue
-        try:
-            general = float(text.removesuffix("%"))
-        except ValueError:
-            raise MetricDBError(f"--tolerance takes a percentage, such as 5, 2.5% or ipc=-5, not {text!r}") from None
-    return general, own
+def _tolerances(given: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """The percentages for every metric, and those for single ones."""
+    plain, own = [], dict[str, list[str]]()
+    for metrics, equals, limit in (text.rpartition("=") for text in given):
+        if not equals:
+            plain.append(limit)
+        for name in metrics.split(",") if equals else ():
+            own.setdefault(name.strip(), []).append(limit)
+    return plain, own

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 from functools import lru_cache
+from itertools import starmap
+from operator import attrgetter
 from typing import NamedTuple
 
-from metricdb.model import EXACT
 from metricdb.results.records import KernelResult
-from metricdb.results.result import Result
+from metricdb.results.result import COLUMNS, KERNEL_COLUMNS, VALUE_COLUMNS, Result, rows_of_timings
+from metricdb.results.value import Value
 from metricdb.support import tables
 
-_KERNEL = ("device", "kernel", "run", "launch", "invocations")
-_FIGURES = ("min", "max", "avg")
-_FACTS = ("unit", "fidelity", "rounded", "note")
-HEADER = (*_KERNEL, "metric", *_FIGURES, *_FACTS, "missing")
+_FIELDS = [field.name for field in fields(Value)]
+_figures_of = attrgetter(*_FIELDS)  # `vars` would leave a dictionary with each value
 
 
 class _Style(NamedTuple):
@@ -27,8 +28,8 @@ class _Style(NamedTuple):
 
 
 STYLES = {
-    "csv": _Style(tables.to_csv(HEADER, []), tables.csv_cells, "", ",", "\n"),
-    "markdown": _Style(tables.to_markdown(HEADER, []), tables.markdown_cells, "| ", " | ", " |\n"),
+    "csv": _Style(tables.to_csv(COLUMNS, []), tables.csv_cells, "", ",", "\n"),
+    "markdown": _Style(tables.to_markdown(COLUMNS, []), tables.markdown_cells, "| ", " | ", " |\n"),
 }
 
 
@@ -37,29 +38,23 @@ def as_table(result: Result, style: _Style) -> Iterator[str]:
     def cells(*row: object) -> str:
         return tables.printable(style.cells(row))
 
-    blank = [None] * len((*_FIGURES, *_FACTS))
+    def row_of(name: str, value: Value) -> str:
+        figures = map(tables.cell_text, (value.min, value.max, value.avg))
+        facts = cells(value.unit, value.fidelity, value.rounded, value.note, None)
+        return style.between.join([cells(name), *figures, facts, tables.cell_text(value.total)])
+
+    blank = [None] * len(VALUE_COLUMNS)
     missing: dict[int, list[str]] = {}
     yield style.header
     for kernel in result.kernels:
         if id(kernel.missing) not in missing:
-            missing[id(kernel.missing)] = [cells(name, *blank, why) + style.end for name, why in kernel.missing.items()]
-        rows = [
-            style.between.join(
-                [
-                    cells(name),
-                    *(tables.cell_text(figure) for figure in (value.min, value.max, value.avg)),
-                    cells(value.unit, value.fidelity, value.rounded, value.note, None) + style.end,
-                ]
-            )
-            for name, value in kernel.metrics.items()
-        ]
-        head = style.start + cells(*(getattr(kernel, column) for column in _KERNEL)) + style.between
-        yield head.join(["", *rows, *missing[id(kernel.missing)]])
-    for timing in result.timings if result.timings_only else ():
-        if timing.type != "kernel":
-            figures = (timing.min, timing.max, timing.avg, "s", EXACT, None, None, None)
-            row = (None, timing.name, timing.run, None, timing.calls, f"{timing.type}_time", *figures)
-            yield style.start + cells(*row) + style.end
+            missing[id(kernel.missing)] = [cells(name, *blank, why, None) for name, why in kernel.missing.items()]
+        if rows := [*starmap(row_of, kernel.metrics.items()), *missing[id(kernel.missing)]]:
+            head = style.start + cells(*(getattr(kernel, column) for column in KERNEL_COLUMNS)) + style.between
+            tail = cells(None, kernel.range) + style.end
+            yield head + (tail + head).join(rows) + tail
+    for row in rows_of_timings(result):
+        yield style.start + cells(*row.values()) + style.end
 
 
 def _indented(value: object, depth: int) -> str:
@@ -73,16 +68,15 @@ def as_json(result: Result) -> Iterator[str]:
         if name == "missing":
             return missing.get(id(value)) or missing.setdefault(id(value), _indented(value, 3))
         if name == "metrics" and kernel.metrics:
-            lines = (
-                f"        {json.dumps(key)}: {json.dumps(vars(figures))}" for key, figures in kernel.metrics.items()
-            )
+            values = {key: dict(zip(_FIELDS, _figures_of(one), strict=True)) for key, one in kernel.metrics.items()}
+            lines = (f"        {json.dumps(key)}: {json.dumps(figures)}" for key, figures in values.items())
             return "{\n" + ",\n".join(lines) + "\n      }"
         return json.dumps(value)
 
     yield f'{{\n  "tool": {json.dumps(result.tool)},\n  "kernels": ['
     for number, kernel in enumerate(result.kernels):
-        fields = (f'      "{name}": {field(kernel, name, value)}' for name, value in vars(kernel).items())
-        yield (",\n" if number else "\n") + "    {\n" + ",\n".join(fields) + "\n    }"
+        lines = (f'      "{name}": {field(kernel, name, value)}' for name, value in vars(kernel).items())
+        yield (",\n" if number else "\n") + "    {\n" + ",\n".join(lines) + "\n    }"
     yield "\n  ]"
     for name, value in vars(result).items():
         if name not in ("tool", "kernels") and (value or name != "timings"):

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from metricdb.cli.output import count, wrap
 from metricdb.model import APPROXIMATE
+from metricdb.results import gaps
 from metricdb.results.layouts import figures
-from metricdb.results.values.tally import is_notable
+from metricdb.results.value import is_notable
 from metricdb.support import tables
 
 if TYPE_CHECKING:
@@ -39,13 +40,23 @@ def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
     which = f"launch {kernel.launch}" if kernel.launch else count(kernel.invocations, "invocation")
     rank = f"rank {kernel.rank}" if kernel.rank else ""
     facts = [kernel.device, kernel.chip, rank, f"run {kernel.run}" if several_runs else "", which]
-    columns = ("min", "max", "avg") if kernel.invocations > 1 else ("avg",)
+    columns = ("min", "max", "avg", "total") if kernel.invocations > 1 else ("avg",)
     rows = [["Metric", *(name.title() if len(columns) > 1 else "Value" for name in columns), "Unit", ""]]
     for name, value in kernel.metrics.items():
         flags = {"~": value.fidelity == APPROXIMATE, "r": value.rounded, "p": value.invocations < kernel.invocations}
         marks = [mark for mark, applies in flags.items() if applies]
         used.update(marks)
-        rows.append([name, *(_number(getattr(value, column)) for column in columns), value.unit, "".join(marks)])
+        rows.append(
+            [
+                name,
+                *(
+                    "" if column == "total" and value.total is None else _number(getattr(value, column))
+                    for column in columns
+                ),
+                value.unit,
+                "".join(marks),
+            ]
+        )
     table = tables.to_text(rows, right=range(1, len(columns) + 1), indent="  ") if kernel.metrics else ""
     return f"{kernel.kernel}\n  {', '.join(filter(None, facts))}\n{table}"
 
@@ -61,15 +72,14 @@ def missing(found: Result, explained: bool) -> str:
         )
         return "Missing:\n" + "".join(lines) if reasons else ""
     kinds = {
-        "Not collected": "not collected",
-        "Unavailable on this chip": "unavailable",
-        "Depend on the chip; give --arch": "its formula",
+        gaps.NotCollected: "Not collected",
+        gaps.Unavailable: "Unavailable on this chip",
+        gaps.NeedsChip: "Depend on the chip; give --arch",
+        gaps.Undefined: "Have no one value",
     }
     groups: dict[str, list[str]] = {}
     for name, why in reasons.items():
-        groups.setdefault(
-            next((title for title, start in kinds.items() if why.startswith(start)), "Their counters have no value"), []
-        ).append(name)
+        groups.setdefault(kinds.get(type(gaps.saved(why)), "Their counters have no value"), []).append(name)
     lists = {f"{title} ({len(names)})": names for title, names in groups.items()} | {
         "Counters to add": found.to_collect
     }

@@ -12,7 +12,7 @@ from metricdb.analysis.kernel_roofline import KernelRoofline
 from metricdb.analysis.rooflines import TRAFFIC, WORK
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, ResultFiles
+from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, PerRange, ResultFiles, Total
 from metricdb.errors import MetricDBError
 from metricdb.support import tables
 from metricdb.support.tables import with_prefix
@@ -35,14 +35,20 @@ def roofline(
     arch: Arch = None,
     format: FormatOption = Format.text,
     decimal: Decimal = None,
+    kernel: Kernel = None,
+    total: Total = False,
+    per_range: PerRange = False,
 ) -> None:
     """Give each kernel's work, traffic and ceilings.
 
     `metricdb command roofline` gives the ncu line that collects what this needs.
     """
-    found = rooflines.roofline(files, arch=arch, peaks=dict(map(_peak, peak or ())), decimal=decimal)
-    kernels = [{key: value for key, value in vars(kernel).items() if value is not None} for kernel in found.kernels]
-    header = [*_PLAIN, *map("_".join, _KEYED), "missing"]
+    peaks = dict(map(_peak, peak or ()))
+    found = rooflines.roofline(
+        files, arch=arch, peaks=peaks, decimal=decimal, kernel=kernel, total=total, per_range=per_range
+    )
+    kernels = [{key: value for key, value in vars(one).items() if value is not None} for one in found.kernels]
+    header = [*_PLAIN, *map("_".join, _KEYED), "missing", "range"]
     rows = map(_row, found.kernels)
     output.report(format, vars(found) | {"kernels": kernels}, header, rows, lambda: _text(found.kernels))
     for text in found.warnings:
@@ -50,7 +56,7 @@ def roofline(
     if plot:
         found.plot(plot)
         output.remark(f"wrote {plot}")
-    if empty := not any(kernel.flops or kernel.bytes for kernel in found.kernels):
+    if empty := not any(one.flops or one.bytes for one in found.kernels):
         output.remark(
             "no kernel's work or traffic is in it; `metricdb command roofline` gives the line to collect them"
         )
@@ -67,7 +73,7 @@ def _peak(text: str) -> tuple[str, float]:
 
 def _row(kernel: KernelRoofline) -> list[object]:
     keyed = (getattr(kernel, field).get(key) for field, key in _KEYED)
-    return [*(getattr(kernel, field) for field in _PLAIN), *keyed, tuple(kernel.missing)]
+    return [*(getattr(kernel, field) for field in _PLAIN), *keyed, tuple(kernel.missing), kernel.range]
 
 
 def _text(kernels: list[KernelRoofline]) -> str:

@@ -25,6 +25,7 @@ class Launch(NamedTuple):
     units: tuple[str, ...]
     instances: dict[str, dict[str, float]]
     symbol: str  # the kernel's mangled name
+    ranges: list[list[str]]  # the domain and name of each NVTX range around it, from the outermost in
 
 
 def available() -> bool:
@@ -40,14 +41,20 @@ def launches(path: str, with_instances: Sequence[str] = ()) -> Iterator[Launch]:
         assert child.stdout
         for line in child.stdout:
             if line.startswith(b'["') and line.endswith(b"\n"):
-                kernel, values, units, instances, symbol = json.loads(line)
-                yield Launch(kernel, values, tuple(map(intern, units)), instances, symbol)
+                kernel, values, units, instances, symbol, ranges = json.loads(line)
+                yield Launch(kernel, values, tuple(map(intern, units)), instances, symbol, ranges)
     if child.returncode:
         raise MetricDBError("the report is truncated, damaged, or newer than the installed ncu-report")
 
 
 def _parts(metric: Any) -> dict[str, float]:
     return {metric.correlation_ids().value(i): metric.value(i) for i in range(metric.num_instances())}
+
+
+def _ranges(state: Any) -> list[tuple[str, str]]:
+    domains = [state.domain_by_id(number) for number in state.domains()] if state else []
+    overlapping = [(domain.name(), name) for domain in domains for name in domain.start_end_ranges()]
+    return [*overlapping, *((domain.name(), name) for domain in domains for name in domain.push_pop_ranges())]
 
 
 def _print_launches(path: str, with_instances: Sequence[str]) -> None:
@@ -60,7 +67,7 @@ def _print_launches(path: str, with_instances: Sequence[str]) -> None:
             units = [metric.unit() or "" for metric in metrics.values()]
             instances = {name: _parts(metrics[name]) for name in with_instances if name in metrics}
             kernel, symbol = action.name(action.NameBase_DEMANGLED), action.name(action.NameBase_MANGLED)
-            print(json.dumps([kernel, values, units, instances, symbol]))
+            print(json.dumps([kernel, values, units, instances, symbol, _ranges(action.nvtx_state())]))
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ from metricdb.porting import mentions, notebooks
 from metricdb.porting.edits import Lines
 from metricdb.porting.options import BY_LETTER, BY_NAME
 from metricdb.porting.sources import Source
+from metricdb.results.launches import NCU
 from metricdb.results.readers import detect
-from metricdb.results.readers.base import NCU, Reading, Row
+from metricdb.results.readers.base import Reading, Row
 from metricdb.results.values.labels import Labels
 from metricdb.support import spreadsheetml
 from metricdb.support.inputs import Input, Readable, open_input, reopenable

@@ -3,28 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from metricdb.errors import MetricDBError
-from metricdb.results.merging import Merger
+from metricdb.results import grouping, merging, reshaping
+from metricdb.results.launches import NCU, Process
+from metricdb.results.listing import PARTLY_COVERED, Listing, is_partly_covered
 from metricdb.results.readers import detect
-from metricdb.results.readers.base import NCU, Cause, Cell, Hints, Reading, Row, Spread
+from metricdb.results.readers.base import Cause, Hints, Reading, Row
 from metricdb.results.readers.numbers import Numbers
+from metricdb.results.records import KernelResult
+from metricdb.results.request import Per, Request, request_for
 from metricdb.results.result import Result
+from metricdb.results.tally import Tally
 from metricdb.results.timelines.totals import Totals
-from metricdb.results.values import kernel_times
-from metricdb.results.values.tallying import Request, Tallying
+from metricdb.results.value import KERNEL_TIME
+from metricdb.results.values import from_nvprof, kernel_times
+from metricdb.results.values.remarks import Remarks
+from metricdb.results.values.tallying import Tallying
 from metricdb.support.inputs import Readable, name_of, open_input, several
-from metricdb.translation import architectures, devices, names, vocabularies
 from metricdb.translation.view import View, current
+
+Source = Readable | Iterable[Readable] | Result
+# What `compare`, `roofline` and `explain` need. A result keeps these, so that they can take it in place of its file.
+FOR_ANALYSES = (
+    *("roofline", "flop_rate", "arithmetic_intensity", "l2_intensity", "l1_intensity", "tensor_active"),
+    *(
+        f"{peak}tensor_flops_{kind}"
+        for peak in ("", "peak_")
+        for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")
+    ),
+)
 
 
 def convert(
-    path: Readable | Iterable[Readable],
+    path: Source,
     *,
     arch: str | None = None,
     metrics: Iterable[str] | str | None = None,
     per_launch: bool = False,
     decimal: str | None = None,
+    kernel: str | None = None,
+    total: bool = False,
+    per_range: bool = False,
 ) -> Result:
     """Read a profiler's result as named values for each kernel.
 
@@ -33,45 +54,53 @@ def convert(
     metrics: only these names. By default: all that the file holds, or nvprof's whole set for a result of ncu.
     per_launch: a record for each launch instead of each kernel.
     decimal: `.` or `,`, where the file's numbers do not show which is the decimal mark.
+    kernel: only the kernels whose names have this regular expression in them.
+    total: one record for all the launches of a run.
+    per_range: one record for each NVTX range.
     """
-    view, files = current(), several(path)
+    view, per = current(), Per.chosen(per_launch=per_launch, per_range=per_range, total=total)
+    request = request_for(view, metrics, kept=FOR_ANALYSES, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    return with_the_time(read(view, request, path), request)
+
+
+def read(view: View, request: Request, source: Source) -> Result:
+    if isinstance(source, Result):
+        return reshaping.reshaped(view, request, source)
+    files = several(source)
     if not files:
         raise MetricDBError("no file was given")
-    request = request_for(view, metrics, arch, per_launch)
-    if len(files) > 1:
-        return _merged(view, request, files, decimal)
-    return one_file(view, request, files[0], decimal, Hints())
+    return _merged(view, request, files) if len(files) > 1 else one_file(view, request, files[0], Hints())
 
 
-def request_for(view: View, metrics: Iterable[str] | str | None, arch: str | None, per_launch: bool) -> Request:
-    if arch and not devices.retired_family(view, arch):
-        architectures.select(view, arch)  # a typo is reported whether or not the file needs a chip
-    mappings = names.expand(view, "all" if metrics is None else metrics)
-    return Request({vocabularies.qualified(view, m): m for m in mappings}, metrics is not None, arch, per_launch)
+def with_the_time(result: Result, request: Request) -> Result:
+    """People who ask what a run or a range costs want its time, whatever else the file gives."""
+    if request.per.joins_kernels and not request.narrowed:
+        return replace(result, kernels=[reshaping.also_listing(kernel, [KERNEL_TIME]) for kernel in result.kernels])
+    return result
 
 
-def one_file(view: View, request: Request, path: Readable, decimal: str | None, hints: Hints) -> Result:
-    totals = Totals(launches=[] if request.per_launch else None)
-    reading = Reading(emit=lambda row: None, hints=hints, decimal=decimal, totals=totals)
-    tallying = Tallying(view, request, Numbers(decimal), reading.warn)
+def one_file(view: View, request: Request, path: Readable, hints: Hints) -> Result:
+    totals = Totals(launches=[] if request.per == Per.LAUNCH else None)
+    reading = Reading(emit=lambda row: None, hints=hints, decimal=request.decimal, totals=totals)
+    tallying = Tallying(view, request, Numbers(request.decimal), reading.warn)
     reading.emit = tallying.add
     with open_input(path) as file:
         detect.read(file, view.bundled, reading)
         if reading.saved_result is not None:
             from metricdb.results.saved import restore  # pydantic is slow to load
 
-            return restore(reading.saved_result, list(request.wanted) if request.narrowed else None)
+            return reshaping.reshaped(view, request, restore(view, reading.saved_result))
         if not tallying.tallies and not reading.totals.of:
             raise _why_empty(reading)
-        return _result(tallying, reading)
+        return _result(view, tallying, reading)
 
 
-def _merged(view: View, request: Request, files: Sequence[Readable], decimal: str | None) -> Result:
+def _merged(view: View, request: Request, files: Sequence[Readable]) -> Result:
     joint = Reading(emit=lambda row: None)
-    merger = Merger(joint.warn)
+    merger = merging.Merger(joint.warn)
     for path in files:
         rows: list[Row] = []
-        reading = Reading(rows.append, decimal=decimal)
+        reading = Reading(rows.append, decimal=request.decimal)
         with open_input(path) as file:
             detect.read(file, view.bundled, reading)
             if reading.saved_result is not None:
@@ -81,36 +110,22 @@ def _merged(view: View, request: Request, files: Sequence[Readable], decimal: st
             if not rows and not reading.totals.of:
                 raise _why_empty(reading)
             if rows:
-                merger.add(file.name, _with_dots(view, request, rows, reading, decimal))
-        _add_timings(joint.totals, reading.totals)
+                merger.add(file.name, rows, _numbers_of(view, request, rows, reading))
+        joint.totals.add_runs(reading.totals)
         joint.warnings |= dict.fromkeys(f"{name_of(path)}: {text}" for text in reading.warnings)
         joint.cuts |= dict.fromkeys(f"{name_of(path)}: {text}" for text in reading.cuts)
     tallying = Tallying(view, request, Numbers("."), joint.warn)
     for row in merger.finish():
         tallying.add(row)
-    return _result(tallying, joint)
+    return _result(view, tallying, joint)
 
 
-def _add_timings(joint: Totals, more: Totals) -> None:
-    """Each file's timings are a run of their own."""
-    last_run = max((timed.run for timed in joint.of), default=0)
-    joint.of |= {timed._replace(run=last_run + timed.run): total for timed, total in more.of.items()}
-    joint.tool = joint.tool or more.tool
-
-
-def _with_dots(view: View, request: Request, rows: list[Row], reading: Reading, decimal: str | None) -> list[Row]:
+def _numbers_of(view: View, request: Request, rows: list[Row], reading: Reading) -> Numbers:
     """Each file may have its own locale."""
-    numbers = Numbers(decimal)
+    numbers = Numbers(request.decimal)
     Tallying(view, request, numbers, reading.warn).observe(rows)
     numbers.settle(reading.dot_is_usual)
-
-    def plain(cells: Sequence[Cell]) -> list[Cell]:
-        return [numbers.with_a_dot(cell) for cell in cells]
-
-    def plain_spread(spread: Spread | None) -> Spread | None:
-        return spread and Spread(spread.invocations, plain(spread.lows), plain(spread.highs))
-
-    return [row._replace(cells=plain(row.cells), spread=plain_spread(row.spread)) for row in rows]
+    return numbers
 
 
 def _why_empty(reading: Reading) -> MetricDBError:
@@ -118,36 +133,73 @@ def _why_empty(reading: Reading) -> MetricDBError:
     return MetricDBError(next(iter(reading.cuts), cause))
 
 
-def _run_numbers(tallying: Tallying, totals: Totals) -> dict[tuple[str | None, int], int]:
-    """Where a log has several ranks, each counted its runs from 1. This numbers them all; otherwise it is empty."""
-    runs = {(tally.kernel.rank, tally.kernel.run) for tally in tallying.tallies.values()}
-    runs |= {(timed.rank, timed.run) for timed in totals.of}
-    if len({rank for rank, _ in runs}) < 2:
-        return {}
-    ordered = sorted(runs, key=lambda key: (len(key[0] or ""), key[0] or "", key[1]))
-    return {key: number for number, key in enumerate(ordered, 1)}
-
-
-def _result(tallying: Tallying, reading: Reading) -> Result:
+def _result(view: View, tallying: Tallying, reading: Reading) -> Result:
     request, totals = tallying.request, reading.totals
-    runs, tools = _run_numbers(tallying, totals), dict.fromkeys(t.kernel.tool for t in tallying.tallies.values())
-    if tools:
-        kernels, summarised = tallying.finish(reading.dot_is_usual, runs), tallying.summarised
-        kernels = kernel_times.with_times(kernels, totals) if totals.of and request.narrowed else kernels
+    counted = tallying.finish(reading.dot_is_usual)
+    tools, runs = dict.fromkeys(tally.kernel.tool for tally in counted), _run_numbers(counted, totals)
+    if counted:
+        tallies, is_summary = _completed(view, request, counted, reading), tallying.is_summary
     else:
-        kernels = kernel_times.kernels_of(totals, list(request.wanted) if request.narrowed else None, runs)
-        failures = (Cause.NO_PERMISSION, Cause.NO_METRICS_PROFILED, Cause.PROFILER_FAILED)
-        for failure in [cause for cause in failures if cause in reading.causes][:1]:
-            reading.warn(f"the file has only timings: {reading.causes[failure]}")
-        if summarised := request.per_launch and bool(kernels) and not totals.launches:
-            reading.warn("the file is a summary, so it has no single launches")
+        tallies, is_summary = _of_timings(request, reading), not totals.launches
+    per = request.per
+    if per == Per.LAUNCH and is_summary and tallies:
+        reading.warn("the file is a summary, so it has no single launches")
+        per = Per.KERNEL
+    kernels = _records(view, request, grouping.grouped(tallies, per, reading.warn), runs, reading)
     return Result(
         tool="+".join(tools) or str(totals.tool),
-        kernels=kernels,
+        kernels=sorted(kernels, key=lambda kernel: kernel.run) if runs else kernels,
         warnings=[*reading.cuts, *reading.warnings],
         truncated=bool(reading.cuts),
-        per_launch=request.per_launch and not summarised,
+        per_launch=per == Per.LAUNCH,
         to_collect=list(tallying.ncu.formulas.to_collect) if NCU in tools else [],
         unreadable=tallying.ncu.unreadable if NCU in tools else {},
-        timings=totals.timings(runs),
+        timings=grouping.chosen_timings(totals.timings(runs), request.kernel),
+        per=per.value,
     )
+
+
+def _completed(view: View, request: Request, counted: list[Tally], reading: Reading) -> list[Tally]:
+    """With the times of the file's timings, and the portable names that nvprof's metrics give."""
+    tallies, named = grouping.chosen(counted, request.kernel), request.named
+    if not named:
+        return tallies
+    not_of_ncu = [tally for tally in tallies if tally.kernel.tool != NCU]
+    for tally in not_of_ncu:
+        tally.unlisted = frozenset(named - {*tally.sums, *tally.gaps} | {KERNEL_TIME})
+    doubts = kernel_times.lend(tallies, reading.totals)
+    for doubt in doubts if request.narrowed and KERNEL_TIME in named else ():
+        reading.warn(doubt)
+    for tally in not_of_ncu:
+        from_nvprof.complete(view, tally, named)
+    for tally in tallies if reading.totals.of else ():
+        tally.weigh_by_time()
+    return tallies
+
+
+def _of_timings(request: Request, reading: Reading) -> list[Tally]:
+    failures = (Cause.NO_PERMISSION, Cause.NO_METRICS_PROFILED, Cause.PROFILER_FAILED)
+    for failure in [cause for cause in failures if cause in reading.causes][:1]:
+        reading.warn(f"the file has only timings: {reading.causes[failure]}")
+    return grouping.chosen(kernel_times.tallies_of(reading.totals, request.named), request.kernel)
+
+
+def _run_numbers(tallies: Iterable[Tally], totals: Totals) -> dict[Process, int]:
+    """Where a log has several ranks, each counted its runs from 1. This numbers them all; otherwise it is empty."""
+    processes = {tally.kernel.process.without_id for tally in tallies} | {timed.process for timed in totals.of}
+    if len({process.rank for process in processes}) < 2:
+        return {}
+    return {process: number for number, process in enumerate(sorted(processes, key=lambda p: p.order), 1)}
+
+
+def _records(
+    view: View, request: Request, tallies: list[Tally], runs: dict[Process, int], reading: Reading
+) -> list[KernelResult]:
+    listing, remarks = Listing(request, runs, request.kept), Remarks(view)
+    kernels = list(map(listing.record, tallies))
+    for tally, kernel in zip(tallies, kernels, strict=True):
+        remarks.annotate(tally.kernel, kernel.metrics)
+    remarks.report(reading.warn)
+    if any(map(is_partly_covered, kernels)):
+        reading.warn(PARTLY_COVERED)
+    return kernels

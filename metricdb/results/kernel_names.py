@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Mapping
+from functools import cache, lru_cache, partial
+from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
 _LONGEST_MANGLED = 20_000
+_DEEPEST_SCOPE = 8  # of namespaces; outer ones beyond these tell no kernels apart
 _TRACE_WIDTH = 20  # nvprof's text trace cuts names here
 _NORMAL_FORMS = [
     (r" \[\d+\]$", ""),  # a correlation id
@@ -92,57 +94,80 @@ def parts_of(name: str) -> NameParts:
     return NameParts(text, tuple(outside.split("::")), groups["<"] or None, groups["("] or None, cut)
 
 
-def _same_function(a: NameParts, b: NameParts) -> bool:
-    shorter = min(len(a.scope), len(b.scope))  # ncu drops namespaces
-    return a.scope[-shorter:] == b.scope[-shorter:] and (a.template == b.template or not (a.template and b.template))
+class Part(NamedTuple):
+    """A part of a name as it stands, and as other tools may shorten it. Parts fit if one is a form of the other."""
+
+    whole: Hashable
+    shortened: Collection[Hashable] = ()
+
+    def filed_under(self) -> list[Hashable]:
+        return [("whole", self.whole), *(("shortened", form) for form in self.shortened)]
+
+    def sought_under(self) -> list[Hashable]:
+        return [("whole", self.whole), ("shortened", self.whole), *(("whole", form) for form in self.shortened)]
 
 
-def _same_but_for_namespaces(a: NameParts, b: NameParts) -> bool:
-    """ncu's tables leave out inner namespaces, in template arguments too: `at::native::fill` is `at::fill`."""
-    shorter, longer = sorted((a.scope, b.scope), key=len)
-    templates = {re.sub(r"(?<=::)\w+::", "", name.template or "") for name in (a, b)}
-    return set(shorter) <= set(longer) and len(templates) == 1
+# Two names match if each of their parts fits.
+Matcher = Callable[[NameParts], tuple[Part, ...]]
 
 
-def _same_start(a: NameParts, b: NameParts) -> bool:
-    return (a.cut and b.text.startswith(a.text)) or (b.cut and a.text.startswith(b.text))
+def _function(name: NameParts) -> tuple[Part, ...]:
+    """ncu drops namespaces, and some tools the template arguments."""
+    scope = name.scope[-_DEEPEST_SCOPE:]
+    return Part(scope, [scope[start:] for start in range(1, len(scope))]), Part(name.template, [None])
 
 
-class Matcher(NamedTuple):
-    """Two names match if they have the same `key` and pass the test `same`."""
-
-    key: Callable[[NameParts], str]
-    same: Callable[[NameParts, NameParts], bool]
+def _signature(name: NameParts) -> tuple[Part, ...]:
+    return (*_function(name), Part(name.parameters))
 
 
-# From the surest to the loosest. Other template arguments never match.
-MATCHERS = (
-    Matcher(lambda name: name.text, lambda a, b: True),
-    Matcher(lambda name: name.scope[-1], lambda a, b: _same_function(a, b) and a.parameters == b.parameters),
-    Matcher(lambda name: name.scope[-1], _same_function),
-    Matcher(lambda name: name.scope[-1], _same_but_for_namespaces),
-    Matcher(lambda name: name.text[:4], _same_start),
-)
+def _without_inner_namespaces(name: NameParts) -> tuple[Part, ...]:
+    """ncu's tables leave those out, in template arguments too: `at::native::fill` is `at::fill`."""
+    scope = name.scope[-_DEEPEST_SCOPE:]
+    forms = [scope[:start] + scope[end:] for start, end in combinations(range(len(scope)), 2)]
+    return Part(scope, forms), Part(re.sub(r"(?<=::)\w+::", "", name.template or ""))
+
+
+def _start(cut_lengths: Collection[int], name: NameParts) -> tuple[Part, ...]:
+    starts = [(name.text[:length], True) for length in cut_lengths if length <= len(name.text)]
+    return (Part((name.text, name.cut), starts),)
 
 
 def pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:
     """Which new name is each old one, beyond the `given` pairs. Old names without a match are left out."""
     pairs = dict(given)
     pairs |= {name: name for name in set(olds) & set(news) - {*pairs, *pairs.values()}}
-    for matcher in MATCHERS:
+
+    def unpaired() -> tuple[list[str], list[str]]:
         taken = set(pairs.values())
-        pairs |= _sure_matches([n for n in olds if n not in pairs], [n for n in news if n not in taken], matcher)
+        return [name for name in olds if name not in pairs], [name for name in news if name not in taken]
+
+    cut_lengths = {len(parts.text) for parts in map(parts_of, chain(*unpaired())) if parts.cut and parts.text}
+    # From the surest to the loosest. Other template arguments never match.
+    matchers: list[Matcher] = [lambda name: (Part(name.text),), _signature, _function, _without_inner_namespaces]
+    for matcher in (*matchers, partial(_start, cut_lengths)):
+        pairs |= _sure_matches(*unpaired(), matcher)
     return {name: pairs[name] for name in olds if name in pairs}
 
 
 def _sure_matches(olds: list[str], news: list[str], matcher: Matcher) -> dict[str, str]:
     """Names pair only where each is the other's one candidate."""
-    by_key = defaultdict(list)
-    for name in news:
-        by_key[matcher.key(parts_of(name))].append(name)
-    candidates = {
-        old: [new for new in by_key[matcher.key(parts_of(old))] if matcher.same(parts_of(old), parts_of(new))]
-        for old in olds
-    }
-    claims = Counter(name for found in candidates.values() for name in found)
-    return {old: found[0] for old, found in candidates.items() if len(found) == 1 and claims[found[0]] == 1}
+    if not olds or not news:
+        return {}
+    forth, back = _only_candidates(olds, news, matcher), _only_candidates(news, olds, matcher)
+    return {old: new for old, new in forth.items() if back.get(new) == old}
+
+
+def _only_candidates(names: list[str], others: list[str], matcher: Matcher) -> dict[str, str]:
+    """The others are filed by every form of theirs, so that no name is held against all of them."""
+    index: dict[Hashable, set[str]] = defaultdict(set)
+    for other in others:
+        for key in product(*(part.filed_under() for part in matcher(parts_of(other)))):
+            index[key].add(other)
+    found = {}
+    for name in names:
+        keys = product(*(part.sought_under() for part in matcher(parts_of(name))))
+        candidates = {other for key in keys for other in islice(index.get(key, ()), 2)}
+        if len(candidates) == 1:
+            found[name] = candidates.pop()
+    return found

@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from metricdb.results.kernel_names import pair_names
-from metricdb.results.readers.base import UNKNOWN_DEVICE, Cell, Kernel, Row, Spread
+from metricdb.results.launches import Kernel, Process, Site, pair_sites
+from metricdb.results.readers.base import Cell, Row, Spread
+from metricdb.results.readers.numbers import Figure, Numbers, whole_number
+from metricdb.results.values import units
 
 Item = TypeVar("Item")
 Launches = dict[Kernel, list[Row]]
 # A counter that two runs both have is worth a warning if it differs by more than this share.
 _NOTABLE_DIFFERENCE = 0.05
 _MISMATCH = "the launches of the files do not match"
+_WITH_A_DOT = Numbers(".")
 
 
 @dataclass
 class Merger:
-    """The rows' cells must have a decimal point, if they are text."""
+    """Its rows have a decimal point, whatever their files had."""
 
     warn: Callable[[str], None]
     launches: Launches = field(default_factory=dict)
     _differing: dict[str, None] = field(default_factory=dict)
 
-    def add(self, file: str, rows: Sequence[Row]) -> None:
-        theirs = _by_kernel(rows)
+    def add(self, file: str, rows: Sequence[Row], numbers: Numbers) -> None:
+        theirs = _by_kernel(_with_dots(row, numbers) for row in rows)
         if not self.launches:
             self.launches = theirs
             return
-        twins, last_run = _twins(list(theirs), list(self.launches)), max(kernel.run for kernel in self.launches)
+        twins, last_run = self._twins(theirs), max(kernel.process.run for kernel in self.launches)
         for kernel in self.launches.keys() - twins.values():
             self.warn(f"{_MISMATCH}: {file} does not have {kernel.name[:60]} as the others do")
         for kernel, launches in theirs.items():
@@ -41,7 +44,7 @@ class Merger:
                 self.launches[twin] = list(map(self._joined, self.launches[twin], launches))
             else:
                 self.warn(f"{_MISMATCH}: {kernel.name[:60]} in {file} {why}, so it has a record of its own")
-                apart = kernel._replace(run=last_run + kernel.run)
+                apart = kernel._replace(process=Process(last_run + kernel.process.run, kernel.process.rank))
                 self.launches[apart] = [row._replace(kernel=apart) for row in launches]
 
     def finish(self) -> list[Row]:
@@ -49,32 +52,59 @@ class Merger:
             names = ", ".join(list(self._differing)[:5])
             self.warn(f"several files have {names}, with other values; those of the first file are used")
         rows = [row for launches in self.launches.values() for row in launches]
-        return sorted(rows, key=lambda row: (row.kernel.run, _number(row.place.launch) or 0))
+        return sorted(rows, key=lambda row: (row.kernel.process.run, whole_number(row.place.launch) or 0))
+
+    def _twins(self, theirs: Iterable[Kernel]) -> dict[Kernel, Kernel]:
+        """Which of our records each of theirs is: the one of the same kernel, rank and device."""
+        new, old, twins = _by_name_and_site(theirs), _by_name_and_site(self.launches), dict[Kernel, Kernel]()
+        for name, old_name in pair_names(list(new), list(old), {}).items():
+            for site, old_site in pair_sites(new[name], old[old_name]).items():
+                news, olds = new[name][site], old[old_name][old_site]
+                if all(len({kernel.process for kernel in side}) > 1 for side in (news, olds)):
+                    self.warn(
+                        f"several processes ran {name[:60]} on one GPU, and the files cannot tell them apart;"
+                        " they are paired in the order in which they started"
+                    )
+                twins |= zip(news, olds, strict=False)
+        return twins
 
     def _joined(self, first: Row, second: Row) -> Row:
         """Of a name that both have, the first's value counts if it has one."""
-        values = {name: _number(cell) for name, cell in zip(first.names, first.cells, strict=True)}
-        units = dict(zip(first.names, first.units, strict=True))
-        added = []
+        positions, added = {name: index for index, name in enumerate(first.names)}, []
         for index, name in enumerate(second.names):
-            ours, theirs = values.get(name), _number(second.cells[index])
-            if name not in values or (ours is None and theirs is not None):
+            if name not in positions:
                 added.append(index)
-            elif ours and theirs and units[name] == second.units[index] and _differs(name, ours, theirs):
+                continue
+            ours, theirs = _figure(first, positions[name]), _figure(second, index)
+            if theirs and not ours:
+                added.append(index)
+            elif ours and theirs and _differs(name, ours, theirs):
                 self._differing[name] = None
         replaced = {second.names[index] for index in added}
         kept = [index for index, name in enumerate(first.names) if name not in replaced]
         return _concatenated(first, kept, second, added)
 
 
-def _differs(name: str, ours: float, theirs: float) -> bool:
+def _with_dots(row: Row, numbers: Numbers) -> Row:
+    def plain(cells: Sequence[Cell]) -> list[Cell]:
+        return [numbers.with_a_dot(cell) for cell in cells]
+
+    spread = row.spread and Spread(row.spread.invocations, plain(row.spread.lows), plain(row.spread.highs))
+    return row._replace(cells=plain(row.cells), spread=spread)
+
+
+def _figure(row: Row, index: int) -> Figure | None:
+    cell = row.cells[index]
+    first = cell[0] if cell and isinstance(cell, list) else cell
+    if isinstance(first, list):
+        return None
+    return units.in_base_units(_WITH_A_DOT, first, row.units[index], row.kernel.tool)
+
+
+def _differs(name: str, ours: Figure, theirs: Figure) -> bool:
     is_place = name.lower() in ("id", "process id", "context", "stream") or name.startswith("profiler__")
-    return not is_place and not math.isclose(ours, theirs, rel_tol=_NOTABLE_DIFFERENCE)
-
-
-def _number(cell: Cell | None) -> float | None:
-    found = re.match(r"\s*-?\d+(?:\.\d+)?", str(cell))
-    return float(found[0]) if found else None
+    allowed = ours.error + theirs.error + _NOTABLE_DIFFERENCE * max(abs(ours.value), abs(theirs.value))
+    return not is_place and abs(ours.value - theirs.value) > allowed
 
 
 def _concatenated(first: Row, kept: Sequence[int], second: Row, added: Sequence[int]) -> Row:
@@ -85,15 +115,16 @@ def _concatenated(first: Row, kept: Sequence[int], second: Row, added: Sequence[
     if first.spread and second.spread:
         lows, highs = both(first.spread.lows, second.spread.lows), both(first.spread.highs, second.spread.highs)
         spread = Spread(first.spread.invocations, lows, highs)
-    names, units, cells = (
-        both(first.names, second.names),
-        both(first.units, second.units),
-        both(first.cells, second.cells),
+    return first._replace(
+        names=both(first.names, second.names),
+        units=both(first.units, second.units),
+        cells=both(first.cells, second.cells),
+        place=first.place._replace(ranges=first.place.ranges or second.place.ranges),
+        spread=spread,
     )
-    return first._replace(names=names, units=units, cells=cells, spread=spread)
 
 
-def _by_kernel(rows: Sequence[Row]) -> Launches:
+def _by_kernel(rows: Iterable[Row]) -> Launches:
     found: Launches = {}
     for row in rows:
         launches = found.setdefault(row.kernel, [])
@@ -105,18 +136,12 @@ def _by_kernel(rows: Sequence[Row]) -> Launches:
     return found
 
 
-def _twins(theirs: list[Kernel], ours: list[Kernel]) -> dict[Kernel, Kernel]:
-    """Records of one name pair in order of their ranks and devices, and then as they come."""
-
-    def by_name(kernels: list[Kernel]) -> dict[str, list[Kernel]]:
-        found: dict[str, list[Kernel]] = {}
-        for kernel in sorted(kernels, key=lambda kernel: (kernel.rank or "", kernel.device.rpartition("(")[2])):
-            found.setdefault(kernel.name, []).append(kernel)
-        return found
-
-    new, old = by_name(theirs), by_name(ours)
-    names = pair_names(list(new), list(old), {})
-    return {one: other for name, twin in names.items() for one, other in zip(new[name], old[twin], strict=False)}
+def _by_name_and_site(kernels: Iterable[Kernel]) -> dict[str, dict[Site, list[Kernel]]]:
+    """The processes of one site come as they started, which their ids show better than the file's order does."""
+    found: dict[str, dict[Site, list[Kernel]]] = defaultdict(lambda: defaultdict(list))
+    for kernel in sorted(kernels, key=lambda kernel: (kernel.process.id is None, kernel.process.id or 0)):
+        found[kernel.name][kernel.site].append(kernel)
+    return found
 
 
 def _mismatch(ours: list[Row], theirs: list[Row]) -> str | None:
@@ -125,22 +150,11 @@ def _mismatch(ours: list[Row], theirs: list[Row]) -> str | None:
     counts = [[row.spread.invocations if row.spread else 1 for row in rows] for rows in (ours, theirs)]
     if first.tool != second.tool:
         return f"was measured with {second.tool} and not {first.tool}"
-    if _other_gpu(first, second):
+    if not first.device.may_be_a(second.device):
         return f"ran on {second.device} and not {first.device}"
     if sum(counts[0]) != sum(counts[1]):
         return f"has {sum(counts[1])} launches and not {sum(counts[0])}"
     if counts[0] != counts[1] or bool(ours[0].spread) != bool(theirs[0].spread):
         return "is summarised differently"
-    shapes = [(_threads(a.place.shape), _threads(b.place.shape)) for a, b in zip(ours, theirs, strict=True)]
+    shapes = [(one.place.shape, other.place.shape) for one, other in zip(ours, theirs, strict=True)]
     return "has launches of other sizes" if any(a and b and a != b for a, b in shapes) else None
-
-
-def _other_gpu(first: Kernel, second: Kernel) -> bool:
-    if first.cc and second.cc and first.cc != second.cc:
-        return True
-    products = [kernel.device.partition(" (")[0] for kernel in (first, second)]
-    return len({product for product in products if not product.startswith(("sm_", UNKNOWN_DEVICE))}) > 1
-
-
-def _threads(shape: str | None) -> int | None:
-    return math.prod(map(int, re.findall(r"\d{1,12}", shape))) if shape else None

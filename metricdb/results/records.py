@@ -5,36 +5,28 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from metricdb.model import EXACT, Fidelity
+from metricdb.errors import MissingValueError
+from metricdb.results.gaps import NOT_IN_FILE
+from metricdb.results.tally import Tally
+from metricdb.results.value import Value as Value
+from metricdb.translation import names, vocabularies
+from metricdb.translation.view import current
 
 TimingType = Literal["kernel", "memcpy", "memset", "api", "range"]
-KERNEL_TIME = "kernel_time"
-NOT_IN_FILE = "not in the file"  # why a name is missing, where nothing more is known
 
 
-@dataclass(frozen=True)
-class Value:
-    """A metric over a kernel's launches. `error` is how far the rounding of printed inputs can have moved `avg`.
+class Metrics(dict[str, Value]):
+    """A record's values. `kept` has the sums of what the analyses need, whether it is among those or not."""
 
-    `min` and `max` are None where a summary does not determine them.
-    """
-
-    min: float | None
-    max: float | None
-    avg: float
-    unit: str
-    fidelity: Fidelity = EXACT
-    rounded: bool = False
-    error: float = 0.0
-    invocations: int = 1
-    note: str | None = None
+    kept: Tally | None = None
 
 
 @dataclass(frozen=True)
 class KernelResult:
-    """One kernel of one run, or one launch of it. `missing` gives the reason for each absent metric.
+    """One kernel of one run, or one launch, NVTX range or whole run. `missing` gives the reason for each absent metric.
 
     Kernels that lack the same metrics share one `missing`. `rank` is set if a log has the labelled lines of several.
+    `range` has the NVTX ranges around all its launches, from the outermost in, joined with `/`.
     """
 
     device: str
@@ -48,6 +40,30 @@ class KernelResult:
     context: str | None = None
     stream: str | None = None
     rank: str | None = None
+    range: str | None = None
+
+    def value(self, name: str) -> Value:
+        """The value of a name in any spelling. If there is none, this raises a `MetricDBError` that says why."""
+        view = current()
+        key = name if name in self.metrics else vocabularies.qualified(view, names.require(view, name))
+        if value := find(self, key):
+            return value
+        raise MissingValueError(f"{self.kernel[:60]} has no {key}: {why_not(self, key)}")
+
+
+def kept_with(kernel: KernelResult) -> Tally | None:
+    return kernel.metrics.kept if isinstance(kernel.metrics, Metrics) else None
+
+
+def find(kernel: KernelResult, key: str) -> Value | None:
+    """The value under a qualified name, listed or only kept."""
+    kept = kept_with(kernel)
+    return kernel.metrics.get(key) or (kept.value(key) if kept and kept.has(key) else None)
+
+
+def why_not(kernel: KernelResult, key: str) -> str:
+    kept = kept_with(kernel)
+    return kernel.missing.get(key) or (kept.why_not(key) if kept else NOT_IN_FILE)
 
 
 @dataclass(frozen=True)

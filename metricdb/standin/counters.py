@@ -19,7 +19,9 @@ from metricdb.nvidia.ncu import Ncu
 from metricdb.planning.plans import total_passes
 from metricdb.porting.arguments import NCCL_WARNING, requested, to_ncu
 from metricdb.results import conversion
+from metricdb.results.launches import printed_device
 from metricdb.results.readers.base import Hints
+from metricdb.results.request import Per, request_for
 from metricdb.results.result import Result
 from metricdb.standin import gpus, ncu_log, tables
 from metricdb.standin.ncu_log import Log
@@ -157,8 +159,8 @@ def _result(run: _Run, report: Path, hints: Hints) -> Result:
     usable = [
         vocabularies.qualified(view, m) for m in run.names if view.translation(m, run.chip).fidelity != UNAVAILABLE
     ]
-    request = conversion.request_for(view, usable or None, run.chip.name, run.output.trace)
-    return conversion.one_file(view, request, report, None, hints)
+    request = request_for(view, usable or None, arch=run.chip.name, per=Per.chosen(per_launch=run.output.trace))
+    return conversion.one_file(view, request, report, hints)
 
 
 def _replay_notices(run: _Run, log: Log, result: Result) -> list[str]:
@@ -167,9 +169,8 @@ def _replay_notices(run: _Run, log: Log, result: Result) -> list[str]:
     passes = log.most_passes or total_passes(rows, run.chip).min or 1
     if passes == 1 or run.output.call.value("--replay-mode") == "application":
         return []
-    numbers = dict.fromkeys(kernel.device.rpartition("(")[2].rstrip(")") for kernel in result.kernels)
+    numbers = dict.fromkeys(printed_device(kernel.device).number or 0 for kernel in result.kernels)
     return [
-        f"Some kernel(s) will be replayed on device {number if number.isdigit() else 0}"
-        " in order to collect all events/metrics."
+        f"Some kernel(s) will be replayed on device {number} in order to collect all events/metrics."
         for number in numbers
     ]

@@ -14,6 +14,7 @@ from metricdb.porting.options import Option
 from metricdb.results import conversion
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import Hints
+from metricdb.results.request import Per, request_for
 from metricdb.standin import counters, gpus, tables, timing
 from metricdb.standin.output import TRACE_OPTIONS, Output
 from metricdb.support.inputs import open_input, reopenable
@@ -88,8 +89,8 @@ def _print_file(view: View, path: str, output: Output) -> int:
                         output.remark(timeline.remarks())
                         output.write(tables.of_timeline(timeline, output, None), None)
                         return 0
-        request = conversion.request_for(view, wanted or None, call.value("--arch"), output.trace)
-        result = conversion.one_file(view, request, anew(), None, Hints(output.demangle))
+        request = request_for(view, wanted or None, arch=call.value("--arch"), per=Per.chosen(per_launch=output.trace))
+        result = conversion.one_file(view, request, anew(), Hints(output.demangle))
     if result.timings_only and call.all(*TRACE_OPTIONS, "--print-summary-per-gpu"):
         raise MetricDBError("only a timeline can be printed that way, and this is a printed table", file=path)
     output.remark(tables.remarks_on(result, bool(wanted)))

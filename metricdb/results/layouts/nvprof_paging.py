@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from metricdb.results.launches import Device, by_number
 from metricdb.results.layouts import figures
 from metricdb.results.layouts.figures import AUTO, BY_COLUMN, TIME_UNITS, Style, one_line, quoted
 from metricdb.results.timelines.events import Paging, Timeline
@@ -26,12 +27,12 @@ _HEADINGS = ("Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total T
 _WIDTHS = (8, 8, 8, 8, 10, 10)
 
 
-def summary(timeline: Timeline, style: Style, only: str | None = None) -> Iterator[str]:
+def summary(timeline: Timeline, style: Style, only: Device | None = None) -> Iterator[str]:
     """With `only`, the rows of that device, and nothing of the CPU."""
     if style.unit == BY_COLUMN and timeline.tool != "nvprof":
         style = style._replace(unit=AUTO)
-    sizes: dict[tuple[str, str], Total] = {}  # by device and row
-    times: Counter[tuple[str, str]] = Counter()
+    sizes: dict[tuple[Device, str], Total] = {}  # by device and row
+    times: Counter[tuple[Device, str]] = Counter()
     on_the_cpu: Counter[Paging] = Counter()
     for event in timeline.paging():
         on_the_cpu[event.kind] += 1
@@ -46,12 +47,12 @@ def summary(timeline: Timeline, style: Style, only: str | None = None) -> Iterat
     yield from ("", f"{style.prefix} Unified Memory profiling result:")
     if style.csv:
         yield quoted("Device", *_HEADINGS, "")
-    for device in sorted(devices, key=lambda name: name.rpartition("(")[2]):
+    for device in by_number(devices):
         if not style.csv:
-            yield from (f'Device "{one_line(device)}"', _text(_HEADINGS, "Name"))
+            yield from (f'Device "{one_line(str(device))}"', _text(_HEADINGS, "Name"))
         for row in (row for row in _ROWS if (device, row) in sizes):
             cells = _cells(row, sizes[device, row], times[device, row], style)
-            yield ",".join([quoted(device), *cells, quoted(row)]) if style.csv else _text(cells, row)
+            yield ",".join([quoted(str(device)), *cells, quoted(row)]) if style.csv else _text(cells, row)
     if not only:
         yield from (f"Total CPU {what}: {on_the_cpu[kind]}" for kind, what in _ON_THE_CPU.items() if on_the_cpu[kind])
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from metricdb.results.launches import Device
 from metricdb.results.layouts import figures, nvprof_paging
 from metricdb.results.layouts.figures import Figure, Style, cell, one_line, quoted
 from metricdb.results.records import Timing
@@ -78,7 +79,7 @@ def _rows(part: str, entries: Entries, style: Style, units: Sequence[str]) -> It
 
 
 def of_timeline(timeline: Timeline, style: Style, wanted: Wanted) -> Iterator[str]:
-    on_devices: dict[tuple[str, str], Total] = {}
+    on_devices: dict[tuple[Device, str], Total] = {}
     for activity in timeline.activities():
         count(on_devices, (activity.device, activity.name), activity.duration)
     calls: dict[tuple[str, int], Total] = {}
@@ -90,7 +91,7 @@ def of_timeline(timeline: Timeline, style: Style, wanted: Wanted) -> Iterator[st
     if wanted.per_gpu:
         for device in timeline.devices() if wanted.gpu else ():
             own = {GPU: [(name, total) for (where, name), total in on_devices.items() if where == device]}
-            yield from ("", f'{style.prefix} Device "{one_line(device)}"', *_table(own, style, _units(own, style)))
+            yield from ("", f'{style.prefix} Device "{one_line(str(device))}"', *_table(own, style, _units(own, style)))
             yield from nvprof_paging.summary(timeline, style, device)
     else:
         yield from _table(parts, style, _units(parts, style))

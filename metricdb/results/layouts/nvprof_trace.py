@@ -59,7 +59,7 @@ class _Row(NamedTuple):
 
 def _of_activity(activity: Activity) -> _Row:
     cells: dict[str, Cell | Sizes] = {"Duration": figures.time(activity.duration)}
-    cells |= zip(_PLACE, (activity.device, str(activity.context), str(activity.stream)), strict=True)
+    cells |= zip(_PLACE, map(str, (activity.device, activity.context, activity.stream)), strict=True)
     detail = activity.detail
     if isinstance(detail, Launch):
         shared = figures.size(detail.static_shared), figures.size(detail.dynamic_shared)
@@ -74,14 +74,14 @@ def _of_activity(activity: Activity) -> _Row:
 
 def _of_paging(event: PageEvent) -> _Row:
     both = f"{event.from_device}, {event.to_device}"
-    devices = {Paging.TO_DEVICE: event.to_device, Paging.CPU_FAULT: None, Paging.REMOTE_MAP: both}
+    devices = {Paging.TO_DEVICE: str(event.to_device), Paging.CPU_FAULT: None, Paging.REMOTE_MAP: both}
     devices |= {Paging.THRASH: "CPU", Paging.THROTTLE: "CPU", Paging.BETWEEN_DEVICES: both}
     values: dict[Paging, Cell] = {Paging.GPU_FAULTS: str(event.value), Paging.THROTTLE: None}
     values[Paging.CPU_FAULT] = f"PC {event.value % 2**32:#x}" if event.value else None
     is_a_moment = event.kind in (Paging.CPU_FAULT, Paging.THRASH, Paging.REMOTE_MAP)
     cells: dict[str, Cell | Sizes] = {
         "Duration": None if is_a_moment else figures.time(event.duration),
-        "Device": devices.get(event.kind, event.from_device),
+        "Device": devices.get(event.kind, str(event.from_device)),
         "Unified Memory": values.get(event.kind, figures.size(event.value)),
         "Virtual Address": f"{event.address:#x}",
     }

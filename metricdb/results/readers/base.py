@@ -7,36 +7,14 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
+from metricdb.results.launches import Device, Kernel, Place, Process, Rank
 from metricdb.results.records import TimingType
 from metricdb.results.timelines.totals import Totals
 
 # Text as it was printed, a number from a binary file, or one of those for each instance of a unit.
 Cell = str | float | list[str] | list[float]
 
-NCU, NVPROF, VSE = "ncu", "nvprof", "vse"
-UNKNOWN_DEVICE = "unknown"
 _MOST_WARNINGS = 20
-
-
-class Kernel(NamedTuple):
-    """Rows with the same Kernel make one record. `serial` keeps apart records that nvprof printed apart."""
-
-    tool: str
-    run: int
-    device: str
-    name: str
-    cc: str | None = None
-    serial: int = 0
-    rank: str | None = None
-
-
-class Place(NamedTuple):
-    """Where a launch ran, as far as the file says."""
-
-    launch: str | None = None
-    context: str | None = None
-    stream: str | None = None
-    shape: str | None = None  # the sizes of its grid and block, in any form
 
 
 class Spread(NamedTuple):
@@ -87,7 +65,7 @@ class Reading:
     emit: Callable[[Row], None]
     hints: Hints = field(default_factory=Hints)
     run: int = 1
-    rank: str | None = None
+    rank: Rank | None = None
     warnings: dict[str, None] = field(default_factory=dict)
     cuts: dict[str, None] = field(default_factory=dict)  # the warnings that say what is lost
     causes: dict[Cause, str] = field(default_factory=dict)
@@ -99,7 +77,7 @@ class Reading:
     totals: Totals = field(default_factory=Totals)
     decimal: str | None = None  # the mark that the user named
     # What the lines above a table of timings said of it, and the tables of timings that this run has had.
-    timing_device: str | None = None
+    timing_device: Device = field(default_factory=Device)
     timing_type: TimingType | None = None
     within_range: bool = False
     timing_tables: frozenset[str] = frozenset()
@@ -113,8 +91,13 @@ class Reading:
         if len(self.cuts) < _MOST_WARNINGS:
             self.cuts[f"the file is truncated or damaged: {detail}"] = None
 
-    def kernel(self, tool: str, device: str, name: str, cc: str | None = None) -> Kernel:
-        return Kernel(tool, self.run, device, name, cc, rank=self.rank)
+    @property
+    def process(self) -> Process:
+        """The one whose lines are being read."""
+        return Process(self.run, self.rank)
+
+    def kernel(self, tool: str, device: Device, name: str) -> Kernel:
+        return Kernel(tool, self.process, device, name)
 
     def broken(self, line: str) -> None:
         self.cut(f"an incomplete row was left out: ...{line.strip()[-50:]}")

@@ -124,12 +124,3 @@ def _without_glued_output(line: str) -> Iterator[str]:
     yield from (line[start:] for start in islice(starts, _MOST_GUESSES))
     if found := _QUOTED_CELLS.match(line):
         yield found[0]
-
-
-def whole_number(text: str | None) -> int | None:
-    """A count, which may have thousands separators, or a spreadsheet's `.0`."""
-    digits = (text or "").removesuffix(".0").removesuffix(",0").translate(_SEPARATORS)
-    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else None
-
-
-_SEPARATORS = str.maketrans("", "", ",.' \xa0\u202f")

@@ -8,9 +8,12 @@ from itertools import groupby, pairwise, repeat
 from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
-from metricdb.results.readers.base import Kernel, Place, Reading, Row, Section, Spread
-from metricdb.results.readers.csv_rows import CsvTable, Header, split_csv, whole_number
-from metricdb.results.readers.ncu_launches import Launches, device_name, without_instances
+from metricdb.results.launches import Device, Kernel, Place
+from metricdb.results.readers import ncu_ranges
+from metricdb.results.readers.base import Reading, Row, Section, Spread
+from metricdb.results.readers.csv_rows import CsvTable, Header, split_csv
+from metricdb.results.readers.ncu_launches import Launches, shape_of, without_instances
+from metricdb.results.readers.numbers import whole_number
 
 _BETWEEN_CELLS = '","'
 _MOST_REMEMBERED = 200_000
@@ -31,20 +34,20 @@ def start(header: Header, reading: Reading) -> Section | None:
 class _Table(CsvTable):
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(header, reading)
-        self.launches = Launches(reading)
+        self.launches, self.ranges = Launches(reading), ncu_ranges.Columns(header)
         self.other_width: int | None = None  # of a table of ncu's within this one, such as that of the NUMA nodes
 
     def kernel(self, row: Sequence[str], product: str | None = None, cc: str | None = None) -> Kernel:
         process, name, index, printed = (self.header.get(row, c) for c in ("process id", "kernel name", "device", "cc"))
         if found := re.match(r"(\d\d?)(?:[.,](\d)|$)", printed or "", re.A):
             cc = f"{found[1]}.{found[2] or 0}"  # a spreadsheet drops the zero of 8.0
-        return self.launches.kernel(process, name or "", device_name(product, index, cc), cc)
+        return self.launches.kernel(process, name or "", Device(product, whole_number(index), cc))
 
     def place(self, row: Sequence[str]) -> Place:
         launch, context, stream, grid, block = (
             self.header.get(row, column) for column in ("id", "context", "stream", "grid size", "block size")
         )
-        return Place(launch, context, stream, f"{grid}x{block}" if grid and block else None)
+        return Place(launch, context, stream, shape_of(grid, block), self.ranges.around(row))
 
     def resembles_a_row(self, line: str) -> bool:
         delimiter = self.header.delimiter

@@ -1,19 +1,28 @@
-"""What ncu's layouts share: naming devices, and numbering runs."""
+"""What ncu's layouts share: the sizes of a launch, and the numbering of runs."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from metricdb.results.readers.base import NCU, UNKNOWN_DEVICE, Kernel, Reading, Row
+from metricdb.results.launches import NCU, Device, Kernel, Process, Shape
+from metricdb.results.readers.base import Reading, Row
+from metricdb.results.readers.numbers import whole_number
 
 _INSTANCES = re.compile(r"(?:[-\d][^(]* )?\((?!!)")
 
 
-def device_name(product: str | None, index: str | None, cc: str | None) -> str:
-    """`NVIDIA A100 (0)`, as nvprof has it. Most layouts give only the compute capability."""
-    name = product or (f"sm_{cc.replace('.', '')}" if cc else UNKNOWN_DEVICE)
-    return f"{name} ({index})" if index else name
+@lru_cache(maxsize=1024)
+def shape_of(grid: str | None, block: str | None) -> Shape | None:
+    """From sizes such as `(256, 1, 1)`, or from their products."""
+    blocks, threads = _product(grid or ""), _product(block or "")
+    return Shape(blocks, threads) if blocks and threads else None
+
+
+def _product(text: str) -> int | None:
+    return math.prod(map(int, re.findall(r"\d{1,12}", text))) if text.startswith("(") else whole_number(text)
 
 
 def without_instances(cells: Sequence[str]) -> list[str]:
@@ -26,15 +35,16 @@ class Launches:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.runs: dict[str | None, int] = {}
+        self.processes: dict[str | None, Process] = {}
         self.previous: tuple[str, ...] = ()
         self.latest: tuple[str, ...] = ()
 
-    def kernel(self, process: str | None, name: str, device: str, cc: str | None) -> Kernel:
-        if process not in self.runs:
+    def kernel(self, process: str | None, name: str, device: Device) -> Kernel:
+        """`process` is its id, as printed."""
+        if process not in self.processes:
             self._end_run()
-            self.runs[process] = self.reading.run
-        return Kernel(NCU, self.runs[process], device, name, cc, rank=self.reading.rank)
+            self.processes[process] = self.reading.process._replace(id=whole_number(process))
+        return Kernel(NCU, self.processes[process], device, name)
 
     def emit(self, row: Row) -> None:
         self.previous, self.latest = self.latest, row.names
@@ -46,5 +56,5 @@ class Launches:
         self._end_run()
 
     def _end_run(self) -> None:
-        if self.runs:
+        if self.processes:
             self.reading.run += 1

@@ -8,9 +8,11 @@ from sys import intern
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import ncu, report
+from metricdb.results.launches import NCU, Device, Kernel, Place, Process, range_name
 from metricdb.results.readers import text
-from metricdb.results.readers.base import NCU, Cause, Hints, Kernel, Place, Reading, Row
-from metricdb.results.readers.ncu_launches import device_name
+from metricdb.results.readers.base import Cause, Hints, Reading, Row
+from metricdb.results.readers.ncu_launches import shape_of
+from metricdb.results.readers.numbers import whole_number
 from metricdb.support import progress
 
 MAGIC = b"NVR\0"
@@ -89,11 +91,11 @@ def _row(number: int, launch: report.Launch, hints: Hints) -> Row:
 
     major, minor = (plain(f"device__attribute_compute_capability_{part}") for part in ("major", "minor"))
     cc = f"{major}.{minor}" if major and minor else None
-    device = device_name(plain("device__attribute_display_name"), plain("device__attribute_device_index"), cc)
+    device = Device(plain("device__attribute_display_name"), whole_number(plain("device__attribute_device_index")), cc)
     cells = [float(value) if isinstance(value, int | float) else "n/a" for value in launch.values.values()]
-    sizes = [plain("launch__grid_size"), plain("launch__block_size")]
-    shape = "x".join(filter(None, sizes)) if all(sizes) else None
-    place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"), shape)
+    shape = shape_of(plain("launch__grid_size"), plain("launch__block_size"))
+    ranges = tuple(range_name(domain, name) for domain, name in launch.ranges)
+    place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"), shape, ranges)
     run = hints.runs[number] if number < len(hints.runs) else 1
-    kernel = Kernel(NCU, run, device, launch.kernel if hints.demangle else launch.symbol, cc)
+    kernel = Kernel(NCU, Process(run), device, launch.kernel if hints.demangle else launch.symbol)
     return Row(kernel, tuple(map(intern, launch.values)), launch.units, cells, place)

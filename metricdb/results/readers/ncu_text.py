@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 
-from metricdb.results.readers.base import Place, Reading, Row, Section, Spread
-from metricdb.results.readers.ncu_launches import Launches, device_name, without_instances
+from metricdb.results.launches import Device, Place
+from metricdb.results.readers import ncu_ranges
+from metricdb.results.readers.base import Reading, Row, Section, Spread
+from metricdb.results.readers.ncu_launches import Launches, shape_of, without_instances
 from metricdb.results.readers.ncu_text_table import Table
+from metricdb.results.readers.numbers import whole_number
 
 _PROCESS = re.compile(r"\[(\d+)\] .{0,300}@\S{1,300}\s*$")
-_SIZES = r" \(\d+, \d+, \d+\)x\(\d+, \d+, \d+\)"
+_SIZES = r" (?P<grid>\(\d+, \d+, \d+\))x(?P<block>\(\d+, \d+, \d+\))"
 _KERNEL_END = re.compile(
-    rf"(?P<shape>{_SIZES})?(?:, \d{{4}}-\w{{3}}-\d\d [\d:]{{8}}|, Block Size \d+, Grid Size \d+)?"
+    rf"(?:{_SIZES})?(?:, \d{{4}}-\w{{3}}-\d\d [\d:]{{8}}|, Block Size \d+, Grid Size \d+)?"
     r"(?:, Context (?P<context>\d+), Stream (?P<stream>\d+))?(?:, Device (?P<device>\d+))?(?:, CC (?P<cc>\d+\.\d))?"
     r"(?:, Invocations (?P<count>\d{1,15}))?(?<=\d)$"
 )
@@ -25,7 +28,7 @@ _AFTER_A_TABLE = re.compile(r"\s*(?:Section:|Note: )", re.I)
 
 
 def start(line: str, reading: Reading) -> Section | None:
-    if _PROCESS.match(line) or _kernel_line(line):
+    if _PROCESS.match(line) or _kernel_line(line) or ncu_ranges.STATE.match(line):
         section = _Text(reading)
         section.take(line)
         return section
@@ -48,7 +51,7 @@ def _kernel_line(line: str) -> re.Match[str] | None:
 class _Text(Section):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
-        self.launches = Launches(reading)
+        self.launches, self.ranges = Launches(reading), ncu_ranges.Lines()
         self.process: str | None = None
         # A summary for each GPU names the device once, and lists its attributes once.
         self.device: re.Match[str] | None = None
@@ -77,6 +80,10 @@ class _Text(Section):
         elif heading := _kernel_line(line):
             self._end_launch()
             self.heading = heading
+            self.ranges.start_launch()
+        elif ncu_ranges.STATE.match(line):
+            self._end_launch()
+            self.ranges.start_state()
         elif _HEADER.match(line):
             self._end_table()
             self.header, self.has_headers = line, True
@@ -85,8 +92,10 @@ class _Text(Section):
         elif _AFTER_A_TABLE.match(line):
             self._end_table()
             self._note_section(line.strip())
+        elif self.table:
+            return self.table.take(line, self.reading.last_line)
         else:
-            return bool(self.table and self.table.take(line, self.reading.last_line))
+            return not self.rows and self.ranges.take(line)
         return True
 
     def _ruler(self, line: str) -> None:
@@ -130,12 +139,13 @@ class _Text(Section):
         product = dict(zip(names, cells, strict=True)).get("device__attribute_display_name")
         # No kernel's name has two blanks in a row, so what stands before those is a program's output.
         name = heading.string[: heading.start()].strip().rpartition("  ")[2]
-        kernel = self.launches.kernel(self.process, name, device_name(product, index, cc), cc)
+        kernel = self.launches.kernel(self.process, name, Device(product, whole_number(index), cc))
         spread = None
         if heading["count"]:
             lows, highs = (without_instances([row[i] if len(row) == 5 else "" for row in rows]) for i in (2, 3))
             spread = Spread(int(heading["count"]) or 1, lows, highs)
-        place = Place(str(self.number), heading["context"], heading["stream"], heading["shape"])
+        shape = shape_of(heading["grid"], heading["block"])
+        place = Place(str(self.number), heading["context"], heading["stream"], shape, self.ranges.around())
         self.launches.emit(Row(kernel, names, units, without_instances(cells), place, spread))
         self.number += 1
 

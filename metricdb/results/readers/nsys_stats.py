@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from metricdb.results.readers.base import Place, Reading, Section
+from metricdb.results.launches import NSYS, Place
+from metricdb.results.readers.base import Reading, Section
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.timing_rows import Printed, TimingRows, type_of
 from metricdb.results.records import TimingType
 from metricdb.results.timelines import demangling
 from metricdb.results.timelines.events import MEMSET
 
-NSYS = "nsys"
 _SYNONYMS = {
     **dict.fromkeys(("num calls", "instances", "count", "operations"), "calls"),
     "average": "avg",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.results.readers.base import Cell
@@ -17,6 +18,16 @@ _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 class AmbiguousNumberError(MetricDBError):
     pass
+
+
+class Figure(NamedTuple):
+    """A number, and how far its rounding can have moved it."""
+
+    value: float
+    error: float = 0.0
+
+    def times(self, factor: float) -> Figure:
+        return Figure(self.value * factor, self.error * factor)
 
 
 @cache
@@ -81,6 +92,10 @@ class Numbers:
             )
         return None
 
+    def figure(self, cell: str) -> Figure | None:
+        value = self.parse(cell)
+        return None if value is None else Figure(value, _half_a_digit(cell, self.decimal or ".", 0))
+
     def parse_all(self, cells: Sequence[str]) -> Sequence[float | None]:
         decimal, joined = self.decimal or ".", "\n".join(cells)
         # Their digits aside, a column's cells have only a few shapes, and each is checked once.
@@ -105,13 +120,37 @@ class Numbers:
             self.parse(cell)  # for its error
         return cell
 
-    def last_digit(self, cell: str, fewest: int = 0) -> float:
-        """The value of the last printed digit; 0 for a whole number, which is printed in full."""
-        mantissa, _, exponent = cell.strip().lower().partition("e")
-        _, mark, fraction = mantissa.partition(self.decimal or ".")
-        if not mark and not exponent:
-            return 0.0
-        return float(10.0 ** (min(int(exponent or 0), 100) - max(len(fraction), 0 if exponent else fewest)))
+    def half_digits(self, cells: Sequence[str], fewest_decimals: int) -> Sequence[float]:
+        """How far rounding can have moved each of these numbers; nothing if all are whole."""
+        decimal, joined = self.decimal or ".", "\n".join(cells).lower()
+        if "e" in joined:
+            return [_half_a_digit(cell, decimal, fewest_decimals) for cell in cells]
+        if decimal not in joined:
+            return ()
+        shapes = [cell.translate(_SHAPE) for cell in cells]
+        halves = {shape: _half_a_digit(shape, decimal, fewest_decimals) for shape in set(shapes)}
+        return list(map(halves.__getitem__, shapes))
+
+
+def _half_a_digit(cell: str, decimal: str, fewest_decimals: int) -> float:
+    """Half the value of the last printed digit; 0 for a whole number, which is printed in full."""
+    mantissa, _, exponent = cell.strip().lower().partition("e")
+    _, mark, fraction = mantissa.partition(decimal)
+    if exponent:
+        return float(10.0 ** (min(int(exponent), 100) - len(fraction))) / 2
+    return 10.0 ** -max(len(fraction), fewest_decimals) / 2 if mark else 0.0
+
+
+@lru_cache(maxsize=1024)
+def whole_number(text: str | None) -> int | None:
+    """A count in any locale, also as a spreadsheet saves it: `1,024`, `20.0` or `2.0E+01`."""
+    text = (text or "").strip()
+    if text.isascii() and text.isdigit():
+        return int(text) if len(text) < 19 else None
+    fitting = [mark for mark in ".," if re.fullmatch(_number(mark), text, re.A)]
+    readings = [float(text.translate(_cleaner(mark))) for mark in fitting]
+    # A count has no fraction, so `1.000` is a thousand.
+    return max((int(value) for value in readings if 0 <= value < 1e18 and value.is_integer()), default=None)
 
 
 @cache

@@ -10,7 +10,8 @@ from typing import Any
 from metricdb.database.bundled import Bundled
 from metricdb.nvidia.engine import VALUE_KINDS
 from metricdb.results.kernel_names import demangle
-from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, Cause, Cell, Kernel, Place, Reading, Row
+from metricdb.results.launches import NVPROF, Device, Place
+from metricdb.results.readers.base import Cause, Cell, Reading, Row
 from metricdb.results.timelines.database import Database
 from metricdb.results.timelines.events import Timeline
 from metricdb.results.timelines.nvprof import NvprofTimeline
@@ -58,9 +59,9 @@ class _Profile:
         for table in ("KERNEL", "CONCURRENT_KERNEL"):
             for row in self.rows(_PREFIX + table):
                 if cells := values.pop(row["correlationId"], None):
-                    product, cc = devices.get(row["deviceId"], (UNKNOWN_DEVICE, None))
+                    product, cc = devices.get(row["deviceId"], (None, None))
                     name = demangle(self.text(row["name"])) if self.reading.hints.demangle else self.text(row["name"])
-                    kernel = Kernel(NVPROF, 1, f"{product} ({row['deviceId']})", name, cc)
+                    kernel = self.reading.kernel(NVPROF, Device(product, row["deviceId"], cc), name)
                     place = Place(str(row["correlationId"]), str(row["contextId"]), str(row["streamId"]))
                     units, duration = ("",) * len(cells), float(row["end"] - row["start"])
                     self.reading.emit(Row(kernel, tuple(cells), units, list(cells.values()), place, None, duration))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, Cell, Place, Reading, Row, Section, Spread
-from metricdb.results.readers.csv_rows import CsvTable, Header, whole_number
+from metricdb.results.launches import NVPROF, UNKNOWN_DEVICE, Place, printed_device
+from metricdb.results.readers.base import Cell, Reading, Row, Section, Spread
+from metricdb.results.readers.csv_rows import CsvTable, Header
+from metricdb.results.readers.numbers import whole_number
 
 _VALUE = r"(?:(?:Idle|Low|Mid|High|Max) \(\d+\)|<\w+>|-|-?(?:nan|inf|\d)\S*)"
 _SUMMARY_HEADER = re.compile(r"Invocations\s+(Metric|Event) Name\b(.*)", re.I)
@@ -81,7 +83,7 @@ class _Summary:
         if self.key and self.rows:
             device, name, count = self.key
             # The nth record of a kernel among the events is the nth among the metrics.
-            kernel = self.reading.kernel(NVPROF, device, name)
+            kernel = self.reading.kernel(NVPROF, printed_device(device), name)
             key = (kernel, bool(self.events))
             serial = self.reading.serials[key] = self.reading.serials.get(key, 0) + 1
             low, high, mean = zip(*(values[:3] for values in self.rows.values()), strict=True)
@@ -205,7 +207,8 @@ class _Trace:
         self.device = device
         values: list[Cell] = [cells[at[0]] if len(at) == 1 else [cells[i] for i in at] for at in self.groups.values()]
         units = tuple(self.units[at[0]] for at in self.groups.values())
-        self.reading.emit(Row(self.reading.kernel(NVPROF, device, kernel), tuple(self.groups), units, values, place))
+        launched = self.reading.kernel(NVPROF, printed_device(device), kernel)
+        self.reading.emit(Row(launched, tuple(self.groups), units, values, place))
 
     def resembles_a_row(self, line: str) -> bool:
         if self.device:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from metricdb.results.readers.base import NVPROF, Place, Reading, Section
+from metricdb.results.launches import NVPROF, Place, printed_device
+from metricdb.results.readers.base import Reading, Section
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.timing_rows import NANOSECONDS, Printed, TimingRows, type_of
 from metricdb.results.records import TimingType
@@ -33,7 +34,7 @@ def note_title(line: str, reading: Reading) -> None:
     """What a line of nvprof's says of the table that follows. Old versions have no column for the type."""
     if found := _TITLE.match(line):
         device, api, is_range, _ = found.groups()
-        reading.timing_device = device
+        reading.timing_device = printed_device(device)
         reading.timing_type = "range" if is_range else None
         reading.within_range = bool(is_range) or (reading.within_range and bool(api))
         if api:

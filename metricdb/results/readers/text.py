@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from metricdb.results.launches import Rank
 from metricdb.results.readers import ncu_csv, ncu_text, nsys_stats, nvprof_tables, nvprof_timings, visual
 from metricdb.results.readers.base import Cause, Reading, Section
 from metricdb.results.readers.csv_rows import Header
@@ -125,7 +126,7 @@ class _Log:
         if rank is None:
             return self
         if rank not in self.ranks:
-            self.ranks[rank] = _Log(replace(self.reading, run=1, rank=rank))
+            self.ranks[rank] = _Log(replace(self.reading, run=1, rank=Rank(rank)))
         self.ranks[rank].reading.last_line = self.reading.last_line
         return self.ranks[rank]
 

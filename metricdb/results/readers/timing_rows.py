@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from metricdb.results.readers.base import Place, Reading
-from metricdb.results.readers.csv_rows import whole_number
-from metricdb.results.readers.numbers import Numbers
+from metricdb.results.launches import NSYS, Device, Place, printed_device
+from metricdb.results.readers.base import Reading
+from metricdb.results.readers.numbers import Figure, Numbers, whole_number
 from metricdb.results.records import TimingType
 from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals
 
@@ -57,10 +57,10 @@ class TimingRows:
     def add_single(
         self, kind: TimingType, name: str, device: str | None, time: Printed, place: Place, line: str
     ) -> None:
-        self._add(_Row(self._timed(kind, name, device), "1", [time], place, line))
+        self._add(_Row(self._timed(kind, name, printed_device(device)), "1", [time], place, line))
 
-    def _timed(self, kind: TimingType, name: str, device: str | None) -> Timed:
-        return Timed(kind, name, None if kind in ("api", "range") else device, self.reading.run, self.reading.rank)
+    def _timed(self, kind: TimingType, name: str, device: Device) -> Timed:
+        return Timed(kind, name, Device() if kind in ("api", "range") else device, self.reading.process)
 
     def _add(self, row: _Row) -> None:
         self.waiting.append(row)
@@ -89,18 +89,16 @@ class TimingRows:
         if not self.own[key]:
             return
         if totals.launches is not None and timed.type == "kernel" and len(row.times) == 1:
-            totals.launches.append(
-                SingleLaunch(timed, replace(total), row.place.launch, row.place.context, row.place.stream)
-            )
+            totals.launches.append(SingleLaunch(timed, replace(total), row.place))
         if timed in totals.of:
             totals.of[timed].add(total)
         else:
             totals.of[timed] = total
-            totals.listed.add(timed._replace(device=None))
+            totals.listed.add(timed.on_any_device)
 
     def _is_listed(self, totals: Totals, timed: Timed) -> bool:
         """nvprof lists a name again only for another device or thread. nsys's reports overlap."""
-        return self.tool == "nsys" and timed._replace(device=None) in totals.listed
+        return self.tool == NSYS and timed.on_any_device in totals.listed
 
     def _total(self, row: _Row) -> Total | None:
         calls, read = whole_number(row.calls), [self._read(time) for time in row.times]
@@ -113,13 +111,11 @@ class TimingRows:
         (total, error), _, (low, _), (high, _) = figures
         return Total(calls, total, low, high, error)
 
-    def _read(self, time: Printed) -> tuple[float, float] | None:
-        """Nanoseconds, and how far off they can be."""
+    def _read(self, time: Printed) -> Figure | None:
+        """In nanoseconds."""
         digits, unit = _split(time)
-        value = self.numbers.parse(digits)
-        if value is None or unit not in NANOSECONDS:
-            return None
-        return value * NANOSECONDS[unit], self.numbers.last_digit(digits) / 2 * NANOSECONDS[unit]
+        figure = self.numbers.figure(digits)
+        return figure.times(NANOSECONDS[unit]) if figure and unit in NANOSECONDS else None
 
 
 def _split(time: Printed) -> tuple[str, str]:

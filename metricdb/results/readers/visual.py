@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from metricdb.model import lookup_key
-from metricdb.results.readers.base import NVPROF, UNKNOWN_DEVICE, VSE, Cause, Kernel, Place, Reading, Row, Section
+from metricdb.results.launches import NVPROF, VSE, Device, Place
+from metricdb.results.readers.base import Cause, Reading, Row, Section
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.support import spreadsheetml
 
@@ -39,7 +40,7 @@ class _VisualProfiler(CsvTable):
     def add(self, cells: list[str], line: str) -> None:
         values, name = [cells[i] for i in self.at], self.header.get(cells, "name") or ""
         if any(values) and not _NOT_A_KERNEL.match(name):
-            self.reading.emit(Row(self.reading.kernel(NVPROF, UNKNOWN_DEVICE, name), self.names, self.units, values))
+            self.reading.emit(Row(self.reading.kernel(NVPROF, Device(), name), self.names, self.units, values))
 
     def resembles_a_row(self, line: str) -> bool:
         return line.startswith('"') or line.count(self.header.delimiter) > 8
@@ -60,7 +61,7 @@ def read_workbook(text: str, reading: Reading) -> None:
         elif keys:
             cells = [*row, *[""] * len(keys)][: len(keys)]
             named = dict(zip(keys, cells, strict=True))
-            kernel = Kernel(VSE, 1, named.get("device_name") or UNKNOWN_DEVICE, named["function_name"])
+            kernel = reading.kernel(VSE, Device(named.get("device_name") or None), named["function_name"])
             place = Place(str(number), named.get("context_id"), named.get("stream_id"))
             reading.emit(Row(kernel, names, ("",) * len(names), cells, place))
         elif {"source", "destination"} <= set(row_keys):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from metricdb.results.timelines.events import Timeline
+from metricdb.results.timelines.events import Range, Timeline
+from metricdb.results.timelines.nesting import calls_in_ranges
 from metricdb.results.timelines.totals import Total, count
 
 
@@ -30,55 +32,28 @@ class InRange:
     api: dict[str, Total] = field(default_factory=dict)
 
 
-class _Edge(NamedTuple):
-    time: int
-    change: int  # 1 where a range opens, and -1 where it closes
-    key: RangeKey
-
-
-class _Sweep:
-    """The ranges that are open on one thread, for times that never go back."""
-
-    def __init__(self, edges: list[_Edge], entries: dict[RangeKey, InRange]) -> None:
-        self.edges, self.entries = sorted(edges, reverse=True), entries
-        self.depths: Counter[RangeKey] = Counter()
-        self.open: tuple[InRange, ...] = ()
-
-    def at(self, time: int) -> tuple[InRange, ...]:
-        while self.edges and self.edges[-1].time <= time:
-            edge = self.edges.pop()
-            self.depths[edge.key] += edge.change
-            if not self.depths[edge.key]:
-                del self.depths[edge.key]
-            self.open = tuple(self.entries[key] for key in self.depths)
-        return self.open
+def _key(found: Range) -> RangeKey:
+    return RangeKey(Thread(found.process, found.thread, found.thread_name or ""), found.domain or "", found.name)
 
 
 def by_range(timeline: Timeline) -> list[InRange]:
     """By thread, domain and name."""
     own: dict[RangeKey, Total] = {}
-    edges: dict[tuple[int, int], list[_Edge]] = defaultdict(list)
     for found in timeline.ranges():
         if found.duration is not None:
-            key = RangeKey(Thread(found.process, found.thread, found.thread_name or ""), found.domain or "", found.name)
-            count(own, key, found.duration)
-            edges[found.process, found.thread] += [
-                _Edge(found.start, 1, key),
-                _Edge(found.start + found.duration, -1, key),
-            ]
+            count(own, _key(found), found.duration)
     if not own:
         return []
     entries = {key: InRange(key, own[key]) for key in sorted(own)}
-    sweeps = {thread: _Sweep(found, entries) for thread, found in edges.items()}
     # As in nvprof, a call counts only if it started something on a GPU.
     started: dict[int, set[int]] = defaultdict(set)  # the correlations, by process
     for activity in timeline.activities():
         started[activity.process].add(activity.correlation)
+    entries_of = lru_cache(maxsize=256)(lambda around: tuple({entries[_key(found)] for found in around}))
     started_in: dict[int, dict[int, tuple[InRange, ...]]] = defaultdict(dict)  # by process and correlation
-    for call in timeline.calls(in_order=True):
-        sweep = sweeps.get((call.process, call.thread))
-        if sweep and call.correlation in started[call.process] and (within := sweep.at(call.start)):
-            started_in[call.process][call.correlation] = within
+    for call, around in calls_in_ranges(timeline):
+        if call.correlation in started[call.process]:
+            within = started_in[call.process][call.correlation] = entries_of(around)
             for entry in within:
                 count(entry.api, call.name, call.duration)
     for activity in timeline.activities():

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
+from metricdb.results.launches import Device
 from metricdb.results.records import TimingType
 
 MEMSET = "[CUDA memset]"
@@ -28,9 +29,9 @@ class Launch(NamedTuple):
 class Peers(NamedTuple):
     """The two ends of a copy between GPUs."""
 
-    from_device: str
+    from_device: Device
     from_context: int
-    to_device: str
+    to_device: Device
     to_context: int
 
 
@@ -48,7 +49,7 @@ class Activity(NamedTuple):
     duration: int
     type: TimingType
     name: str
-    device: str
+    device: Device
     context: int
     stream: int
     process: int
@@ -101,8 +102,8 @@ class PageEvent(NamedTuple):
     kind: Paging
     value: int
     address: int
-    from_device: str
-    to_device: str
+    from_device: Device
+    to_device: Device
     process: int = 0
 
 
@@ -111,7 +112,7 @@ class Timeline(Protocol):
 
     tool: str
 
-    def devices(self) -> list[str]:
+    def devices(self) -> list[Device]:
         """Those that get a table of their own with --print-summary-per-gpu."""
 
     def activities(self, in_order: bool = False) -> Iterator[Activity]: ...

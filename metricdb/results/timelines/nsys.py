@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from metricdb.results.launches import NSYS, Device, by_number
 from metricdb.results.timelines import demangling
 from metricdb.results.timelines.database import Database, together
 from metricdb.results.timelines.events import COPIES, MEMSET, Activity, Call, Launch, PageEvent, Paging, Range, Transfer
@@ -25,7 +26,7 @@ def is_one(db: Database) -> bool:
 
 
 class NsysTimeline:
-    tool = "nsys"
+    tool = NSYS
 
     def __init__(self, db: Database, demangle: bool = True) -> None:
         self.db, self.demangle = db, demangle
@@ -35,8 +36,8 @@ class NsysTimeline:
         self.system_numbers = dict(db.select("TARGET_INFO_CUDA_DEVICE", "cudaId? gpuId?"))
         self.device, self.kernel_name = cache(self._device), cache(self._kernel_name)
 
-    def _device(self, number: int) -> str:
-        return f"{self.gpus.get(self.system_numbers.get(number, number), 'unknown')} ({number})"
+    def _device(self, number: int) -> Device:
+        return Device(self.gpus.get(self.system_numbers.get(number, number)), number)
 
     def _kernel_name(self, demangled: int, mangled: int | None) -> str:
         symbol = self.strings.get(mangled)
@@ -46,8 +47,8 @@ class NsysTimeline:
             return name
         return demangling.in_nvprofs_style(self.strings[demangled])
 
-    def devices(self) -> list[str]:
-        return sorted({activity.device for activity in self.activities()}, key=lambda name: name.rpartition("(")[2])
+    def devices(self) -> list[Device]:
+        return by_number(activity.device for activity in self.activities())
 
     def activities(self, in_order: bool = False) -> Iterator[Activity]:
         order = "start" if in_order else None
@@ -107,7 +108,7 @@ class NsysTimeline:
                 ends = self.device(number), self.device(number if other is None else other)
                 yield PageEvent(start, end - start, _PAGING[kind], size, address or 0, *ends, _process(process))
         for start, address, process in self.db.select(_FAULTS[0], "start address globalPid?"):
-            yield PageEvent(start, 0, Paging.CPU_FAULT, 0, address, "", "", _process(process))
+            yield PageEvent(start, 0, Paging.CPU_FAULT, 0, address, Device(), Device(), _process(process))
         faults = self.db.select(_FAULTS[1], "start end deviceId address numberOfPageFaults globalPid?")
         for start, end, number, address, count, process in faults:
             device = self.device(number)

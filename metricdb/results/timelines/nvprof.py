@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from metricdb.database.bundled import Bundled
+from metricdb.results.launches import NVPROF, Device
 from metricdb.results.timelines import demangling
 from metricdb.results.timelines.database import Database, together
 from metricdb.results.timelines.events import (
@@ -38,20 +39,20 @@ def is_one(db: Database) -> bool:
 
 
 class NvprofTimeline:
-    tool = "nvprof"
+    tool = NVPROF
 
     def __init__(self, db: Database, bundled: Bundled, demangle: bool = True) -> None:
         self.db, self.bundled = db, bundled
         self.strings = dict(db.select("StringTable", "_id_ value"))
         self.products = {number: self.text(name) for number, name in db.select(f"{PREFIX}DEVICE", "id name")}
         self.kernel_name = cache(lambda key: demangling.as_nvprof(self.text(key)) if demangle else self.text(key))
-        self.device = cache(lambda number: f"{self.products.get(number, 'unknown')} ({number})")
+        self.device = cache(lambda number: Device(self.products.get(number), number))
         self.invalid: set[tuple[str, int]] = set()
 
     def text(self, value: object) -> str:
         return str(self.strings.get(value, value))  # older files hold the text itself
 
-    def devices(self) -> list[str]:
+    def devices(self) -> list[Device]:
         return [self.device(number) for number in sorted(self.products)]
 
     def activities(self, in_order: bool = False) -> Iterator[Activity]:

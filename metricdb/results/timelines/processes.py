@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from metricdb.results.launches import NSYS, Device, by_number
 from metricdb.results.timelines.events import Activity, Call, PageEvent, Range
 from metricdb.results.timelines.nsys import NsysTimeline
 
@@ -20,7 +21,7 @@ def processes_in(reports: Sequence[NsysTimeline]) -> list[int]:
 class ProcessTimeline:
     """With no `process`, it has the events of all."""
 
-    tool = "nsys"
+    tool = NSYS
 
     def __init__(self, reports: Sequence[NsysTimeline], process: int | None) -> None:
         self.reports, self.process = sorted(reports, key=NsysTimeline.origin), process
@@ -32,8 +33,8 @@ class ProcessTimeline:
                 if self.process in (None, event.process):
                     yield event._replace(start=event.start + shift) if shift else event
 
-    def devices(self) -> list[str]:
-        return sorted({activity.device for activity in self.activities()}, key=lambda name: name.rpartition("(")[2])
+    def devices(self) -> list[Device]:
+        return by_number(activity.device for activity in self.activities())
 
     def activities(self, in_order: bool = False) -> Iterator[Activity]:
         return self._own(lambda report: report.activities(in_order))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
+from metricdb.results.launches import NSYS, Device, Place, Process, range_name
 from metricdb.results.records import Timing, TimingType
 from metricdb.results.timelines.events import COPIES, Paging, Timeline
+from metricdb.results.timelines.nesting import ranges_of_launches
 
 Key = TypeVar("Key")
+_FIRST = Process()
 _ORDER = {"kernel": 0, "memcpy": 0, "memset": 0, "api": 1, "range": 2}
 _UNIFIED_COPIES = dict(zip((Paging.TO_DEVICE, Paging.TO_HOST, Paging.BETWEEN_DEVICES), COPIES[-3:], strict=True))
 
@@ -54,21 +57,23 @@ def merged(entries: Iterable[tuple[Key, Total]]) -> dict[Key, Total]:
 
 
 class Timed(NamedTuple):
-    """What a total is of."""
+    """What a total is of. Only a kernel has `ranges`, those around its launches."""
 
     type: TimingType
     name: str
-    device: str | None = None
-    run: int = 1
-    rank: str | None = None
+    device: Device = Device()
+    process: Process = _FIRST
+    ranges: tuple[str, ...] = ()
+
+    @property
+    def on_any_device(self) -> Timed:
+        return Timed(self.type, self.name, process=self.process)
 
 
 class SingleLaunch(NamedTuple):
     kernel: Timed
     total: Total
-    launch: str | None
-    context: str | None
-    stream: str | None
+    place: Place
 
 
 @dataclass
@@ -82,27 +87,39 @@ class Totals:
 
     def add_timeline(self, timeline: Timeline) -> None:
         self.tool = timeline.tool
+        launched = ranges_of_launches(timeline)
         for activity in timeline.activities(in_order=self.launches is not None):
-            timed = Timed(activity.type, activity.name, activity.device)
+            is_in_ranges = launched and activity.type == "kernel"
+            ranges = launched[activity.process].get(activity.correlation, ()) if is_in_ranges else ()
+            timed = Timed(activity.type, activity.name, activity.device, _FIRST, ranges)
             count(self.of, timed, activity.duration)
             if self.launches is not None and activity.type == "kernel":
                 total = Total(1, activity.duration, activity.duration, activity.duration)
-                place = str(activity.correlation), str(activity.context), str(activity.stream)
-                self.launches.append(SingleLaunch(timed, total, *place))
+                place = Place(str(activity.correlation), str(activity.context), str(activity.stream), ranges=ranges)
+                self.launches.append(SingleLaunch(timed, total, place))
         for call in timeline.calls():
             count(self.of, Timed("api", call.name), call.duration)
         for found in timeline.ranges():
             if found.duration is not None:
-                name = f"{found.domain}:{found.name}" if found.domain else found.name
-                count(self.of, Timed("range", name), found.duration)
+                count(self.of, Timed("range", range_name(found.domain, found.name)), found.duration)
         # nsys counts these among its copies, and nvprof did not.
-        for event in timeline.paging() if timeline.tool == "nsys" else ():
+        for event in timeline.paging() if timeline.tool == NSYS else ():
             if event.kind in _UNIFIED_COPIES:
                 count(self.of, Timed("memcpy", _UNIFIED_COPIES[event.kind], event.from_device), event.duration)
 
-    def timings(self, run_of: dict[tuple[str | None, int], int]) -> list[Timing]:
+    def add_runs(self, more: Totals) -> None:
+        """Another file's timings are runs of their own."""
+        last_run = max((timed.process.run for timed in self.of), default=0)
+        for timed, total in more.of.items():
+            self.of[timed._replace(process=timed.process._replace(run=last_run + timed.process.run))] = total
+        self.tool = self.tool or more.tool
+
+    def kernels(self) -> Iterator[tuple[Timed, Total]]:
+        return ((timed, total) for timed, total in self.of.items() if timed.type == "kernel")
+
+    def timings(self, run_of: Mapping[Process, int]) -> list[Timing]:
         """As nvprof's summary lists them. `run_of` numbers the runs of several ranks."""
-        totals = merged((timed._replace(device=None), total) for timed, total in self.of.items())
+        totals = merged((timed.on_any_device, total) for timed, total in self.of.items())
         timings = [
             Timing(
                 type=timed.type,
@@ -112,7 +129,7 @@ class Totals:
                 avg=seconds(total.sum / total.calls),
                 min=seconds(total.low),
                 max=seconds(total.high),
-                run=run_of.get((timed.rank, timed.run), timed.run),
+                run=run_of.get(timed.process, timed.process.run),
             )
             for timed, total in totals.items()
         ]

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
-from metricdb.model import APPROXIMATE, EXACT
+from metricdb.model import EXACT
 from metricdb.recipes import expression
 from metricdb.recipes.collection import FromNvprof
+from metricdb.recipes.combining import WEIGHTED
 from metricdb.recipes.expression import Node
-from metricdb.results.records import KernelResult, Value
-from metricdb.results.values.tally import is_notable
+from metricdb.recipes.intervals import Bounds, Evaluator
+from metricdb.results import gaps
+from metricdb.results.gaps import Gap
+from metricdb.results.sums import Column, Kind, Sums, quotient_of
+from metricdb.results.tally import Tally
+from metricdb.results.value import KERNEL_TIME, Value
 from metricdb.translation import devices, names
 from metricdb.translation.view import View
+
+_OTHER_LAUNCHES = gaps.Undefined("its parts are of different launches")
 
 
 def inputs_for(view: View, wanted: Collection[str]) -> set[str]:
@@ -23,19 +29,27 @@ def inputs_for(view: View, wanted: Collection[str]) -> set[str]:
     return {name for rule in rules.values() for text in rule.formulas for name in _names(text)}
 
 
-def completed(view: View, kernel: KernelResult, wanted: Collection[str]) -> KernelResult:
-    """With just the wanted names, those that its metrics give included."""
-    family, comparability = devices.retired_family(view, kernel.device), view.bundled.comparability
-    known = {name: value for name, value in kernel.metrics.items() if not comparability.why_other_units(name, family)}
-    missing = dict(kernel.missing)
-    for name, rule in view.bundled.from_nvprof.items():
-        if value := _value(rule, known, names.require(view, name).unit):
-            known[name] = value
-            missing.pop(name, None)
-        elif name in missing:
-            missing[name] = _why_not(view.bundled.from_nvprof, name, known, kernel.metrics)
-    values = kernel.metrics | known
-    return replace(kernel, metrics={name: values[name] for name in wanted if name in values}, missing=missing)
+def complete(view: View, tally: Tally, wanted: Collection[str]) -> None:
+    """Add the wanted names that its metrics give, and the reasons for the others."""
+    rules, comparability = view.bundled.from_nvprof, view.bundled.comparability
+    if rules.keys().isdisjoint(wanted):
+        return
+    family = devices.retired_family(view, str(tally.kernel.device))
+    known = {name: sums for name, sums in tally.sums.items() if not comparability.why_other_units(name, family)}
+    found: dict[str, Gap] = {}
+    for name, rule in rules.items():
+        outcome = _outcome(rule, _kind(view, name), known, tally)
+        if isinstance(outcome, Sums):
+            known[name] = outcome
+        elif name in wanted:
+            found[name] = outcome or _why_not(rules, name, known, tally.sums)
+    tally.sums |= {name: known[name] for name in rules if name in known and name in wanted}
+    tally.miss(found)
+
+
+def _kind(view: View, name: str) -> Kind:
+    mapping = names.require(view, name)
+    return Kind(mapping.unit, view.bundled.combining.rule_of(mapping.vocabulary, mapping.name, mapping.unit))
 
 
 def _names(formula: str) -> tuple[str, ...]:
@@ -49,11 +63,13 @@ def _lacking(rules: Mapping[str, FromNvprof], name: str, known: Collection[str])
     return [metric for need in needs if need not in known for metric in _lacking(rules, need, known)]
 
 
-def _why_not(rules: Mapping[str, FromNvprof], name: str, known: Collection[str], held: Collection[str]) -> str:
-    lacking = list(dict.fromkeys(_lacking(rules, name, known)))
+def _why_not(rules: Mapping[str, FromNvprof], name: str, known: Collection[str], held: Collection[str]) -> Gap:
+    lacking = [metric for metric in dict.fromkeys(_lacking(rules, name, known)) if metric != KERNEL_TIME]
     if unfit := [metric for metric in lacking if metric in held]:
-        return f"unavailable: this GPU counted {unfit[0]} in other units"
-    return f"not collected: add {','.join(lacking)}"
+        return gaps.unavailable(f"this GPU counted {unfit[0]} in other units")
+    if lacking:
+        return gaps.not_collected(lacking)
+    return _OTHER_LAUNCHES if KERNEL_TIME in known else gaps.NO_TIMINGS
 
 
 def _without_absent(node: Node, known: Collection[str]) -> Node:
@@ -64,36 +80,46 @@ def _without_absent(node: Node, known: Collection[str]) -> Node:
     return node[0], tuple(_without_absent(operand, known) for operand in node[1])
 
 
-def _value(rule: FromNvprof, known: Mapping[str, Value], unit: str) -> Value | None:
+def _outcome(rule: FromNvprof, kind: Kind, known: Mapping[str, Sums], tally: Tally) -> Sums | Gap | None:
+    """By the first formula whose metrics are known; None if there is no such formula."""
     for formula in rule.formulas:
         tree = _without_absent(expression.parse(formula), known)
         used = expression.counters(tree)
-        if used and all(name in known for name in used):
-            left_out = [name for name in _names(formula) if name not in used]
-            notes = [rule.note, left_out and f"It leaves out {', '.join(left_out)}, which the file does not give."]
-            return _evaluated(tree, {name: known[name] for name in used}, unit, [note for note in notes if note])
+        if not used or not all(name in known for name in used):
+            continue
+        if len(used) > 1 and not tally.are_of_the_same_launches([known[name] for name in used]):
+            return _OTHER_LAUNCHES
+        inputs = {name: known[name].value() for name in used}
+        left_out = [name for name in _names(formula) if name not in used]
+        notes = [rule.note, left_out and f"It leaves out {', '.join(left_out)}, which the file does not give."]
+        notes += [value.note for value in inputs.values() if value.fidelity != EXACT]
+        for note in reversed(notes):
+            kind = kind.approximate(note) if note else kind
+        return _evaluated(tree, inputs, kind)
     return None
 
 
-def _evaluated(tree: Node, inputs: Mapping[str, Value], unit: str, notes: list[str]) -> Value:
-    mean = expression.evaluate(tree, {name: value.avg for name, value in inputs.items()})
-    low, high = expression.interval(tree, {name: (v.avg - v.error, v.avg + v.error) for name, v in inputs.items()})
-    error = (high - low) / 2
-    notes += [value.note for value in inputs.values() if value.note and value.fidelity != EXACT]
-    # The extremes of the inputs are the formula's only while at most one of them varies.
-    ends: list[float | None] = [None, None]
+def _evaluated(tree: Node, inputs: Mapping[str, Value], kind: Kind) -> Sums:
+    evaluate = Evaluator({name: Bounds.around([value.avg], [value.error]) for name, value in inputs.items()}, 1)
+    count = min(value.invocations for name, value in inputs.items() if name != KERNEL_TIME)
+    result = evaluate(tree)
+    low, high = _extremes(tree, inputs)
+    sums = Sums.of_average(kind, count, low, high, result.values[0], sum(result.errors()))
+    if kind.rule in WEIGHTED and isinstance(tree, tuple) and tree[0] == "/":
+        one = quotient_of(*(Column(side.values, side.errors()) for side in map(evaluate, tree[1])))
+        sums.quotient = one.times(count)
+        if not one.bottom:
+            sums.low = sums.high = None
+    elif weight := next((value.weight for value in inputs.values() if value.weight), None):
+        sums.weigh(weight / count)
+    return sums
+
+
+def _extremes(tree: Node, inputs: Mapping[str, Value]) -> tuple[float | None, float | None]:
+    """The extremes of the inputs are the formula's only while at most one of them varies."""
     lows = {name: value.min for name, value in inputs.items() if value.min is not None}
     highs = {name: value.max for name, value in inputs.items() if value.max is not None}
     if lows.keys() == highs.keys() == inputs.keys() and sum(lows[name] != highs[name] for name in inputs) < 2:
-        ends = [*sorted(expression.evaluate(tree, end) for end in (lows, highs))]
-    return Value(
-        min=ends[0],
-        max=ends[1],
-        avg=mean,
-        unit=unit,
-        fidelity=APPROXIMATE if notes else EXACT,
-        rounded=is_notable(error, mean),
-        error=error,
-        invocations=min(value.invocations for value in inputs.values()),
-        note=" ".join(dict.fromkeys(notes)) or None,
-    )
+        low, high = sorted(expression.evaluate(tree, end) for end in (lows, highs))
+        return low, high
+    return None, None

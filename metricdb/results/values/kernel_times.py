@@ -2,60 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
+from metricdb.recipes.combining import Rule
+from metricdb.results.gaps import TIMINGS_ONLY, NotCollected
 from metricdb.results.kernel_names import pair_names
-from metricdb.results.readers.base import UNKNOWN_DEVICE
-from metricdb.results.records import KERNEL_TIME, KernelResult, Value
-from metricdb.results.timelines.totals import SingleLaunch, Total, Totals, merged, seconds
-from metricdb.results.values.tally import is_notable
+from metricdb.results.launches import Kernel, Place
+from metricdb.results.sums import Kind, Sums
+from metricdb.results.tally import Tally
+from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals, merged, seconds
+from metricdb.results.value import KERNEL_TIME
+
+_TIME = Kind("s", Rule.AMOUNT)
+_OF_ANOTHER_GPU = NotCollected("the timings are of another GPU or rank")
 
 
-def _value(total: Total) -> Value:
-    error, mean = total.error / total.calls, total.sum / total.calls
-    low, high = seconds(total.low), seconds(total.high)
-    return Value(
-        low, high, seconds(mean), "s", rounded=is_notable(error, mean), error=seconds(error), invocations=total.calls
-    )
+def _sums(total: Total) -> Sums:
+    average, error = seconds(total.sum / total.calls), seconds(total.error / total.calls)
+    sums = Sums.of_average(_TIME, total.calls, seconds(total.low), seconds(total.high), average, error)
+    sums.sum = seconds(total.sum)  # with every digit
+    return sums
 
 
-def kernels_of(
-    totals: Totals, wanted: Sequence[str] | None, run_of: dict[tuple[str | None, int], int]
-) -> list[KernelResult]:
-    """For a file of timings only: a record for each kernel, or for each launch if those were kept."""
-    missing = {name: "the file holds timings only" for name in wanted or () if name != KERNEL_TIME}
-    whole = [
-        SingleLaunch(timed, total, None, None, None) for timed, total in totals.of.items() if timed.type == "kernel"
-    ]
+def tallies_of(totals: Totals, named: Collection[str]) -> list[Tally]:
+    """For a file of timings only: a tally for each kernel, or for each launch if those were kept."""
+    gaps = {name: TIMINGS_ONLY for name in named if name != KERNEL_TIME}
+    unlisted = frozenset(gaps)
+    whole = (SingleLaunch(timed, total, Place(ranges=timed.ranges)) for timed, total in totals.kernels())
     return [
-        KernelResult(
-            device=timed.device or UNKNOWN_DEVICE,
-            kernel=timed.name,
+        Tally(
+            kernel=Kernel(str(totals.tool), timed.process, timed.device, timed.name),
+            place=place,
             invocations=total.calls,
-            metrics={KERNEL_TIME: _value(total)} if wanted is None or KERNEL_TIME in wanted else {},
-            missing=missing,
-            run=run_of.get((timed.rank, timed.run), timed.run),
-            launch=launch,
-            context=context,
-            stream=stream,
-            rank=timed.rank if run_of else None,
+            sums={KERNEL_TIME: _sums(total)},
+            gaps=gaps,
+            unlisted=unlisted,
         )
-        for timed, total, launch, context, stream in totals.launches or whole
+        for timed, total, place in totals.launches or whole
     ]
 
 
-def with_times(kernels: list[KernelResult], totals: Totals) -> list[KernelResult]:
-    """Records of metrics that lack `kernel_time` get it from the same file's timings, over all its runs."""
-    times = merged((timed.name, total) for timed, total in totals.of.items() if timed.type == "kernel")
-    twins = pair_names(list(dict.fromkeys(kernel.kernel for kernel in kernels)), list(times), {})
+def lend(tallies: Sequence[Tally], totals: Totals) -> list[str]:
+    """Kernels that lack a time get it from the timings of other runs. The answer says where these do not fit."""
+    by_name: dict[str, dict[Timed, Total]] = defaultdict(dict)
+    for timed, total in merged((timed._replace(ranges=()), total) for timed, total in totals.kernels()).items():
+        by_name[timed.name][timed] = total
+    untimed = [tally for tally in tallies if by_name and KERNEL_TIME not in tally.sums and not tally.place.launch]
+    twins = pair_names(list(dict.fromkeys(tally.kernel.name for tally in untimed)), list(by_name), {})
+    doubts = (_lend_to(tally, by_name[twins[tally.kernel.name]]) for tally in untimed if tally.kernel.name in twins)
+    return list(filter(None, doubts))
 
-    def timed(kernel: KernelResult) -> KernelResult:
-        if KERNEL_TIME not in kernel.missing or kernel.kernel not in twins or kernel.launch:
-            return kernel
-        missing = {name: why for name, why in kernel.missing.items() if name != KERNEL_TIME}
-        return replace(
-            kernel, metrics=kernel.metrics | {KERNEL_TIME: _value(times[twins[kernel.kernel]])}, missing=missing
-        )
 
-    return list(map(timed, kernels))
+def _lend_to(tally: Tally, timings: Mapping[Timed, Total]) -> str | None:
+    name = tally.kernel.name[:60]
+    runs = [timings[timed] for timed in _of_its_site(tally.kernel, timings)]
+    if not runs:
+        tally.miss({KERNEL_TIME: _OF_ANOTHER_GPU})
+        return f"{name} has no time, since {_OF_ANOTHER_GPU}"
+    alike = [total for total in runs if total.calls == tally.invocations]
+    sums = _sums(merged((name, total) for total in alike or runs)[name])
+    if alike:  # each of these runs timed the same launches again
+        sums.count, sums.sum, sums.error = tally.invocations, sums.sum / len(alike), sums.error / len(alike)
+        tally.add(KERNEL_TIME, sums)
+        return None
+    counts = f"{_launches(tally.invocations)} with metrics against {sums.count} with timings"
+    sums.kind = sums.kind.approximate(f"It is of other launches than the metrics: {counts}.")
+    tally.add(KERNEL_TIME, sums)
+    return f"{name} has {counts}; a rate is given only where the launches are alike"
+
+
+def _launches(count: int) -> str:
+    return f"{count} launch{'' if count == 1 else 'es'}"
+
+
+def _of_its_site(kernel: Kernel, timings: Collection[Timed]) -> list[Timed]:
+    """Another run may have numbered the GPU differently, and a summary over all GPUs names none."""
+    possible = [
+        timed
+        for timed in timings
+        if timed.device.may_be_a(kernel.device) and _agree(timed.process.rank, kernel.process.rank)
+    ]
+    return [timed for timed in possible if timed.device.number == kernel.device.number] or possible
+
+
+def _agree(one: object, other: object) -> bool:
+    return one == other or None in (one, other)

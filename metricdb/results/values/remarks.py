@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-from metricdb.results.readers.base import NCU, Kernel
-from metricdb.results.records import Value
+from metricdb.results.launches import NCU, Kernel
+from metricdb.results.value import Value
 from metricdb.translation import devices
 from metricdb.translation.view import View
 
@@ -26,7 +26,7 @@ class Remarks:
         self.names: dict[str, dict[str, None]] = {}
 
     def annotate(self, kernel: Kernel, values: dict[str, Value]) -> None:
-        family = None if kernel.tool == NCU else self.generation(kernel.device)
+        family = None if kernel.tool == NCU else self.generation(str(kernel.device))
         for name, value in values.items():
             if remark := self._remark(kernel, family, name, value):
                 self.names.setdefault(remark, {})[name] = None

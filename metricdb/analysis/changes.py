@@ -1,0 +1,118 @@
+"""How each value of a kernel changed, and whether the two values measure the same thing."""
+
+from __future__ import annotations
+
+from metricdb.analysis.gate import Gate
+from metricdb.analysis.records import Change, KernelComparison
+from metricdb.model import APPROXIMATE, EXACT
+from metricdb.results.gaps import NOT_IN_FILE
+from metricdb.results.launches import NCU, UNKNOWN_DEVICE
+from metricdb.results.readers.numbers import Figure
+from metricdb.results.records import KernelResult
+from metricdb.results.result import Result
+from metricdb.results.value import KERNEL_TIME, Value
+from metricdb.translation import devices
+from metricdb.translation.view import View
+
+_NAMES_IN_A_WARNING = 8
+_TIMED_BY_NCU = (
+    "one side's times come from ncu, which replays each kernel alone and flushes the caches first,"
+    " so they are often longer than those of nvprof or nsys"
+)
+
+
+def figure_of(value: Value, of_totals: bool) -> Figure:
+    """What is compared of a value."""
+    if of_totals and value.total is not None:
+        return Figure(value.total, value.error * value.invocations)
+    return Figure(value.avg, value.error)
+
+
+def percent(old: float, new: float) -> float | None:
+    if old:
+        return 100 * (new - old) / abs(old)
+    return None if new else 0.0
+
+
+class Comparer:
+    """`thinned` gathers the names whose new values cover fewer of their kernel's launches than the old ones."""
+
+    def __init__(self, view: View, gate: Gate, before: Result, after: Result) -> None:
+        self.view, self.gate = view, gate
+        self.old_is_ncu, self.new_is_ncu = before.tool == NCU, after.tool == NCU
+        self.thinned: list[str] = []
+        self._warnings: dict[str, None] = {}
+        self._lost: dict[str, None] = {}
+
+    def kernels(self, old: KernelResult, new: KernelResult) -> KernelComparison:
+        generations = self.generations(old, new)
+        if UNKNOWN_DEVICE not in (old.device, new.device) and len(generations) > 1:
+            text = f"the GPUs differ ({old.device}, {new.device}): rates, hit rates and instruction counts will too"
+            self._warnings[text] = None
+        shared = [name for name in old.metrics if name in new.metrics]
+        changes = [self.change(name, old.metrics[name], new.metrics[name], generations) for name in shared]
+        if KERNEL_TIME in shared and self.old_is_ncu != self.new_is_ncu:
+            self._warnings[_TIMED_BY_NCU] = None
+        self.thinned += [name for name in shared if _coverage(new, name) < _coverage(old, name)]
+        lost = [name for name in old.metrics if name not in new.metrics]
+        self._lost |= dict.fromkeys(lost)
+        missing = {name: f"new: {new.missing.get(name, NOT_IN_FILE)}" for name in lost}
+        if self.gate.narrowed:
+            missing |= {name: f"old: {why}" for name, why in old.missing.items()}
+        return KernelComparison(
+            old_kernel=old.kernel,
+            new_kernel=new.kernel,
+            metrics=changes,
+            missing=missing,
+            old_device=old.device,
+            new_device=new.device,
+            old_invocations=old.invocations,
+            new_invocations=new.invocations,
+            rank=old.rank,
+            range=old.range,
+        )
+
+    def warnings(self) -> list[str]:
+        if not self._lost:
+            return list(self._warnings)
+        lost = list(self._lost)
+        more = f" and {len(lost) - _NAMES_IN_A_WARNING} more" if len(lost) > _NAMES_IN_A_WARNING else ""
+        return [*self._warnings, f"the new result lacks the baseline's {', '.join(lost[:_NAMES_IN_A_WARNING])}{more}"]
+
+    def generations(self, *kernels: KernelResult) -> set[str | None]:
+        """Each one's architecture, or its family if that is retired."""
+        chips = self.view.chips
+        return {chips[k.chip].arch if k.chip in chips else devices.generation(self.view, k.device) for k in kernels}
+
+    def _obstacle(self, name: str, old: Value, new: Value, generations: set[str | None]) -> str | None:
+        """Why two values of a metric do not measure the same thing."""
+        rules, known = self.view.bundled.comparability, sorted(filter(None, generations))
+        if len(known) > 1 or self.old_is_ncu or self.new_is_ncu:
+            for generation in known:
+                if why := rules.why_other_units(name, generation):
+                    return f"the units differ: {why}"
+        if self.new_is_ncu and (why := rules.why_the_same(name, nvprof=old.avg, ncu=new.avg)):
+            return why
+        return rules.why_the_same(name, nvprof=new.avg, ncu=old.avg) if self.old_is_ncu else None
+
+    def change(self, name: str, old: Value, new: Value, generations: set[str | None]) -> Change:
+        obstacle, limit = self._obstacle(name, old, new, generations), self.gate.limit_of(name)
+        before, after = figure_of(old, self.gate.of_totals), figure_of(new, self.gate.of_totals)
+        rough = next((value for value in (new, old) if value.fidelity != EXACT), None)
+        return Change(
+            metric=name,
+            unit=old.unit,
+            old=before.value,
+            new=after.value,
+            change=percent(before.value, after.value),
+            rounding=before.error + after.error,
+            fidelity=APPROXIMATE if rough else EXACT,
+            comparable=not obstacle,
+            within=limit.allows(before, after) if limit and not obstacle else None,
+            warning=obstacle,
+            note=rough.note if rough else new.note or old.note,
+        )
+
+
+def _coverage(kernel: KernelResult, name: str) -> float:
+    return min(1.0, kernel.metrics[name].invocations / max(1, kernel.invocations))

@@ -1,0 +1,82 @@
+"""What moved between two results without the gate judging it, and how to have it judged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from metricdb.analysis import copies
+from metricdb.analysis.changes import figure_of, percent
+from metricdb.analysis.gate import Gate, Limit
+from metricdb.analysis.pairing import Pairing
+from metricdb.analysis.records import KernelComparison
+from metricdb.analysis.sides import Sides
+from metricdb.results.readers.numbers import Figure
+from metricdb.results.records import KernelResult, find
+from metricdb.results.value import KERNEL_TIME
+
+_WATCHED = {KERNEL_TIME: "the time", "dram_bytes": "the traffic", "l2_bytes": "the traffic", "l1_bytes": "the traffic"}
+_NOTABLE = 5.0  # percent, unless a plain tolerance says what is
+
+
+class _Move(NamedTuple):
+    name: str
+    old: float
+    new: float
+
+    @property
+    def size(self) -> float:
+        change = percent(self.old, self.new)
+        return float("inf") if change is None else abs(change)
+
+    def __str__(self) -> str:
+        change = percent(self.old, self.new)
+        return f"{self.name[:60]} {'from 0' if change is None else f'{change:+.1f}%'}"
+
+
+def warnings(gate: Gate, sides: Sides, paired: Pairing, kernels: Sequence[KernelComparison]) -> Iterator[str]:
+    if not gate.has_limits:
+        return
+    notable = _NOTABLE if gate.general is None else gate.general
+    limit, rise = Limit(notable, notable), f"+{notable:g}"
+    for name, what in _WATCHED.items():
+        unjudged = [pair for pair, kernel in zip(paired.pairs, kernels, strict=False) if not _judges(kernel, name)]
+        if moves := list(_moves(name, unjudged, limit, gate.of_totals)):
+            yield _warning(f"{what} ({name}) moved", moves, f"--tolerance {name}={rise}")
+    for name in copies.TYPE_OF:
+        times = [] if name in gate.limits else copies.times(name, sides.old, sides.new)
+        if moves := [_Move(*time) for time in times if not limit.allows(Figure(time.old), Figure(time.new))]:
+            yield _warning("the time of copies moved", moves, f"--tolerance {name}={rise}")
+    has_times = any(find(old, KERNEL_TIME) for old, _ in paired.pairs)
+    by_totals = f"--total --tolerance {KERNEL_TIME}={rise}" if has_times else f"--total --tolerance {notable:g}"
+    recounted = [(old, new) for old, new in paired.pairs if old.invocations != new.invocations]
+    if recounted and not gate.of_totals:
+        old, new = recounted[0]
+        counts = f"{old.kernel[:60]} from {old.invocations} to {new.invocations}{_more(recounted)}"
+        yield f"the number of launches moved, which is not judged: {counts}; to gate it, use {by_totals}"
+    if paired.only_new:
+        names = f"{paired.only_new[0][:60]}{_more(paired.only_new)}"
+        what = "range" if sides.new.per == "range" else "kernel"
+        yield f"the new result has a new {what}, which is not judged: {names}; to gate it, use {by_totals}"
+
+
+def _judges(kernel: KernelComparison, name: str) -> bool:
+    return any(change.metric == name and change.within is not None for change in kernel.metrics)
+
+
+def _moves(
+    name: str, pairs: Sequence[tuple[KernelResult, KernelResult]], limit: Limit, of_totals: bool
+) -> Iterator[_Move]:
+    for pair in pairs:
+        figures = [figure_of(value, of_totals) for kernel in pair if (value := find(kernel, name))]
+        if len(figures) == 2 and not limit.allows(*figures):
+            yield _Move(pair[0].kernel, *(figure.value for figure in figures))
+
+
+def _warning(what: str, moves: Sequence[_Move], option: str) -> str:
+    largest = max(moves, key=lambda move: move.size)
+    return f"{what}, which is not judged: {largest}{_more(moves)}; to gate it, add {option}"
+
+
+def _more(items: Sequence[object]) -> str:
+    return f" and {len(items) - 1} more" if len(items) > 1 else ""

@@ -1,0 +1,114 @@
+"""A finished result, narrowed or grouped anew. Its records become tallies again, so the same code combines them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from metricdb.errors import MetricDBError
+from metricdb.recipes.combining import Rule
+from metricdb.results import gaps, grouping
+from metricdb.results.launches import Kernel, Place, Process, Rank, Site, printed_device
+from metricdb.results.listing import Listing
+from metricdb.results.records import KernelResult, Metrics, find, kept_with
+from metricdb.results.request import Per, Request
+from metricdb.results.result import Result
+from metricdb.results.sums import Sums
+from metricdb.results.tally import Tally
+from metricdb.translation import vocabularies
+from metricdb.translation.view import View
+
+_OURSELVES = "metricdb"  # as the tool of a record, which has its own names as nvprof's results do
+_AS_THEY_ARE = Request(wanted={}, narrowed=False, kept={}, arch=None, per=Per.KERNEL, kernel=None, decimal=None)
+
+
+def reshaped(view: View, request: Request, result: Result) -> Result:
+    """A request for each kernel leaves the records as they are, whatever they are of."""
+    held = Per(result.per)
+    per = request.per if request.per.joins_kernels else held
+    _require_enough_detail(held, per, request)
+    if per == held and not request.narrowed and request.kernel is None:
+        return result
+    tallies = grouping.chosen([tally_of(view, kernel) for kernel in result.kernels], request.kernel)
+    warnings = list(result.warnings)
+    if per != held:
+        tallies = grouping.grouped(tallies, per, warnings.append)
+    runs = {tally.kernel.process: tally.kernel.process.run for tally in tallies}
+    return replace(
+        result,
+        kernels=list(map(Listing(request, runs, request.kept).record, tallies)),
+        warnings=warnings,
+        per_launch=per == Per.LAUNCH,
+        timings=grouping.chosen_timings(result.timings, request.kernel),
+        per=per.value,
+    )
+
+
+def _require_enough_detail(held: Per, per: Per, request: Request) -> None:
+    if held.joins_kernels and (per != held or request.kernel):
+        raise MetricDBError(
+            f"this result has one record for each {held}, so its kernels cannot be chosen or grouped anew;"
+            " give the profiler's own file"
+        )
+    if held == Per.KERNEL and per == Per.RANGE:
+        raise MetricDBError(
+            "this result has one record for each kernel, which may have run in several NVTX ranges;"
+            " give the profiler's own file, or a result for each range or launch"
+        )
+
+
+def tally_of(view: View, kernel: KernelResult) -> Tally:
+    """With the names that the record lists, and those that were kept beside them."""
+    kept, site = kept_with(kernel), site_of(kernel)
+    ranges = tuple(kernel.range.split("/")) if kernel.range else ()
+    tally = Tally(
+        kernel=Kernel(_OURSELVES, Process(kernel.run, site.rank), site.device, kernel.kernel),
+        place=Place(kernel.launch, kernel.context, kernel.stream, None, ranges),
+        chip=kernel.chip,
+        invocations=kernel.invocations,
+        gaps={**(kept.gaps if kept else {}), **{name: gaps.saved(why) for name, why in kernel.missing.items()}},
+    )
+    exact = {name: sums.copy() for name, sums in kept.sums.items()} if kept else {}
+    for name, value in kernel.metrics.items():
+        sums = exact.pop(name, None)
+        is_unchanged = sums is not None and sums.value().avg == value.avg
+        tally.sums[name] = sums if sums and is_unchanged else Sums.of_value(value, rule_of(view, name, value.unit))
+    tally.sums |= exact
+    tally.unlisted = frozenset({*tally.sums, *tally.gaps} - {*kernel.metrics, *kernel.missing})
+    tally.weigh_by_time()
+    return tally
+
+
+@lru_cache(maxsize=4096)
+def rule_of(view: View, name: str, unit: str) -> Rule:
+    """For a record's name, which may be one that only its file knows."""
+    mapping = vocabularies.find(view, name)
+    return view.bundled.combining.rule_of(mapping.vocabulary if mapping else "", mapping.name if mapping else "", unit)
+
+
+def also_listing(kernel: KernelResult, names: Iterable[str]) -> KernelResult:
+    """With those of these kept names that have a value, ahead of its own."""
+    metrics = Metrics({name: value for name in names if (value := find(kernel, name))} | kernel.metrics)
+    metrics.kept = kept_with(kernel)
+    return replace(kernel, metrics=metrics)
+
+
+def pooled(view: View, kernels: Sequence[KernelResult]) -> KernelResult:
+    """One record of all their launches, with all the names that they list or keep."""
+    if len(kernels) == 1:
+        return kernels[0]
+    pool = grouping.pooled([tally_of(view, kernel) for kernel in kernels])
+    if are_runs_of_the_same_launches(kernels):
+        pool.invocations = max(kernel.invocations for kernel in kernels)
+    return Listing(_AS_THEY_ARE, {}, kept=list(pool.sums)).record(pool)
+
+
+def are_runs_of_the_same_launches(kernels: Sequence[KernelResult]) -> bool:
+    """They are taken to be if each has other names."""
+    listed = [name for kernel in kernels for name in kernel.metrics]
+    return len(listed) == len(set(listed)) and not kernels[0].launch
+
+
+def site_of(kernel: KernelResult) -> Site:
+    return Site(Rank(kernel.rank) if kernel.rank else None, printed_device(kernel.device))

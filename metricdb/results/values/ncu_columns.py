@@ -1,0 +1,90 @@
+"""ncu's printed cells as numbers in base units, a counter at a time over many launches."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Container, Sequence
+from operator import itemgetter, mul
+from typing import Any, NamedTuple
+
+from metricdb.results.readers.base import Cell, Row
+from metricdb.results.readers.numbers import Numbers
+from metricdb.results.values.labels import Labels
+from metricdb.results.values.units import ncu_scale
+
+_COARSE = re.compile(r"\.(?:pct|ratio|per_cycle)")
+_PRINTED_DECIMALS = 2  # a spreadsheet may have dropped trailing zeros
+_HALF_A_DIGIT = 10.0**-_PRINTED_DECIMALS / 2
+
+
+class _Spot(NamedTuple):
+    """Where a counter stands in the rows, and the units that it has there."""
+
+    position: int
+    units: set[str]
+
+    @property
+    def scaled(self) -> bool:
+        return set(map(ncu_scale, self.units)) != {1}
+
+
+class Columns:
+    """Of rows that share their names. Their units may differ, as ncu scales each value on its own."""
+
+    def __init__(self, rows: Sequence[Row], labels: Labels, numbers: Numbers, without: Container[str]) -> None:
+        self.rows, self.numbers = rows, numbers
+        self._table = [row.cells for row in rows]
+        layouts = {row.units for row in rows}
+        self.spots: dict[str, _Spot] = {}
+        for position, counter in enumerate(map(labels.counter_for, rows[0].names, rows[0].units)):
+            if counter and counter not in without and counter not in self.spots:  # of two, the first counts
+                self.spots[counter] = _Spot(position, {layout[position] for layout in layouts})
+
+    def coarse(self) -> frozenset[str]:
+        """The counters that were printed with two decimals. A report's numbers are not rounded."""
+        printed = {name: spot for name, spot in self.spots.items() if isinstance(self._table[0][spot.position], str)}
+        return frozenset(name for name, spot in printed.items() if spot.scaled or _COARSE.search(name))
+
+    def values(self, counter: str) -> Sequence[Any]:
+        """None for a launch that has no number there."""
+        spot = self.spots[counter]
+        return self.parse(self._cells(spot), self._units(spot) if spot.scaled else None)
+
+    def errors(self, counter: str, values: Sequence[float]) -> Sequence[float]:
+        """Half of each launch's last digit, in its own unit. ncu prints a whole number in base units in full."""
+        spot = self.spots[counter]
+        cells = self._cells(spot)
+        if not isinstance(cells[0], str):
+            return ()
+        halves = self.numbers.half_digits(cells, _PRINTED_DECIMALS)
+        if not spot.scaled:
+            return halves
+        scales = [ncu_scale(unit) or 1 for unit in self._units(spot)]
+        # A scaled value can look whole after rounding.
+        least = (_HALF_A_DIGIT if value and scale != 1 else 0 for value, scale in zip(values, scales, strict=True))
+        halves = [half or floor for half, floor in zip(halves or [0] * len(cells), least, strict=True)]
+        return list(map(mul, halves, scales))
+
+    def parse(self, cells: Sequence[Any], units: Sequence[str] | None) -> Sequence[Any]:
+        if isinstance(cells[0], str) and set(map(type, cells)) == {str}:
+            values = self.numbers.parse_all(cells)
+        else:
+            values = [cell if isinstance(cell, float) and math.isfinite(cell) else None for cell in cells]
+        if units is None:
+            return values
+        pairs = zip(values, map(ncu_scale, units), strict=True)
+        return [None if value is None or scale is None else value * scale for value, scale in pairs]
+
+    def why_blank(self, row: Row, counter: str) -> str:
+        position = self.spots[counter].position
+        if ncu_scale(row.units[position]) is None:
+            return f"in the unknown unit {row.units[position][:20]!r}"
+        return str(row.cells[position]).replace("(!)", "").strip()[:20] or "empty"
+
+    def _cells(self, spot: _Spot) -> list[Any]:
+        cells: list[Cell] = list(map(itemgetter(spot.position), self._table))
+        return cells
+
+    def _units(self, spot: _Spot) -> list[str]:
+        return [row.units[spot.position] for row in self.rows]
