@@ -66,6 +66,6 @@ def saved(text: str) -> Gap:
     """The reason that a saved result has as plain text. These words are a part of that format."""
     if isinstance(text, Gap):
         return text
-    kinds = {_NOT_COLLECTED: NotCollected, _UNAVAILABLE: Unavailable}
+    kinds: dict[str, type[Gap]] = {_NOT_COLLECTED: NotCollected, _UNAVAILABLE: Unavailable}
     kinds |= {fixed: type(fixed) for fixed in (NOT_IN_FILE, TIMINGS_ONLY, NEEDS_CHIP)}
     return next((kind for start, kind in kinds.items() if text.startswith(start)), Gap)(text)

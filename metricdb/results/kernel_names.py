@@ -111,6 +111,10 @@ class Part(NamedTuple):
 Matcher = Callable[[NameParts], tuple[Part, ...]]
 
 
+def _text(name: NameParts) -> tuple[Part, ...]:
+    return (Part(name.text),)
+
+
 def _function(name: NameParts) -> tuple[Part, ...]:
     """ncu drops namespaces, and some tools the template arguments."""
     scope = name.scope[-_DEEPEST_SCOPE:]
@@ -144,8 +148,8 @@ def pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> di
 
     cut_lengths = {len(parts.text) for parts in map(parts_of, chain(*unpaired())) if parts.cut and parts.text}
     # From the surest to the loosest. Other template arguments never match.
-    matchers: list[Matcher] = [lambda name: (Part(name.text),), _signature, _function, _without_inner_namespaces]
-    for matcher in (*matchers, partial(_start, cut_lengths)):
+    matchers: list[Matcher] = [_text, _signature, _function, _without_inner_namespaces, partial(_start, cut_lengths)]
+    for matcher in matchers:
         pairs |= _sure_matches(*unpaired(), matcher)
     return {name: pairs[name] for name in olds if name in pairs}
 

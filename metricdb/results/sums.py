@@ -36,21 +36,21 @@ class Kind(NamedTuple):
 
 
 class Quotient(NamedTuple):
-    """Two sums over the same `count` launches, with how far rounding can have moved each.
+    """Two sums over the same `launches`, with how far rounding can have moved each.
 
     For a weighted average, `top` adds up each value times its weight, and `bottom` the weights. For an amount they
     are the amount and the time, so that their quotient is its rate.
     """
 
-    count: int
+    launches: int
     top: float
     bottom: float
     top_error: float = 0.0
     bottom_error: float = 0.0
 
-    def times(self, launches: int) -> Quotient:
+    def times(self, count: int) -> Quotient:
         """For that many launches like this one."""
-        return Quotient(self.count * launches, *(figure * launches for figure in self[1:]))
+        return Quotient(self.launches * count, *(figure * count for figure in self[1:]))
 
     def plus(self, other: Quotient | None) -> Quotient:
         return Quotient._make(map(add, self, other)) if other else self
@@ -162,7 +162,7 @@ class Sums:
     def value(self) -> Value:
         kind, weighted = self._final_kind(), self._weighted()
         if weighted:
-            count, average = weighted.count, weighted.top / weighted.bottom
+            count, average = weighted.launches, weighted.top / weighted.bottom
             error = self._weighted_error(weighted, average)
         else:
             count, average, error = self.count, self.sum / self.count, self.error / self.count

@@ -91,7 +91,7 @@ def _outcome(rule: FromNvprof, kind: Kind, known: Mapping[str, Sums], tally: Tal
             return _OTHER_LAUNCHES
         inputs = {name: known[name].value() for name in used}
         left_out = [name for name in _names(formula) if name not in used]
-        notes = [rule.note, left_out and f"It leaves out {', '.join(left_out)}, which the file does not give."]
+        notes = [rule.note, f"It leaves out {', '.join(left_out)}, which the file does not give." if left_out else None]
         notes += [value.note for value in inputs.values() if value.fidelity != EXACT]
         for note in reversed(notes):
             kind = kind.approximate(note) if note else kind
