@@ -75,7 +75,7 @@ def _by_site(olds: Records, news: Records, warn: Callable[[str], None]) -> list[
     if any(_are_several_runs(records) for group in groups for records in group):
         warn(
             f"{name} has {len(olds)} old and {len(news)} new records, of runs or processes that cannot be told apart,"
-            " so those of each device are pooled"
+            " so the launches of each device are pooled and averaged"
         )
     return groups
 

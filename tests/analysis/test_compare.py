@@ -82,9 +82,10 @@ def test_counters_serve_the_other_sides_vocabulary(pair, run):
     assert "duration" in run("compare", old, "-", stdin=new.read_text()).out
 
 
-def test_repeated_records_pair_in_order_or_are_pooled_with_a_warning(pair):
+def test_repeated_records_of_one_device_are_pooled_with_a_warning(pair):
     twice = nvprof_csv(("axpy", "ipc", "1.0"), ("axpy", "ipc", "3.0"))
-    assert [k.metrics[0].old for k in metricdb.compare(*pair(twice, twice)).kernels] == [1, 3]
+    backwards = nvprof_csv(("axpy", "ipc", "3.0"), ("axpy", "ipc", "1.0"))
+    assert [k.metrics[0].change for k in metricdb.compare(*pair(twice, backwards)).kernels] == [0]
     pooled = metricdb.compare(*pair(twice, ncu_csv(ipc("2", "1"), cc="7.0")))
     assert pooled.kernels[0].metrics[0].old == 2 and "averaged" in pooled.warnings[0]
 

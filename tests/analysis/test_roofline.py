@@ -180,3 +180,16 @@ def test_nvprofs_layout_keeps_small_and_fractional_values(write):
     result = metricdb.convert(write(ncu_csv(rows)), metrics="kernel_time,smsp__inst_executed.avg")
     for text in (result.as_nvprof(), result.as_nvprof(csv=True)):
         assert "1.5300e-06" in text and "2.500000" in text
+
+
+def test_the_slowest_pipe_sets_the_ceiling_and_a_given_peak_replaces_the_files(write):
+    path = write(ncu_csv(launch(fmas=6912 * 2000, tensor=221_184 * 5000, dram=1000), cc="8.0"))
+    work = 2 * 6912 * 2000 + 221_184 * 5000  # 2 us of FP32 beside 5 us of tensor work
+    assert metricdb.roofline(path).kernels[0].ceiling == pytest.approx(work / 5e-6)
+    (slowed,) = metricdb.roofline(path, peaks={"fp32": 2 * 6912e9 / 4}).kernels
+    assert (slowed.peak["fp32"], slowed.ceiling) == (3456e9, pytest.approx(work / 8e-6))
+
+
+def test_tensor_work_is_the_sum_of_the_precisions_that_were_collected(write):
+    rows = [("sm__ops_path_tensor_src_bf16_dst_fp32.sum", "", "300"), ("sm__ops_path_tensor_src_fp64.sum", "", "20")]
+    assert metricdb.roofline(write(ncu_csv(rows, cc="8.0"))).kernels[0].flops == {"tensor": 320}

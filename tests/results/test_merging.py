@@ -78,3 +78,79 @@ def test_a_report_merges_with_a_table(reports):
 def test_a_bad_file_among_several_is_named(run, write):
     done = run("convert", write(instructions("1"), "a.csv"), write("hello\n", "b.csv"))
     assert done.status == 2 and "b.csv: no results" in done.err
+
+
+COMBINING = FIXTURES / "cases/combining"
+TIME, BYTES = "gpu__time_duration.sum", "dram__bytes.sum"
+
+
+def bandwidths(*files):
+    result = metricdb.convert(files, metrics="dram_bandwidth")
+    return [kernel.metrics["dram_bandwidth"].avg for kernel in result.kernels], result.warnings
+
+
+def test_processes_on_one_gpu_pair_by_their_start_with_a_warning():
+    found, (warning,) = bandwidths(COMBINING / "processes_bytes.csv", COMBINING / "processes_times.csv")
+    assert found == [1e12, 1e12] and "cannot tell them apart" in warning
+
+
+def test_records_pair_by_device_whatever_their_order_and_processes():
+    launches = [Launch(ns=1000, bytes=1000, device=10, process=1), Launch(ns=9000, bytes=18000, device=2, process=2)]
+    swapped = [launch._replace(process=50 - launch.process) for launch in reversed(launches)]
+    assert bandwidths(as_csv(launches, without=[TIME]), as_csv(swapped, without=[BYTES])) == ([1e9, 2e9], [])
+
+
+def test_records_pair_by_rank_whatever_their_order():
+    def log(ranks, without):
+        launches = {0: Launch(ns=1000, bytes=1000), 1: Launch(ns=9000, bytes=18000)}
+        return io.StringIO("".join(f"{rank}: {line}" for rank in ranks for line in as_csv([launches[rank]], False, without)))
+
+    assert bandwidths(log([0, 1], [TIME]), log([1, 0], [BYTES])) == ([1e9, 2e9], [])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "differs"),
+    [
+        (("byte", "1.00e+03"), ("byte", "1.00e+06"), True),
+        (("byte", "0"), ("byte", "5000"), True),
+        (("byte", "1000"), ("byte", "1.00e+03"), False),
+        (("byte", "1000"), ("Kbyte", "1.00"), False),
+        (("Mbyte", "1.00"), ("Kbyte", "1.00"), True),
+    ],
+)
+def test_a_counter_that_two_files_have_gets_a_warning_if_it_differs(first, second, differs):
+    files = [io.StringIO(ncu_csv([(BYTES, *cell)])) for cell in (first, second)]
+    assert bool(metricdb.convert(files, metrics="dram_bytes").warnings) == differs
+
+
+def nvprof_summary(*rows):
+    lines = [f'"V100 (0)","k",3,"{name}","x",{low},{high},{mean}\n' for name, low, high, mean in rows]
+    return io.StringIO(nvprof_csv() + "".join(lines))
+
+
+def test_merged_summaries_and_what_is_derived_from_them_keep_their_extremes():
+    reads, writes = ("dram_read_transactions", 1, 9, 4), ("dram_write_transactions", 2, 2, 2)
+    for files in ([reads], [writes]), ([writes], [reads]):
+        result = metricdb.convert([nvprof_summary(*rows) for rows in files], metrics="dram_read_transactions,dram_bytes")
+        assert [(value.min, value.max) for value in result.kernels[0].metrics.values()] == [(1, 9), (96, 352)]
+
+
+def test_a_timing_over_two_gpus_has_the_extremes_of_both(write):
+    heading, k80, v100 = (COMBINING / "nvprof_two_gpus.txt").read_text().split("\n\n")
+    for tables in ([k80, v100], [v100, k80]):
+        (timing,) = metricdb.convert(write("\n\n".join([heading, *tables]) + "\n")).timings
+        assert (timing.min, timing.max, timing.total) == (1e-3, 9e-3, 10e-3)
+
+
+def test_a_kernel_takes_the_time_of_its_own_gpu():
+    files = [COMBINING / "nvprof_one_launch.csv", COMBINING / "nvprof_two_gpus.txt"]
+    (kernel,) = metricdb.convert(files, metrics="kernel_time,flop_rate").kernels
+    (roof,) = metricdb.roofline(files).kernels
+    assert [value.avg for value in kernel.metrics.values()] == [roof.time, roof.rate] == [1e-3, 1e12]
+
+
+@pytest.mark.parametrize(("extremes", "rate"), [("10.000us  1.0000ms", None), ("19.000us  21.000us", 1e9 / 19.9e-6)])
+def test_timings_of_other_launches_give_a_rate_only_if_they_are_alike(write, extremes, rate):
+    timings = write((COMBINING / "nvprof_hundred_calls.txt").read_text().replace("10.000us  1.0000ms", extremes))
+    found = metricdb.roofline([COMBINING / "nvprof_one_launch.csv", timings])
+    assert found.kernels[0].rate == pytest.approx(rate) and "1 launch with metrics against 100" in found.warnings[0]

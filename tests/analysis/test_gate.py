@@ -1,0 +1,148 @@
+"""The gate cannot be fooled, and says what it does not judge."""
+
+import io
+from dataclasses import replace
+
+import pytest
+from conftest import FIXTURES
+from pytest import approx
+from workloads import Launch, as_csv, seeded
+
+import metricdb
+from metricdb.results import kernel_names
+
+CASES = FIXTURES / "cases/combining"
+SLOWER = "--tolerance kernel_time=+5"
+
+
+@pytest.fixture
+def compare(run):
+    def call(line):
+        old, new, *options = line.split()
+        return run("compare", CASES / old, CASES / new, *options, "--format", "json")
+
+    return call
+
+
+def changes(done, name):
+    return [c["change"] for kernel in done.json["kernels"] for c in kernel["metrics"] if c["metric"] == name]
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "percents", "status"),
+    [
+        ("rate_old.csv rate_new.csv --tolerance flop_rate=-5", "flop_rate", [-66.6], 1),
+        (f"mixed_units_old.csv mixed_units_new.csv {SLOWER}", "kernel_time", [90.7], 1),
+        (f"time_old.csv time_doubled.csv {SLOWER} --tolerance kernel_time=-50", "kernel_time", [100], 1),
+        (f"time_doubled.csv time_old.csv --tolerance Kernel_Time=-40 {SLOWER}", "kernel_time", [-50], 1),
+        (f"time_doubled.csv time_old.csv --tolerance kernel_time=-50 {SLOWER}", "kernel_time", [-50], 0),
+        ("time_old.csv time_doubled.csv --tolerance 5 --tolerance 500", "kernel_time", [100], 1),
+        ("time_doubled.csv time_old.csv --tolerance +5", "kernel_time", [-50], 1),
+        ("time_old.csv time_doubled.csv --tolerance -5", "kernel_time", [100], 1),
+        ("one_gpu.csv two_gpus_slower.csv --tolerance dram_bandwidth=-5", "dram_bandwidth", [-90], 1),
+        ("one_gpu.csv two_gpus_same.csv --tolerance 0.01", "dram_bandwidth", [0], 0),
+        (f"devices_old.csv devices_reordered.csv {SLOWER}", "kernel_time", [0, 0], 0),
+        (f"devices_old.csv devices_swapped.csv {SLOWER}", "kernel_time", [400, -80], 1),
+        (f"four_launches.csv forty_launches.csv --total {SLOWER}", "kernel_time", [900], 1),
+        (f"four_launches.csv new_kernel.csv --total {SLOWER}", "kernel_time", [25_000_000], 1),
+        ("four_launches.csv three_blank.csv -m kernel_time --strict", "kernel_time", [0], 1),
+        ("three_blank.csv three_blank.csv -m kernel_time --strict", "kernel_time", [0], 0),
+        (f"four_launches.csv three_blank.csv --total {SLOWER}", "kernel_time", [-75], 1),
+        ("copies_old.txt copies_new.txt --tolerance memcpy_time=+5", "memcpy_time", [89900], 1),
+        ("copies_new.txt copies_old.txt --tolerance memcpy_time=+5", "memcpy_time", [-99.9], 0),
+    ],
+)
+def test_verdicts(compare, line, name, percents, status):
+    done = compare(line)
+    assert (changes(done, name), done.status) == (approx(percents, abs=0.06), status)
+
+
+@pytest.mark.parametrize(
+    ("files", "words", "remedy"),
+    [
+        ("unjudged_old.csv unjudged_new.csv", "k +800.0%", SLOWER),
+        ("unjudged_old.csv unjudged_new.csv", "k +4900.0%", "--tolerance dram_bytes=+5"),
+        ("copies_old.txt copies_new.txt", "[CUDA memcpy HtoD]", "--tolerance memcpy_time=+5"),
+        ("four_launches.csv forty_launches.csv", "from 4 to 40", f"--total {SLOWER}"),
+        ("four_launches.csv new_kernel.csv", "new kernel", f"--total {SLOWER}"),
+    ],
+)
+def test_what_moved_unjudged_gets_a_warning_whose_remedy_works(compare, files, words, remedy):
+    done = compare(f"{files} --tolerance 5")
+    (warning,) = [text for text in done.json["warnings"] if words in text]
+    assert done.status == 0 and warning.endswith(remedy)
+    gated = compare(f"{files} {remedy}")
+    assert gated.status == 1 and not any(words in text for text in gated.json["warnings"])
+    assert not any("not judged" in text for text in compare(files).json["warnings"])
+
+
+def test_a_plain_tolerance_with_a_sign_and_other_devices_get_their_warnings(compare):
+    assert "whatever its sign" in compare("time_old.csv time_old.csv --tolerance +5").err
+    assert "different devices" in compare("one_gpu.csv two_gpus_same.csv").err
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("options", [{}, {"total": True}, {"per_range": True}])
+def test_a_file_passes_against_itself_and_fails_with_its_times_doubled(seed, options):
+    launches = [launch._replace(device=n % 2, process=100 + n % 3) for n, launch in enumerate(seeded(seed))]
+    slower = [launch._replace(ns=2 * launch.ns) for launch in launches]
+    gate = {"tolerances": {"kernel_time": "+5"}, **options}
+    same = metricdb.compare(as_csv(launches, True), as_csv(launches[::-1], True), tolerance=0, strict=True, **gate)
+    doubled = metricdb.compare(as_csv(launches, True), as_csv(slower, True), **gate)
+    assert same.passed and not any("not judged" in text for text in same.warnings)
+    assert {c.within for kernel in doubled.kernels for c in kernel.metrics if c.metric == "kernel_time"} == {False}
+
+
+def test_one_record_on_each_side_pairs_whatever_its_device():
+    found = metricdb.compare(as_csv([Launch(device=0)]), as_csv([Launch(device=3)]), tolerance=0)
+    assert found.passed and not found.warnings and found.kernels[0].new_device == "sm_70 (3)"
+
+
+def test_ranks_pair_by_their_labels():
+    def log(*ranks):
+        lines = (f"{rank}: {line}" for rank, ns in ranks for line in as_csv([Launch(ns=ns)]))
+        return io.StringIO("".join(lines))
+
+    found = metricdb.compare(log((2, 1000), (10, 5000)), log((10, 5000), (2, 2000)), metrics="kernel_time")
+    assert [(kernel.rank, kernel.metrics[0].change) for kernel in found.kernels] == [("2", 100), ("10", 0)]
+
+
+def test_ranges_pair_only_by_their_exact_names():
+    old, new = (as_csv([Launch(ranges=(name,))]) for name in ("layer [1]", "layer [2]"))
+    assert metricdb.compare(old, new, per_range=True).only_old == ["layer [1]"]
+
+
+@pytest.mark.parametrize("metrics", [None, "roofline"])
+def test_a_result_serves_in_place_of_its_file(metrics):
+    launches = seeded(0)
+    slower = [launch._replace(ns=2 * launch.ns) for launch in launches]
+    old, new = (metricdb.convert(as_csv(side), metrics=metrics) for side in (launches, slower))
+    for options in ({}, {"total": True}, {"kernel": "a"}):
+        gate = {"tolerances": {"kernel_time": ["+5", "-50"]}, "metrics": "kernel_time,dram_bytes", **options}
+        assert metricdb.compare(old, new, **gate) == metricdb.compare(as_csv(launches), as_csv(slower), **gate)
+        assert metricdb.roofline(old, **options).kernels == metricdb.roofline(as_csv(launches), **options).kernels
+    assert not metricdb.compare(old, as_csv(slower), tolerances={"kernel_time": "+5"}).passed
+
+
+def test_a_value_that_a_program_changed_is_the_one_compared():
+    old, new = (metricdb.convert(as_csv([Launch()]), metrics="kernel_time") for _ in range(2))
+    new.kernels[0].metrics["kernel_time"] = replace(new.kernels[0].metrics["kernel_time"], avg=1, min=1, max=1)
+    assert metricdb.compare(old, new, metrics="kernel_time").kernels[0].metrics[0].new == 1
+
+
+def test_a_baseline_of_totals_has_the_other_side_totalled(run, write):
+    saved = write(run("convert", CASES / "four_launches.csv", "--total", "--format", "json").out, "totals.json")
+    assert changes(run("compare", saved, CASES / "forty_launches.csv", "--format", "json"), "kernel_time") == [approx(900)]
+
+
+def test_matching_looks_at_each_name_a_fixed_number_of_times(monkeypatch):
+    looks, parts_of = [], kernel_names.parts_of
+    monkeypatch.setattr(kernel_names, "parts_of", lambda name: looks.append(name) or parts_of(name))
+
+    def looks_for(count):
+        looks.clear()
+        olds, news = ([f"void ns::k<{side}, {number}>(int)" for number in range(count)] for side in (1, 2))
+        assert kernel_names.pair_names(olds, news, {}) == {}
+        return len(looks)
+
+    assert looks_for(200) == 4 * looks_for(50)
