@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,8 @@ def _kernel(kernel: KernelResult, several_runs: bool, used: set[str]) -> str:
     which = f"launch {kernel.launch}" if kernel.launch else count(kernel.invocations, "invocation")
     rank = f"rank {kernel.rank}" if kernel.rank else ""
     facts = [kernel.device, kernel.chip, rank, f"run {kernel.run}" if several_runs else "", which]
-    columns = ("min", "max", "avg", "total") if kernel.invocations > 1 else ("avg",)
+    totals = ["total"] if any(value.total is not None for value in kernel.metrics.values()) else []
+    columns = ["min", "max", "avg", *totals] if kernel.invocations > 1 else ["avg"]
     rows = [["Metric", *(name.title() if len(columns) > 1 else "Value" for name in columns), "Unit", ""]]
     for name, value in kernel.metrics.items():
         flags = {"~": value.fidelity == APPROXIMATE, "r": value.rounded, "p": value.invocations < kernel.invocations}
@@ -108,6 +110,7 @@ def _timings(found: Result) -> str:
 def comparison(found: Comparison) -> str:
     blocks: list[str] = []
     used: set[str] = set()
+    records = Counter(kernel.old_kernel for kernel in found.kernels)
     for kernel in found.kernels:
         rows = [["Metric", "Old", "New", "Change", "Fidelity", ""]]
         for change in kernel.metrics:
@@ -127,6 +130,8 @@ def comparison(found: Comparison) -> str:
             if change.warning:
                 warnings.setdefault(change.warning, []).append(change.metric)
         text = "\n= ".join(dict.fromkeys([kernel.old_kernel, kernel.new_kernel])) + "\n"
+        if records[kernel.old_kernel] > 1:
+            text += f"  {kernel.old_device}{f', rank {kernel.rank}' if kernel.rank else ''}\n"
         text += tables.to_text(rows, right=(1, 2, 3), indent="  ") if kernel.metrics else ""
         text += "".join(wrap(f"{', '.join(names)}: {why}", "  Warning: ", "    ") for why, names in warnings.items())
         blocks.append(text + (wrap(" ".join(kernel.missing), "  On one side only: ", "    ") if kernel.missing else ""))

@@ -118,20 +118,6 @@ def evaluate_columns(node: Node, columns: Mapping[str, Sequence[float]], size: i
     return [node] * size
 
 
-def interval(node: Node, ranges: Mapping[str, tuple[float, float]]) -> tuple[float, float]:
-    """The lowest and highest result when each counter is known only to lie in a range."""
-    if isinstance(node, str):
-        return ranges[node]
-    if not isinstance(node, tuple):
-        return node, node
-    operation, operands = OPERATIONS[node[0]], [interval(operand, ranges) for operand in node[1]]
-    if len(operands) == 2:
-        corners = [operation(left, right) for left in operands[0] for right in operands[1]]
-    else:
-        corners = [operation(*ends) for ends in zip(*operands, strict=True)]
-    return min(corners), max(corners)
-
-
 def total(terms: Iterable[Node]) -> Node:
     """The sum of one term or more."""
     return reduce(lambda left, right: ("+", (left, right)), terms)

@@ -116,8 +116,8 @@ class Sums:
     def weigh(self, each: float) -> None:
         """Give every launch the same weight, for want of its own."""
         self.kind = self._final_kind()
-        weight = each * self.count
-        self.quotient = Quotient(self.count, self.sum * each, weight, self.error * each)
+        factor = 1.0 if self.kind.rule == Rule.AMOUNT else each  # an amount's quotient is its rate
+        self.quotient = Quotient(self.count, self.sum * factor, each * self.count, self.error * factor)
 
     def add(self, more: Sums) -> None:
         self.kind = more.kind if more.kind.fidelity != EXACT else self.kind

@@ -132,7 +132,9 @@ def test_a_value_that_a_program_changed_is_the_one_compared():
 
 def test_a_baseline_of_totals_has_the_other_side_totalled(run, write):
     saved = write(run("convert", CASES / "four_launches.csv", "--total", "--format", "json").out, "totals.json")
-    assert changes(run("compare", saved, CASES / "forty_launches.csv", "--format", "json"), "kernel_time") == [approx(900)]
+    assert changes(run("compare", saved, CASES / "forty_launches.csv", "--format", "json"), "kernel_time") == [
+        approx(900)
+    ]
 
 
 def test_matching_looks_at_each_name_a_fixed_number_of_times(monkeypatch):

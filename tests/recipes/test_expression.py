@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metricdb import MetricDBError
-from metricdb.recipes.expression import counters, evaluate, interval, parse, render
+from metricdb.recipes.expression import counters, evaluate, parse, render
+from metricdb.recipes.intervals import Bounds, Evaluator
 
 NAMES = ["a__x.sum", "b__y.avg.pct", "launch__z"]
 trees = st.recursive(
@@ -67,5 +68,7 @@ def test_counters_come_once_in_reading_order():
     assert counters(parse("b__y.sum / (a__x.sum + b__y.sum)")) == ("b__y.sum", "a__x.sum")
 
 
-def test_interval():
-    assert interval(parse("a / b - a"), {"a": (4, 6), "b": (1, 2)}) == (2 - 6, 6 - 4)
+def test_bounds_hold_whatever_the_counters_were():
+    known = {"a": Bounds.around([5.0], [1.0]), "b": Bounds.around([1.5], [0.5])}
+    found = Evaluator(known, 1)(parse("a / b - a"))
+    assert (found.lows[0], found.highs[0]) == (4 / 2 - 6, 6 / 1 - 4)

@@ -17,7 +17,9 @@ from metricdb.recipes.combining import Rule
 from metricdb.translation.view import current
 
 CASES = FIXTURES / "cases/combining"
-NAMES = "kernel_time,dram_bytes,total_flops,flop_rate,dram_bandwidth,arithmetic_intensity,core_active,achieved_occupancy"
+NAMES = (
+    "kernel_time,dram_bytes,total_flops,flop_rate,dram_bandwidth,arithmetic_intensity,core_active,achieved_occupancy"
+)
 RATES = ("flop_rate", "dram_bandwidth", "arithmetic_intensity", "core_active")
 SEEDS = range(4)
 
@@ -137,7 +139,9 @@ def test_a_rate_is_of_the_launches_that_have_both_its_sides():
     (roof,) = metricdb.roofline(CASES / "one_time_blank.csv").kernels
     assert (rate.avg, rate.invocations) == (approx(2e9), 1)
     assert [roof.rate, roof.flops["fp32"] / roof.time, roof.bytes["dram"] / roof.time] == approx([2e9, 2e9, 8e9])
-    crossed = [[("gpu__time_duration.sum", "ns", a), (OP.format("fadd"), "inst", b)] for a, b in (("n/a", 9), (1, "n/a"))]
+    crossed = [
+        [("gpu__time_duration.sum", "ns", a), (OP.format("fadd"), "inst", b)] for a, b in (("n/a", 9), (1, "n/a"))
+    ]
     for launch in crossed:
         launch += [(OP.format(op), "inst", 0) for op in ("fmul", "ffma")]
     assert metricdb.roofline(io.StringIO(ncu_csv(*crossed))).kernels[0].rate is None
@@ -156,7 +160,10 @@ def test_the_ranges_of_a_file_with_their_totals(run):
     prefill, decode = run("convert", CASES / "ranges.csv", "--per-range", "--format", "json").json["kernels"]
     totals = [[k["metrics"][name]["total"] for name in ("kernel_time", "dram_read_bytes")] for k in (prefill, decode)]
     assert (prefill["range"], decode["range"], totals) == ("prefill", "decode", [[900e-6, 9_000_000], [30e-6, 3000]])
-    assert [k.range for k in metricdb.convert(CASES / "ranges.csv", per_launch=True).kernels][:2] == ["prefill", "decode"]
+    assert [k.range for k in metricdb.convert(CASES / "ranges.csv", per_launch=True).kernels][:2] == [
+        "prefill",
+        "decode",
+    ]
     assert metricdb.convert(CASES / "ranges.csv").kernels[0].range is None
 
 

@@ -3,7 +3,9 @@
 import io
 
 import pytest
+from conftest import FIXTURES
 from printed import ncu_csv, nvprof_csv
+from workloads import Launch, as_csv
 
 import metricdb
 
@@ -103,7 +105,9 @@ def test_records_pair_by_device_whatever_their_order_and_processes():
 def test_records_pair_by_rank_whatever_their_order():
     def log(ranks, without):
         launches = {0: Launch(ns=1000, bytes=1000), 1: Launch(ns=9000, bytes=18000)}
-        return io.StringIO("".join(f"{rank}: {line}" for rank in ranks for line in as_csv([launches[rank]], False, without)))
+        return io.StringIO(
+            "".join(f"{rank}: {line}" for rank in ranks for line in as_csv([launches[rank]], False, without))
+        )
 
     assert bandwidths(log([0, 1], [TIME]), log([1, 0], [BYTES])) == ([1e9, 2e9], [])
 
@@ -131,7 +135,9 @@ def nvprof_summary(*rows):
 def test_merged_summaries_and_what_is_derived_from_them_keep_their_extremes():
     reads, writes = ("dram_read_transactions", 1, 9, 4), ("dram_write_transactions", 2, 2, 2)
     for files in ([reads], [writes]), ([writes], [reads]):
-        result = metricdb.convert([nvprof_summary(*rows) for rows in files], metrics="dram_read_transactions,dram_bytes")
+        result = metricdb.convert(
+            [nvprof_summary(*rows) for rows in files], metrics="dram_read_transactions,dram_bytes"
+        )
         assert [(value.min, value.max) for value in result.kernels[0].metrics.values()] == [(1, 9), (96, 352)]
 
 

@@ -12,7 +12,8 @@ import metricdb
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--csv", "--page raw", "--page raw --csv", "--print-summary per-nvtx", "--print-summary per-nvtx --csv"]
+    "options",
+    ["", "--csv", "--page raw", "--page raw --csv", "--print-summary per-nvtx", "--print-summary per-nvtx --csv"],
 )
 def test_every_form_of_a_report_has_its_range(ncu, shared, reports, options):
     path = shared / "profiles/current/b200_nvfp4_gemm.ncu-rep"
