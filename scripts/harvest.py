@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerate data/catalog and data/legacy from NVIDIA's tools. Needs the `harvest` extra, and no GPU.
+"""Regenerate data/nvidia/catalog and data/nvidia/legacy from NVIDIA's tools. Needs the `harvest` extra, and no GPU.
 
 harvest.py            everything; needs every ncu, from `install_tools.py --harvest` or --ncu
 harvest.py passes     only the passes of the recipes' counters: run this after editing a mapping

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write data/catalog/products.tsv from the PCI ID list, https://pci-ids.ucw.cz/.
+"""Write data/nvidia/catalog/products.tsv from the PCI ID list, https://pci-ids.ucw.cz/.
 
 products.py PCI_IDS
 """

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run every check of the mappings, and record in data/evidence.tsv which expression passed which, on which chips.
+"""Run every check of the mappings, and record in data/nvidia/evidence.tsv which expression passed which, and where.
 
 It needs what the full test suite needs. With --check it only compares.
 """

@@ -20,18 +20,18 @@ from metricdb.support.outputs import write_text
 UNKNOWN = "?"
 _NOT_REPLAYED = "-"
 
-CHIPS = "catalog/chips.tsv"
-SUFFIXES = "catalog/suffixes.tsv"
-PASSES = "catalog/passes.tsv"
-SAMPLED = "catalog/sampled.tsv"
-RELEASES = "catalog/releases.tsv"
-CHANGES = "catalog/changes.tsv"
-PRODUCTS = "catalog/products.tsv"
-METRICS = "legacy/metrics.tsv"
-EVENTS = "legacy/events.tsv"
-API_CALLS = "legacy/api_calls.tsv"
-TOOLS = "legacy/tools.tsv"
-EVIDENCE = "evidence.tsv"
+CHIPS = "nvidia/catalog/chips.tsv"
+SUFFIXES = "nvidia/catalog/suffixes.tsv"
+PASSES = "nvidia/catalog/passes.tsv"
+SAMPLED = "nvidia/catalog/sampled.tsv"
+RELEASES = "nvidia/catalog/releases.tsv"
+CHANGES = "nvidia/catalog/changes.tsv"
+PRODUCTS = "nvidia/catalog/products.tsv"
+METRICS = "nvidia/legacy/metrics.tsv"
+EVENTS = "nvidia/legacy/events.tsv"
+API_CALLS = "nvidia/legacy/api_calls.tsv"
+TOOLS = "nvidia/legacy/tools.tsv"
+EVIDENCE = "nvidia/evidence.tsv"
 
 
 class Origin(NamedTuple):
@@ -97,7 +97,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def catalog_path(data: Path, name: str) -> Path:
-    return data / "catalog" / "counters" / f"{name}.tsv"
+    return data / "nvidia" / "catalog" / "counters" / f"{name}.tsv"
 
 
 def write_catalog(path: Path, counters: Iterable[Counter]) -> None:

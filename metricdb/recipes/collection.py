@@ -30,7 +30,7 @@ class Totals(NamedTuple):
 
 
 class FromNvprof(NamedTuple):
-    """How nvprof's metrics give a portable name. data/from_nvprof.toml explains the fields."""
+    """How nvprof's metrics give a portable name. data/nvidia/from_nvprof.toml explains the fields."""
 
     formulas: Sequence[str]
     note: str | None

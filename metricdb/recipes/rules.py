@@ -57,7 +57,7 @@ class Absence(NamedTuple):
 
 
 class Replacement(NamedTuple):
-    """A counter that some chips lack, as the sum of others. data/replacements.toml explains the fields."""
+    """A counter that some chips lack, as the sum of others. data/nvidia/replacements.toml explains the fields."""
 
     old: str
     parts: Sequence[str]

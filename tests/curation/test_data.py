@@ -98,4 +98,4 @@ def test_passes_and_methods_agree_with_a_real_log(shared, corpus):
 
 
 def test_the_guides_formulas_are_as_published(shared):
-    assert (ROOT / "data/guide/formulas.tsv").read_text() == (shared / "reference/nvidia_table.tsv").read_text()
+    assert (ROOT / "data/nvidia/guide/formulas.tsv").read_text() == (shared / "reference/nvidia_table.tsv").read_text()

@@ -1,4 +1,4 @@
-"""The identities of data/identities.toml and the labels of data/labels.toml, against real reports."""
+"""The identities of data/nvidia/identities.toml and the labels of data/nvidia/labels.toml, against real reports."""
 
 import csv
 import dataclasses
