@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import ctypes
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache, partial
-from itertools import chain, combinations, islice, product
+from itertools import chain, combinations, islice, pairwise, product
 from typing import NamedTuple
 
 _LONGEST_MANGLED = 20_000
 _DEEPEST_SCOPE = 8  # of namespaces; outer ones beyond these tell no kernels apart
-_TRACE_WIDTH = 20  # nvprof's text trace cuts names here
+TRACE_WIDTH = 20  # nvprof's text trace cuts names here
 _NORMAL_FORMS = [
-    (r" \[\d+\]$", ""),  # a correlation id
     (r"\(anonymous namespace\)::|<unnamed>::|_GLOBAL__N_\w*::", ""),
-    (r"(?<=[<,])\s*[\w: ]{1,60}=(?=[-\w])", ""),  # nvprof: <int=2>
-    (r"(?<=[<,])\s*\([\w: ]{1,60}\)(?=[-\w])", ""),  # ncu: <(int)2>
+    (r"(?<=[<,])\s*[\w: ]{1,200}=(?=[-\w])", ""),  # nvprof: <int=2>
+    (r"(?<=[<,])\s*\([\w: ]{1,200}\)(?=[-\w])", ""),  # ncu: <(int)2>
     (r"\b(\d+)[uUlL]+\b", r"\1"),
     (r"\btrue\b", "1"),
     (r"\bfalse\b", "0"),
@@ -28,6 +28,27 @@ _NORMAL_FORMS = [
     (r"\(void\)$", "()"),
     (r"\s+", ""),
 ]
+_LABEL = re.compile(r" (?:\[\d+\]|#\d+)$")  # a correlation id, or what `twin_name` adds
+_PLACEHOLDER = re.compile(r"(?<![\w:])T([1-9]\d{0,2})\b(?!\.\.\.)")
+_LONGEST_FILLED = 100_000
+# What the normal forms change or drop. A name that was cut inside one of these would not compare with the whole name.
+_CHANGED_WORDS = ("const", "volatile", "__restrict__", "restrict", "true", "false", "void", "__int64", "_GLOBAL__N_")
+_TYPES_OF_VALUES = ("bool", "char", "int", "long", "short", "unsigned")
+_NAMELESS_SCOPES = ("(anonymous namespace)::", "<unnamed>::")
+
+
+def _starts_of(words: Iterable[str]) -> str:
+    return "|".join(re.escape(word[:length]) for word in words for length in range(1, len(word) + 1))
+
+
+_DOUBTFUL_END = "|".join(
+    [
+        r"(?<=[<,]) ?\((?:[\w: ]|<unnamed>){0,200}(?:<\w*|\)-?)?$",  # in a cast, such as (int)2
+        r"(?<=[<,])[\w: ]{1,200}=-?$",
+        rf"(?:\bunsigned )?\b(?:{_starts_of([*_CHANGED_WORDS, *_TYPES_OF_VALUES])}|T\d*|_GLOBAL__N_\w*:?) ?$",
+        rf"(?:{_starts_of(_NAMELESS_SCOPES)})$",
+    ]
+)
 
 
 @cache
@@ -61,6 +82,38 @@ def demangle(name: str) -> str:
     return text.decode(errors="replace") if text else name
 
 
+def with_its_types(name: str) -> str:
+    """NVIDIA's tools write `T2` for a parameter whose type is the second template argument. This writes the type."""
+    if not _PLACEHOLDER.search(name):
+        return name
+    arguments, end = _template_arguments(name)
+    if len(name) * len(_PLACEHOLDER.findall(name, end)) > _LONGEST_FILLED:
+        return name
+    types = dict(enumerate(arguments, 1))
+    return name[:end] + _PLACEHOLDER.sub(lambda found: types.get(int(found[1]), found[0]), name[end:])
+
+
+def _template_arguments(name: str) -> tuple[list[str], int]:
+    """Those of the function itself, and where its parameters start."""
+    depth, starts = 0, list[int]()
+    for mark in re.finditer(r"[<(\[{]|[>)\]}]|,", name):
+        if mark[0] in "<([{":
+            depth += 1
+            starts = [mark.end()] if depth == 1 else starts
+        elif mark[0] == ",":
+            starts += [mark.end()] if depth == 1 else []
+        else:
+            depth -= 1
+            if not depth and name.startswith(">(", mark.start()):
+                return [name[start : end - 1].strip() for start, end in pairwise([*starts, mark.end()])], mark.end()
+    return [], len(name)
+
+
+def twin_name(name: str, number: int) -> str:
+    """For the second and later of the kernels that a table prints under one name."""
+    return name if number == 1 else f"{name} #{number}"
+
+
 class NameParts(NamedTuple):
     """The parts that a name shows. Tools leave out some; None is a part that is not shown."""
 
@@ -73,11 +126,14 @@ class NameParts(NamedTuple):
 
 @lru_cache(maxsize=65536)
 def parts_of(name: str) -> NameParts:
-    text = demangle(name.strip())
+    text = demangle(_LABEL.sub("", name.strip()))
+    cut = text.endswith("...") or (len(name) == TRACE_WIDTH and not name.endswith(")"))
+    if cut:
+        text = text.removesuffix("...")
+        text = re.sub(_DOUBTFUL_END, "", text) or text
+    text = with_its_types(text)
     for pattern, replacement in _NORMAL_FORMS:
         text = re.sub(pattern, replacement, text)
-    cut = text.endswith("...") or (len(name) == _TRACE_WIDTH and not name.endswith(")"))
-    text = text.removesuffix("...")
     depth, outside, groups = 0, "", {"<": "", "(": ""}
     opener = "<"
     for letter in text:
@@ -92,6 +148,11 @@ def parts_of(name: str) -> NameParts:
         if letter in ">)" and depth:
             depth -= 1
     return NameParts(text, tuple(outside.split("::")), groups["<"] or None, groups["("] or None, cut)
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether they differ in spelling alone."""
+    return parts_of(one).text == parts_of(other).text
 
 
 class Part(NamedTuple):
@@ -137,6 +198,51 @@ def _start(cut_lengths: Collection[int], name: NameParts) -> tuple[Part, ...]:
     return (Part((name.text, name.cut), starts),)
 
 
+def _any_graph(name: NameParts) -> tuple[Part, ...]:
+    """A graph's id changes if the program makes another graph before it."""
+    return (Part(re.sub(r"^\[CUDAgraph\d+\]$", "[CUDAgraph]", name.text)),)
+
+
+class Work(NamedTuple):
+    """What tells kernels apart when their names do not."""
+
+    launches: int
+    time: float
+
+
+def pair_twins(olds: Mapping[str, Work], news: Mapping[str, Work]) -> dict[str, str]:
+    """Pairs for the kernels that either side prints under one name, for `pair_names` to be given."""
+    pairs: dict[str, str] = {}
+    twins = {parts_of(name) for name in chain(olds, news) if re.search(r" #\d+$", name)}
+    if not twins:
+        return pairs
+    by_text = [sorted((parts_of(name).text, name) for name in side) for side in (olds, news)]
+    taken: set[str] = set()
+    for twin in sorted(twins, key=lambda twin: (-len(twin.text), twin.text)):  # the longest says the most
+        old, new = (_printed_as(twin, side) for side in by_text)
+        found = _by_work({n: olds[n] for n in old if n not in pairs}, {n: news[n] for n in new if n not in taken})
+        pairs |= found
+        taken.update(found.values())
+    return pairs
+
+
+def _printed_as(twin: NameParts, by_text: Sequence[tuple[str, str]]) -> list[str]:
+    beyond = twin.text + ("\U0010ffff" if twin.cut else "\0")
+    return [name for _, name in by_text[bisect_left(by_text, (twin.text,)) : bisect_left(by_text, (beyond,))]]
+
+
+def _by_work(olds: Mapping[str, Work], news: Mapping[str, Work]) -> dict[str, str]:
+    """As many on each side pair in the order of their work. Otherwise only those with as many launches do."""
+    if len(olds) == len(news):
+        return dict(zip(sorted(olds, key=olds.__getitem__), sorted(news, key=news.__getitem__), strict=True))
+    groups: dict[int, tuple[dict[str, Work], dict[str, Work]]] = defaultdict(lambda: ({}, {}))
+    for index, side in enumerate((olds, news)):
+        for name, work in side.items():
+            groups[work.launches][index][name] = work
+    alike = (_by_work(old, new) for old, new in groups.values() if len(old) == len(new))
+    return {old: new for pairs in alike for old, new in pairs.items()}
+
+
 def pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:
     """Which new name is each old one, beyond the `given` pairs. Old names without a match are left out."""
     pairs = dict(given)
@@ -149,7 +255,7 @@ def pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> di
     cut_lengths = {len(parts.text) for parts in map(parts_of, chain(*unpaired())) if parts.cut and parts.text}
     # From the surest to the loosest. Other template arguments never match.
     matchers: list[Matcher] = [_text, _signature, _function, _without_inner_namespaces, partial(_start, cut_lengths)]
-    for matcher in matchers:
+    for matcher in [*matchers, _any_graph]:
         pairs |= _sure_matches(*unpaired(), matcher)
     return {name: pairs[name] for name in olds if name in pairs}
 

@@ -12,7 +12,9 @@ from metricdb.results.value import Value as Value
 from metricdb.translation import names, vocabularies
 from metricdb.translation.view import current
 
-TimingType = Literal["kernel", "memcpy", "memset", "api", "range"]
+TimingType = Literal["kernel", "memcpy", "memset", "api", "range", "graph"]
+# These have a record in a result's `kernels` too. A CUDA graph that was timed as a whole stands for its kernels.
+KERNEL_TYPES = ("kernel", "graph")
 
 
 class Metrics(dict[str, Value]):
@@ -68,7 +70,10 @@ def why_not(kernel: KernelResult, key: str) -> str:
 
 @dataclass(frozen=True)
 class Timing:
-    """All the calls of one kernel, copy, API function or NVTX range in one run, on every GPU. Times are in seconds."""
+    """All the calls of one kernel, CUDA graph, copy, API function or NVTX range in one run, on every GPU.
+
+    Times are in seconds. `bytes` is what all the calls of a copy or memset moved, where the file says.
+    """
 
     type: TimingType
     name: str
@@ -78,3 +83,4 @@ class Timing:
     min: float
     max: float
     run: int = 1
+    bytes: int | None = None

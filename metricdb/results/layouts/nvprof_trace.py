@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from metricdb.results.layouts import figures
 from metricdb.results.layouts.figures import Cell, Figure, Style, cell, one_line, quoted
+from metricdb.results.records import KERNEL_TYPES
 from metricdb.results.timelines.events import Activity, Launch, PageEvent, Paging, Timeline
 
 _LAUNCH = {"Grid Size": 19, "Block Size": 14, "Regs*": 8, "SSMem*": 8, "DSMem*": 8}
@@ -65,6 +66,8 @@ def _of_activity(activity: Activity) -> _Row:
         shared = figures.size(detail.static_shared), figures.size(detail.dynamic_shared)
         cells |= zip(_LAUNCH, (detail.grid, detail.block, detail.registers, *shared), strict=True)
         return _Row(activity.start, cells, activity.name, f" [{activity.correlation}]", activity.correlation)
+    if detail is None:  # a whole graph
+        return _Row(activity.start, cells, activity.name, f" [{activity.correlation}]", activity.correlation)
     rate = figures.rate(int(detail.size * 1e9 / activity.duration)) if activity.duration else None
     cells |= zip(_TRANSFER, (figures.size(detail.size), rate, detail.from_memory, detail.to_memory), strict=True)
     if detail.peers:
@@ -89,7 +92,7 @@ def _of_paging(event: PageEvent) -> _Row:
 
 
 def _of_calls(timeline: Timeline) -> Iterator[_Row]:
-    launched = {(a.process, a.correlation): a.name for a in timeline.activities() if a.type == "kernel"}
+    launched = {(a.process, a.correlation): a.name for a in timeline.activities() if a.type in KERNEL_TYPES}
     for call in timeline.calls(in_order=True):
         kernel = launched.get((call.process, call.correlation))
         suffix = f" ({kernel} [{call.correlation}])"[: _LONGEST_CALL - len(call.name)] if kernel else ""

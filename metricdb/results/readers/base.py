@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from metricdb.results.launches import Device, Kernel, Place, Process, Rank
 from metricdb.results.records import TimingType
-from metricdb.results.timelines.totals import Totals
+from metricdb.results.timelines.totals import PrintedTable, Totals
 
 # Text as it was printed, a number from a binary file, or one of those for each instance of a unit.
 Cell = str | float | list[str] | list[float]
@@ -31,6 +31,9 @@ class Cause(IntEnum):
     NOTHING_PRINTED = auto()
     NO_HEADER = auto()
     NO_ROWS = auto()
+    WENT_ELSEWHERE = auto()
+    WENT_TO_A_REPORT = auto()
+    NO_KERNEL_NAMED = auto()
     OTHER_KIND_OF_FILE = auto()
     OTHER_KIND_OF_TABLE = auto()
     PROFILER_FAILED = auto()
@@ -76,11 +79,12 @@ class Reading:
     serials: dict[tuple[Kernel, bool], int] = field(default_factory=dict)
     totals: Totals = field(default_factory=Totals)
     decimal: str | None = None  # the mark that the user named
-    # What the lines above a table of timings said of it, and the tables of timings that this run has had.
+    # What the lines above a table of timings said of it.
     timing_device: Device = field(default_factory=Device)
     timing_type: TimingType | None = None
     within_range: bool = False
-    timing_tables: frozenset[str] = frozenset()
+    size_unit: str = ""
+    nsys_tables: dict[Process, list[PrintedTable]] = field(default_factory=dict)
     saved_result: dict[str, Any] | None = None  # the fields of a file that `convert` itself wrote
 
     def warn(self, text: str) -> None:
@@ -98,6 +102,13 @@ class Reading:
 
     def kernel(self, tool: str, device: Device, name: str) -> Kernel:
         return Kernel(tool, self.process, device, name)
+
+    def unplaced(self, first: str) -> None:
+        """For whole rows that the file gives no kernel. `first` is the first of them, or its name."""
+        shown = " ".join(first.split())[:60]
+        message = f"rows that belong to no kernel were left out, as its heading or name is missing: {shown}"
+        self.causes.setdefault(Cause.NO_KERNEL_NAMED, message)
+        self.warn(message)
 
     def broken(self, line: str) -> None:
         self.cut(f"an incomplete row was left out: ...{line.strip()[-50:]}")

@@ -32,7 +32,7 @@ def read(file: Input, bundled: Bundled, reading: Reading) -> None:
     if holds_a_timeline(file):
         with _database(file) as database:
             if nsys_timeline.is_one(database):
-                nvprof_sqlite.read_timeline(nsys_timeline.NsysTimeline(database), reading)
+                nvprof_sqlite.read_timeline(nsys_timeline.NsysTimeline(database, mend_names=True), reading)
             else:
                 nvprof_sqlite.read(database, bundled, reading)
     elif file.head.startswith(ncu_report.MAGIC) or file.name.endswith(".ncu-repz"):

@@ -47,6 +47,8 @@ class Launches:
         return Kernel(NCU, self.processes[process], device, name)
 
     def emit(self, row: Row) -> None:
+        if not row.kernel.name:
+            return self.reading.unplaced(f"launch {row.place.launch or 'without an ID'}")
         self.previous, self.latest = self.latest, row.names
         self.reading.emit(row)
 

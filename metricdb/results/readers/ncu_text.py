@@ -117,9 +117,10 @@ class _Text(Section):
             self.reading.broken(line)
 
     def _end_table(self) -> None:
-        if self.table:
-            self.rows += self.table.rows
-        self.table = None
+        rows, self.table = self.table.rows if self.table else [], None
+        if rows and self.rows and not self.sections and rows[0][0] == self.rows[0][0]:
+            self._end_launch()  # the raw page starts anew, so the next kernel's heading was lost
+        self.rows += rows
 
     def _end_launch(self) -> None:
         self._end_table()
@@ -130,7 +131,7 @@ class _Text(Section):
         elif rows and self.device and all(row[0].startswith("device__") for row in rows):
             self.device_rows = rows
         elif rows:
-            self.reading.cut(f"a table that starts with {rows[0][0][:60]} has no kernel's heading, and was left out")
+            self.reading.unplaced(f"a table that starts with {rows[0][0]}")
 
     def _emit(self, heading: re.Match[str], rows: list[list[str]]) -> None:
         names, units, cells = (tuple(row[i] for row in rows) for i in (0, 1, -1))

@@ -36,10 +36,12 @@ def read(database: Database, bundled: Bundled, reading: Reading) -> None:
 
 
 def read_timeline(timeline: Timeline, reading: Reading) -> None:
-    reading.causes[Cause.NO_ROWS] = "its timeline has no kernels, copies or API calls: the program did not use CUDA"
     reading.totals.add_timeline(timeline)
-    for remark in timeline.remarks() if timeline.tool == NVPROF else ():
-        reading.warn(remark)
+    losses = timeline.losses()
+    why = "; ".join(losses) or f"the program did not use CUDA, or {timeline.tool} did not trace it"
+    reading.causes[Cause.NO_ROWS] = f"its timeline has no kernels, copies or API calls: {why}"
+    for loss in losses:
+        reading.warn(loss)
 
 
 class _Profile:

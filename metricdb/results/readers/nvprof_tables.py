@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from metricdb.results.kernel_names import TRACE_WIDTH
 from metricdb.results.launches import NVPROF, UNKNOWN_DEVICE, Place, printed_device
 from metricdb.results.readers.base import Cell, Reading, Row, Section, Spread
 from metricdb.results.readers.csv_rows import CsvTable, Header
@@ -22,7 +24,9 @@ _GLUED_ROW = re.compile(r"(?<=\S) {4,10}(\d{1,7}) +([a-z]\w*)\s(.*)")
 _CSV_DEVICE = re.compile(r' \(\d+\)",|,,(?:%|[KMGT]?B/s)(?:,|$)')
 _TRACE_HEADER = re.compile(r"\s*Device\s+Context\s+Stream\s+Kernel\s+(\S.*)", re.I)
 _TRACE_ROW = re.compile(r"\s*(\S.{0,60}?)\s+(\d+)\s+(\d+)\s+(\S.*)")
+_STRAY_ROW = re.compile(rf"\s+\d+\s{{2,}}(?:ipc|[a-z]\w*_\w+)\s{{2,}}(?:[A-Z].{{0,80}}?)?(?:\s+{_VALUE}){{3,4}}\s*$")
 _END_OF_TABLE = re.compile(r"=[=\d]+ (?:Profiling|NVPROF|Metric result|Event result|API|Unified|NVTX)")
+_CUT_NAMES = "nvprof cut some kernels' names, so kernels whose names start alike are joined; --csv has whole names"
 _INSTANCE = re.compile(r" \(\d+(?: instances)?\)$")
 _NOT_METRICS = {"device", "context", "stream", "kernel", "correlation id"}
 _UNIT = re.compile(r"%|[KMGT]?B/s", re.I)
@@ -50,6 +54,12 @@ def start_text(line: str, reading: Reading) -> Section | None:
     return None
 
 
+def note_stray_row(line: str, reading: Reading) -> None:
+    """Of a paste that starts below a kernel's heading."""
+    if _STRAY_ROW.match(line[:400]):
+        reading.unplaced("the rows of nvprof above the first `Kernel:` line")
+
+
 def _trailing_values(text: str, count: int) -> tuple[str, list[str]] | None:
     """The last `count` values of a text row, and what stands before them."""
     values: list[str] = []
@@ -71,9 +81,7 @@ class _Summary:
         self.key: tuple[str, str, int] | None = None
         self.rows: dict[str, Sequence[Cell]] = {}
 
-    def add(self, device: str, kernel: str, count: int, name: str, values: Sequence[Cell], line: str) -> None:
-        if self.reading.last_line and _is_cut(values):
-            return self.reading.broken(line)
+    def add(self, device: str, kernel: str, count: int, name: str, values: Sequence[Cell]) -> None:
         name = f"event:{name}" if self.events else name
         if (device, kernel, count) != self.key or name in self.rows:
             self.flush()
@@ -123,7 +131,12 @@ class _CsvSummary(CsvTable):
         if _INSTANCE.search(name):
             values[2] = re.split(r"[,\s]+", str(values[2]).strip("[] "))
         device, kernel = get(cells, "device") or UNKNOWN_DEVICE, get(cells, "kernel") or ""
-        self.summary.add(device, kernel, count, _INSTANCE.sub("", name), values, line)
+        if self.reading.last_line and _is_cut(values):
+            self.reading.broken(line)
+        elif kernel:
+            self.summary.add(device, kernel, count, _INSTANCE.sub("", name), values)
+        else:
+            self.reading.unplaced(line)
 
     def resembles_a_row(self, line: str) -> bool:
         key = self.summary.key
@@ -140,6 +153,13 @@ def _continues(line: str, device: str, reading: Reading) -> bool:
     return bool(text) and (text.startswith(device) or (reading.last_line and device.startswith(text.rstrip('"'))))
 
 
+class _TextRow(NamedTuple):
+    invocations: int
+    name: str
+    values: Sequence[Cell]
+    line: str
+
+
 class _TextSummary(Section):
     def __init__(self, reading: Reading, events: bool | None, columns: int) -> None:
         super().__init__(reading)
@@ -147,24 +167,53 @@ class _TextSummary(Section):
         self.columns, self.device = columns, UNKNOWN_DEVICE
         self.kernel: str | None = None
         self.awaits_rows = False
+        self.under_heading: list[_TextRow] = []
+        self.names: set[str] = set()  # of those rows
+        self.has_ended = False
+        self.is_astray = False  # whether the row before had no kernel
         reading.dot_is_usual = True
 
     def take(self, line: str) -> bool:
         if device := _DEVICE.match(line) or _GLUED_DEVICE.search(line):
-            self.device, self.kernel = device[1], None
+            self._end_kernel()
+            self.device = device[1]
         elif kernel := _KERNEL.match(line) or _GLUED_KERNEL.search(line):
-            self.summary.flush()
+            self._end_kernel()
             self.kernel, self.awaits_rows = kernel[1].strip(), self.events is not None
         elif (
-            self.kernel
+            (self.kernel or not self.has_ended)
             and (row := _SUMMARY_ROW.match(line) or _GLUED_ROW.search(line))
             and (values := self._values(row[3]))
         ):
-            self.summary.add(self.device, self.kernel, int(row[1]) or 1, row[2], values, line)
-            self.awaits_rows = False
+            self._add(_TextRow(int(row[1]) or 1, row[2], tuple(values), line))
         else:
             return False
         return True
+
+    def _add(self, row: _TextRow) -> None:
+        """nvprof has a name once under a heading. If it comes again, the next kernel's heading was lost."""
+        if self.reading.last_line and _is_cut(row.values):
+            return self.reading.broken(row.line)
+        first_astray, rows = row, self.under_heading
+        if row.name in self.names:
+            if any(row[:3] == earlier[:3] for earlier in rows):
+                return self.reading.warn(f"{row.name} stands twice under one `Kernel:` line, and counts once")
+            while rows[-1].invocations == row.invocations != rows[0].invocations:
+                first_astray = rows.pop()
+            self._end_kernel()
+        if self.kernel:
+            rows.append(row)
+            self.names.add(row.name)
+            self.awaits_rows = False
+        elif not self.is_astray:
+            self.is_astray = True
+            self.reading.unplaced(f"no `Kernel:` line for {first_astray.name} and the rows below it")
+
+    def _end_kernel(self) -> None:
+        for row in self.under_heading:
+            self.summary.add(self.device, str(self.kernel), row.invocations, row.name, row.values)
+        self.summary.flush()
+        self.kernel, self.under_heading, self.names, self.is_astray = None, [], set(), False
 
     def _values(self, text: str) -> Sequence[Cell] | None:
         if instances := re.search(r"\[([^\[\]]*)\]", text):
@@ -176,16 +225,17 @@ class _TextSummary(Section):
 
     def foreign(self, line: str) -> None:
         if _END_OF_TABLE.match(line):
-            self.kernel = None
+            self._end_kernel()
+            self.has_ended = True
         elif self.kernel and re.match(
             r"\s+\d+\s{2,}[a-z_]\w*" + (r"|\s+\d*\s*$" if self.reading.last_line else ""), line
         ):
             self.reading.broken(line)
 
     def close(self) -> None:
-        if self.awaits_rows and not self.summary.rows:
+        if self.awaits_rows:
             self.reading.cut("a kernel's heading has no rows under it")
-        self.summary.flush()
+        self._end_kernel()
 
 
 class _Trace:
@@ -236,7 +286,7 @@ class _CsvTrace(CsvTable):
         elif any(map(_UNIT.fullmatch, values)):
             self.trace.units = values
         elif any(values):
-            self.reading.broken(line)
+            self.reading.unplaced(line)
 
     def resembles_a_row(self, line: str) -> bool:
         return bool(_CSV_DEVICE.search(line)) or self.trace.resembles_a_row(line)
@@ -262,6 +312,8 @@ class _TextTrace(Section):
             return False
         known = self.trace.device
         device = known if known and row[1].endswith(known) else row[1]  # a program's output may have run into it
+        if len(row[4]) == TRACE_WIDTH and not row[4].endswith(")"):
+            self.reading.warn(_CUT_NAMES)
         self.trace.add(device, row[4], found[1], Place(None, row[2], row[3]))
         return True
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from metricdb.results.launches import NVPROF, Place, printed_device
 from metricdb.results.readers.base import Reading, Section
@@ -68,6 +69,8 @@ class _Summary:
         kinds: dict[str, TimingType] = {"gpu activities": type_of(name), "api calls": "api", "range": "range"}
         if self.part not in kinds:
             self.reading.warn(f"the timings of {self.part} were left out")
+        elif not name and self.part != "range":
+            self.reading.unplaced(line)
         elif self.part == "range" or not self.in_range:
             self.rows.add_total(kinds[self.part], name, calls, list(map(Printed, times, self.units)), line)
         if self.part == "range":
@@ -127,14 +130,27 @@ class _CsvSummary(CsvTable):
         self.summary.rows.flush()
 
 
-def _add_traced(rows: TimingRows, name: str, device: str | None, time: Printed, place: Place, line: str) -> None:
+class _Traced(NamedTuple):
+    name: str
+    device: str | None
+    time: Printed
+    size: Printed
+    place: Place
+
+
+def _add_traced(rows: TimingRows, row: _Traced, line: str) -> None:
     """A call has no device. Its name may be followed by the kernel that it launched."""
+    name, device, time, size, place = row
+    if not name:
+        return rows.reading.unplaced(line)
     if name.startswith(_NOT_TIMED):
         return
     if device:
         found = re.search(r" \[(\d+)\]$", name)
         bare = name[: found.start()] if found else name
         rows.add_single(type_of(bare), bare, device, time, place._replace(launch=found[1]) if found else place, line)
+        if size.text:
+            rows.add_size(type_of(bare), bare, "1", size)
     else:
         rows.add_single("api", name.partition(" (")[0], None, time, place, line)
 
@@ -143,6 +159,7 @@ class _TextTrace(Section):
     def __init__(self, header: str, reading: Reading) -> None:
         super().__init__(reading)
         self.rows, self.unit = TimingRows(reading, NVPROF, dot_is_usual=True), ""
+        self.size_unit = ""
         self.name_at = len(header.rstrip()) - len("Name")
         # Cells are flush right under their headings, so each starts where the heading before it ends.
         headings = list(re.finditer(r"\S+(?: \S+)?", header))
@@ -156,9 +173,10 @@ class _TextTrace(Section):
         row, name = _TRACE_ROW.match(line), line[self.name_at :].strip()
         if row and name and line[self.name_at - 2 : self.name_at] == "  ":
             place = Place(None, self._cell(line, "context"), self._cell(line, "stream"))
-            _add_traced(self.rows, name, self._cell(line, "device"), Printed(row[2], self.unit), place, line)
+            time, size = Printed(row[2], self.unit), Printed(self._cell(line, "size") or "", self.size_unit)
+            _add_traced(self.rows, _Traced(name, self._cell(line, "device"), time, size, place), line)
         elif units := _TRACE_UNITS.match(line):
-            self.unit = units[1]
+            self.unit, self.size_unit = units[1], self._cell(line, "size") or ""
         else:
             return False
         return True
@@ -177,6 +195,7 @@ class _CsvTrace(CsvTable):
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(header, reading)
         self.rows, self.unit = TimingRows(reading, NVPROF, dot_is_usual=header.delimiter == ","), ""
+        self.size_unit = ""
 
     def is_row(self, cells: list[str]) -> bool:
         start = self.header.get(cells, "start") or ""
@@ -186,12 +205,11 @@ class _CsvTrace(CsvTable):
         get = self.header.get
         duration = get(cells, "duration") or ""
         if duration in NANOSECONDS:
-            self.unit = duration
+            self.unit, self.size_unit = duration, get(cells, "size") or ""
             return
         place = Place(get(cells, "correlation id"), get(cells, "context"), get(cells, "stream"))
-        _add_traced(
-            self.rows, get(cells, "name") or "", get(cells, "device"), Printed(duration, self.unit), place, line
-        )
+        time, size = Printed(duration, self.unit), Printed(get(cells, "size") or "", self.size_unit)
+        _add_traced(self.rows, _Traced(get(cells, "name") or "", get(cells, "device"), time, size, place), line)
 
     def resembles_a_row(self, line: str) -> bool:
         return bool(re.search(r"\d\.\d{6},\d", line) or (self.reading.last_line and line[:1].isdigit()))

@@ -15,7 +15,7 @@ _LAUNCH_COLUMN = re.compile(
     r"|throughput.*|device|context|stream",
     re.I,
 )
-_NOT_A_KERNEL = re.compile(r"Mem(cpy|set) |(Total)?$")
+_NOT_A_KERNEL = re.compile(r"Mem(cpy|set) |Total$")
 _UNITS = {"(%)": "%", "(bytes/sec)": "B/s"}
 
 
@@ -39,7 +39,9 @@ class _VisualProfiler(CsvTable):
 
     def add(self, cells: list[str], line: str) -> None:
         values, name = [cells[i] for i in self.at], self.header.get(cells, "name") or ""
-        if any(values) and not _NOT_A_KERNEL.match(name):
+        if any(values) and not name:
+            self.reading.unplaced(line)
+        elif any(values) and not _NOT_A_KERNEL.match(name):
             self.reading.emit(Row(self.reading.kernel(NVPROF, Device(), name), self.names, self.units, values))
 
     def resembles_a_row(self, line: str) -> bool:
@@ -61,6 +63,10 @@ def read_workbook(text: str, reading: Reading) -> None:
         elif keys:
             cells = [*row, *[""] * len(keys)][: len(keys)]
             named = dict(zip(keys, cells, strict=True))
+            if not named["function_name"]:
+                if any(cells):
+                    reading.unplaced(f"row {number + 1} of the workbook")
+                continue
             kernel = reading.kernel(VSE, Device(named.get("device_name") or None), named["function_name"])
             place = Place(str(number), named.get("context_id"), named.get("stream_id"))
             reading.emit(Row(kernel, names, ("",) * len(names), cells, place))

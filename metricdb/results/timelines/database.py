@@ -30,11 +30,21 @@ class Database:
         """A column whose name ends in `?` may be absent."""
         if table not in self.tables:
             return ()
+        return self.connection.execute(
+            f"SELECT {self._wanted(table, columns)} FROM {table} ORDER BY {order or 'rowid'}"
+        )
+
+    def distinct(self, table: str, columns: str) -> Iterable[Any]:
+        if table not in self.tables:
+            return ()
+        return self.connection.execute(f"SELECT DISTINCT {self._wanted(table, columns)} FROM {table}")
+
+    def _wanted(self, table: str, columns: str) -> str:
         present = {name for (name,) in self.connection.execute("SELECT name FROM pragma_table_info(?)", [table])}
         wanted = [
             name.rstrip("?") if name.rstrip("?") in present or "?" not in name else "NULL" for name in columns.split()
         ]
-        return self.connection.execute(f"SELECT {', '.join(wanted)} FROM {table} ORDER BY {order or 'rowid'}")
+        return ", ".join(wanted)
 
     def has_rows(self, table: str) -> bool:
         return next(iter(self.select(table, "rowid")), None) is not None

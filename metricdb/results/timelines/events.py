@@ -10,6 +10,7 @@ from metricdb.results.launches import Device
 from metricdb.results.records import TimingType
 
 MEMSET = "[CUDA memset]"
+GRAPH = "[CUDA graph {}]"  # with the id that CUDA gave it
 _WAYS = ("Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP")
 # By CUpti_ActivityMemcpyKind, which nsys keeps to and goes on with three kinds for unified memory.
 COPIES = [
@@ -43,7 +44,7 @@ class Transfer(NamedTuple):
 
 
 class Activity(NamedTuple):
-    """A kernel, a copy or a memset on a GPU. `correlation` links it to the call that started it."""
+    """A kernel, a copy, a memset or a whole CUDA graph on a GPU. `correlation` links it to the call that started it."""
 
     start: int
     duration: int
@@ -54,7 +55,7 @@ class Activity(NamedTuple):
     stream: int
     process: int
     correlation: int
-    detail: Launch | Transfer
+    detail: Launch | Transfer | None
 
 
 class Call(NamedTuple):
@@ -123,5 +124,8 @@ class Timeline(Protocol):
 
     def paging(self) -> Iterator[PageEvent]: ...
 
+    def losses(self) -> list[str]:
+        """What this run did that it lacks, or may lack."""
+
     def remarks(self) -> list[str]:
-        """What is left out of it."""
+        """Its losses, and what else a user of nvprof would miss in it."""

@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
+from metricdb.results import kernel_names
 from metricdb.results.launches import NSYS, Device, by_number
-from metricdb.results.timelines import demangling
+from metricdb.results.timelines import demangling, nsys_diagnostics
 from metricdb.results.timelines.database import Database, together
-from metricdb.results.timelines.events import COPIES, MEMSET, Activity, Call, Launch, PageEvent, Paging, Range, Transfer
+from metricdb.results.timelines.events import (
+    COPIES,
+    GRAPH,
+    MEMSET,
+    Activity,
+    Call,
+    Launch,
+    PageEvent,
+    Paging,
+    Range,
+    Transfer,
+)
 
 _PREFIX = "CUPTI_ACTIVITY_KIND_"
 _MEMORIES = dict(enumerate(("Pageable", "Pinned", "Device", "Array", "Managed", "Device", "Managed", "Unknown")))
@@ -18,6 +31,11 @@ _PLACE = "start end deviceId contextId streamId globalPid? correlationId"
 _LAUNCH = "gridX gridY gridZ blockX blockY blockZ registersPerThread staticSharedMemory dynamicSharedMemory"
 _RANGES, _MARKS, _DOMAIN_CREATED = (59, 60, 70, 71), (34, 69), 75  # NVTX event types
 _THREAD_BITS = 24  # a global id has the thread in its lowest bits, and the process above them
+_ON_A_GPU = ("KERNEL", "GRAPH_TRACE", "MEMCPY", "MEMSET")
+_WHOLE_GRAPHS = (
+    "nsys timed each CUDA graph as a whole, so a graph stands for all that ran in it;"
+    " to see its kernels, record with `nsys profile --cuda-graph-trace=node`"
+)
 _FAULTS = "CUDA_UM_CPU_PAGE_FAULT_EVENTS", "CUDA_UM_GPU_PAGE_FAULT_EVENTS"
 
 
@@ -26,53 +44,78 @@ def is_one(db: Database) -> bool:
 
 
 class NsysTimeline:
+    """Kernels have the very names that nvprof would print, unless `mend_names` asks for right ones where it erred."""
+
     tool = NSYS
 
-    def __init__(self, db: Database, demangle: bool = True) -> None:
-        self.db, self.demangle = db, demangle
+    def __init__(self, db: Database, demangle: bool = True, mend_names: bool = False) -> None:
+        self.db, self.demangle, self.mend_names = db, demangle, mend_names
         self.strings: dict[int | None, str] = dict(db.select("StringIds", "id value"))
         self.gpus = {number: name for number, name in db.select("TARGET_INFO_GPU", "id name?") if name}
-        # CUDA may number the GPUs in another order than the system does.
-        self.system_numbers = dict(db.select("TARGET_INFO_CUDA_DEVICE", "cudaId? gpuId?"))
+        # CUDA may number the GPUs in another order than the system does, and in each process differently.
+        self.system_numbers: dict[int, dict[int | None, int]] = defaultdict(dict)
+        for number, process, system_number in db.select("TARGET_INFO_CUDA_DEVICE", "cudaId? pid? gpuId?"):
+            self.system_numbers[number][process] = system_number
         self.device, self.kernel_name = cache(self._device), cache(self._kernel_name)
 
-    def _device(self, number: int) -> Device:
-        return Device(self.gpus.get(self.system_numbers.get(number, number)), number)
+    def _device(self, number: int, global_id: int | None) -> Device:
+        by_process = self.system_numbers[number]
+        usual = next(iter(by_process.values()), number)
+        return Device(self.gpus.get(by_process.get(_process(global_id), usual)), number)
 
     def _kernel_name(self, demangled: int, mangled: int | None) -> str:
         symbol = self.strings.get(mangled)
         if symbol and not self.demangle:
             return symbol
-        if symbol and (name := demangling.as_nvprof(symbol)) != symbol:
-            return name
-        return demangling.in_nvprofs_style(self.strings[demangled])
+        of_nsys, of_nvprof = self.strings[demangled], demangling.as_nvprof(symbol) if symbol else None
+        if not of_nvprof or of_nvprof == symbol:
+            return demangling.in_nvprofs_style(of_nsys)
+        is_wrong = self.mend_names and "(" in of_nsys and not kernel_names.are_alike(of_nsys, of_nvprof)
+        return demangling.in_nvprofs_style(kernel_names.with_its_types(of_nsys)) if is_wrong else of_nvprof
 
     def devices(self) -> list[Device]:
         return by_number(activity.device for activity in self.activities())
 
     def activities(self, in_order: bool = False) -> Iterator[Activity]:
         order = "start" if in_order else None
-        return together([self._kernels(order), self._copies(order), self._memsets(order)], in_order)
+        return together(
+            [self._kernels(order), self._graphs(order), self._copies(order), self._memsets(order)], in_order
+        )
 
     def _kernels(self, order: str | None) -> Iterator[Activity]:
         rows = self.db.select(f"{_PREFIX}KERNEL", f"{_PLACE} demangledName mangledName? {_LAUNCH}", order)
         for start, end, device, context, stream, process, correlation, shown, symbol, *sizes in rows:
             launch, name = Launch(tuple(sizes[:3]), tuple(sizes[3:6]), *sizes[6:]), self.kernel_name(shown, symbol)
-            where = self.device(device), context, stream, _process(process)
+            where = self.device(device, process), context, stream, _process(process)
             yield Activity(start, end - start, "kernel", name, *where, correlation, launch)
+
+    def _graphs(self, order: str | None) -> Iterator[Activity]:
+        """A launch whose kernels were recorded too must not count twice."""
+        if not self.db.has_rows(f"{_PREFIX}GRAPH_TRACE"):
+            return
+        kernels = self.db.select(f"{_PREFIX}KERNEL", "globalPid? correlationId graphNodeId?")
+        by_node = {(process, correlation) for process, correlation, node in kernels if node and correlation}
+        rows = self.db.select(f"{_PREFIX}GRAPH_TRACE", f"{_PLACE} graphId", order)
+        for start, end, device, context, stream, process, correlation, graph in rows:
+            if (process, correlation) not in by_node:
+                where = self.device(device, process), context, stream, _process(process)
+                yield Activity(start, end - start, "graph", GRAPH.format(graph), *where, correlation, None)
 
     def _copies(self, order: str | None) -> Iterator[Activity]:
         rows = self.db.select(f"{_PREFIX}MEMCPY", f"{_PLACE} copyKind bytes srcKind? dstKind?", order)
         for start, end, device, context, stream, process, correlation, kind, size, giver, taker in rows:
             if kind not in _PAGING:
                 transfer = Transfer(size, _MEMORIES.get(giver), _MEMORIES.get(taker))
-                where = self.device(device), context, stream, _process(process)
+                where = self.device(device, process), context, stream, _process(process)
                 yield Activity(start, end - start, "memcpy", COPIES[kind], *where, correlation, transfer)
 
     def _memsets(self, order: str | None) -> Iterator[Activity]:
         rows = self.db.select(f"{_PREFIX}MEMSET", f"{_PLACE} bytes memKind?", order)
         for start, end, device, context, stream, process, correlation, size, memory in rows:
-            transfer, where = Transfer(size, _MEMORIES.get(memory), None), (self.device(device), context, stream)
+            transfer, where = (
+                Transfer(size, _MEMORIES.get(memory), None),
+                (self.device(device, process), context, stream),
+            )
             yield Activity(start, end - start, "memset", MEMSET, *where, _process(process), correlation, transfer)
 
     def calls(self, in_order: bool = False) -> Iterator[Call]:
@@ -105,21 +148,35 @@ class NsysTimeline:
         )
         for start, end, kind, size, address, process, number, other in copies:
             if kind in _PAGING:
-                ends = self.device(number), self.device(number if other is None else other)
+                ends = self.device(number, process), self.device(number if other is None else other, process)
                 yield PageEvent(start, end - start, _PAGING[kind], size, address or 0, *ends, _process(process))
         for start, address, process in self.db.select(_FAULTS[0], "start address globalPid?"):
             yield PageEvent(start, 0, Paging.CPU_FAULT, 0, address, Device(), Device(), _process(process))
         faults = self.db.select(_FAULTS[1], "start end deviceId address numberOfPageFaults globalPid?")
         for start, end, number, address, count, process in faults:
-            device = self.device(number)
+            device = self.device(number, process)
             yield PageEvent(start, end - start, Paging.GPU_FAULTS, count, address, device, device, _process(process))
 
     def origin(self) -> int:
         """The time of day that its times count from, in nanoseconds."""
         return max((time for (time,) in self.db.select("TARGET_INFO_SESSION_START_TIME", "utcEpochNs")), default=0)
 
+    def losses(self) -> list[str]:
+        graphs = [_WHOLE_GRAPHS] if next(self._graphs(None), None) else []
+        return [*graphs, *nsys_diagnostics.troubles(self._diagnostics())]
+
+    def _diagnostics(self) -> Iterator[nsys_diagnostics.Diagnostic]:
+        """nsys also follows a program's helpers, and complains of each that it has no CUDA in it."""
+        rows = list(self.db.select("DIAGNOSTIC_EVENT", "severity? text? globalPid?"))
+        tables = [_PREFIX + table for table in _ON_A_GPU] if rows else []
+        on_a_gpu = {_process(process) for table in tables for (process,) in self.db.distinct(table, "globalPid?")}
+        for severity, text, global_id in rows:
+            process = _process(global_id)
+            if not (on_a_gpu and process) or process in on_a_gpu:
+                yield nsys_diagnostics.Diagnostic(severity, str(text))
+
     def remarks(self) -> list[str]:
-        found = []
+        found = self.losses()
         if self.db.has_rows(f"{_PREFIX}RUNTIME"):
             found.append("nsys leaves out the quickest API calls, such as cuDeviceGetAttribute and cudaGetLastError")
         if next(self.paging(), None) and not any(map(self.db.has_rows, _FAULTS)):

@@ -130,6 +130,9 @@ class NvprofTimeline:
                 yield PageEvent(start, duration, Paging(kind), value, address, self.device(giver), self.device(taker))
 
     def remarks(self) -> list[str]:
+        return self.losses()
+
+    def losses(self) -> list[str]:
         return [f"{len(self.invalid)} records have invalid timestamps, and are left out"] if self.invalid else []
 
 

@@ -48,5 +48,8 @@ class ProcessTimeline:
     def paging(self) -> Iterator[PageEvent]:
         return self._own(NsysTimeline.paging)
 
+    def losses(self) -> list[str]:
+        return list(dict.fromkeys(loss for report in self.reports for loss in report.losses()))
+
     def remarks(self) -> list[str]:
         return list(dict.fromkeys(remark for report in self.reports for remark in report.remarks()))

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from metricdb.results.launches import NSYS, Device, Place, Process, range_name
-from metricdb.results.records import Timing, TimingType
-from metricdb.results.timelines.events import COPIES, Paging, Timeline
+from metricdb.results.records import KERNEL_TYPES, Timing, TimingType
+from metricdb.results.timelines.events import COPIES, Paging, Timeline, Transfer
 from metricdb.results.timelines.nesting import ranges_of_launches
 
 Key = TypeVar("Key")
 _FIRST = Process()
-_ORDER = {"kernel": 0, "memcpy": 0, "memset": 0, "api": 1, "range": 2}
+_ORDER = {"kernel": 0, "graph": 0, "memcpy": 0, "memset": 0, "api": 1, "range": 2}
+_ROUGHEST_SIZE = 0.01  # nsys prints megabytes, so that small copies read 0.000
 _UNIFIED_COPIES = dict(zip((Paging.TO_DEVICE, Paging.TO_HOST, Paging.BETWEEN_DEVICES), COPIES[-3:], strict=True))
 
 
@@ -56,8 +58,25 @@ def merged(entries: Iterable[tuple[Key, Total]]) -> dict[Key, Total]:
     return totals
 
 
+@dataclass(slots=True)
+class Size:
+    """What so many calls of a copy or memset moved. `error` is how far rounding can have moved `bytes`."""
+
+    calls: int = 0
+    bytes: float = 0
+    error: float = 0.0
+
+    def add(self, calls: int, size: float, error: float = 0.0) -> None:
+        self.calls, self.bytes, self.error = self.calls + calls, self.bytes + size, self.error + error
+
+    def of_all(self, calls: int) -> int | None:
+        """None unless it covers them all, and closely."""
+        is_known = self.calls == calls and self.error <= self.bytes * _ROUGHEST_SIZE
+        return round(self.bytes) if is_known else None
+
+
 class Timed(NamedTuple):
-    """What a total is of. Only a kernel has `ranges`, those around its launches."""
+    """What a total is of. Only a kernel or a graph has `ranges`, those around its launches."""
 
     type: TimingType
     name: str
@@ -68,6 +87,9 @@ class Timed(NamedTuple):
     @property
     def on_any_device(self) -> Timed:
         return Timed(self.type, self.name, process=self.process)
+
+    def in_run(self, run: int) -> Timed:
+        return self._replace(process=self.process._replace(run=run))
 
 
 class SingleLaunch(NamedTuple):
@@ -83,17 +105,19 @@ class Totals:
     tool: str | None = None
     of: dict[Timed, Total] = field(default_factory=dict)
     launches: list[SingleLaunch] | None = None
-    listed: set[Timed] = field(default_factory=set)  # what printed tables have had, whatever the device
+    sizes: defaultdict[Timed, Size] = field(default_factory=lambda: defaultdict(Size))  # on any device
 
     def add_timeline(self, timeline: Timeline) -> None:
         self.tool = timeline.tool
         launched = ranges_of_launches(timeline)
         for activity in timeline.activities(in_order=self.launches is not None):
-            is_in_ranges = launched and activity.type == "kernel"
-            ranges = launched[activity.process].get(activity.correlation, ()) if is_in_ranges else ()
+            is_a_launch = activity.type in KERNEL_TYPES
+            ranges = launched[activity.process].get(activity.correlation, ()) if launched and is_a_launch else ()
             timed = Timed(activity.type, activity.name, activity.device, _FIRST, ranges)
             count(self.of, timed, activity.duration)
-            if self.launches is not None and activity.type == "kernel":
+            if isinstance(activity.detail, Transfer):
+                self.sizes[timed.on_any_device].add(1, activity.detail.size)
+            elif self.launches is not None:
                 total = Total(1, activity.duration, activity.duration, activity.duration)
                 place = Place(str(activity.correlation), str(activity.context), str(activity.stream), ranges=ranges)
                 self.launches.append(SingleLaunch(timed, total, place))
@@ -105,17 +129,21 @@ class Totals:
         # nsys counts these among its copies, and nvprof did not.
         for event in timeline.paging() if timeline.tool == NSYS else ():
             if event.kind in _UNIFIED_COPIES:
-                count(self.of, Timed("memcpy", _UNIFIED_COPIES[event.kind], event.from_device), event.duration)
+                timed = Timed("memcpy", _UNIFIED_COPIES[event.kind], event.from_device)
+                count(self.of, timed, event.duration)
+                self.sizes[timed.on_any_device].add(1, event.value)
 
     def add_runs(self, more: Totals) -> None:
         """Another file's timings are runs of their own."""
         last_run = max((timed.process.run for timed in self.of), default=0)
         for timed, total in more.of.items():
-            self.of[timed._replace(process=timed.process._replace(run=last_run + timed.process.run))] = total
+            self.of[timed.in_run(last_run + timed.process.run)] = total
+        for timed, size in more.sizes.items():
+            self.sizes[timed.in_run(last_run + timed.process.run)] = size
         self.tool = self.tool or more.tool
 
     def kernels(self) -> Iterator[tuple[Timed, Total]]:
-        return ((timed, total) for timed, total in self.of.items() if timed.type == "kernel")
+        return ((timed, total) for timed, total in self.of.items() if timed.type in KERNEL_TYPES)
 
     def timings(self, run_of: Mapping[Process, int]) -> list[Timing]:
         """As nvprof's summary lists them. `run_of` numbers the runs of several ranks."""
@@ -130,10 +158,20 @@ class Totals:
                 min=seconds(total.low),
                 max=seconds(total.high),
                 run=run_of.get(timed.process, timed.process.run),
+                bytes=self.sizes.get(timed, Size()).of_all(total.calls),
             )
             for timed, total in totals.items()
         ]
         return sorted(timings, key=lambda timing: (timing.run, _ORDER[timing.type], -timing.total))
+
+
+class PrintedTable(NamedTuple):
+    """The totals of one of nsys's tables. With `may_join_kernels`, it cannot tell cut names apart."""
+
+    headings: tuple[str, ...]
+    totals: Totals
+    is_trace: bool
+    may_join_kernels: bool
 
 
 def seconds(nanoseconds: float) -> float:

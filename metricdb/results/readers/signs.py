@@ -1,0 +1,120 @@
+"""Lines that say why a text file has no results, or why it may lack some."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from metricdb.results.readers import nsys_columns
+from metricdb.results.readers.base import Cause, Reading
+
+_LONGEST_LOOK = 2000
+
+
+class _Sign(NamedTuple):
+    """A line that says why a file may have no results. `{}` in the message is the pattern's group."""
+
+    cause: Cause
+    pattern: str
+    message: str
+
+
+_SIGNS = [
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
+        r'^"?Address\W+Source\b',
+        "it is ncu's source page, which has no totals; print the report with --page details or --page raw",
+    ),
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
+        r'^"?Launch (?:Settings|Attribute)\b',
+        "it is ncu's session page, which has no metrics; print the report with --page details or --page raw",
+    ),
+    _Sign(
+        Cause.WENT_TO_A_REPORT,
+        r"""(?:^==PROF== Report:|^==\d+== Generated result file:|^Report file moved to|^Saved report file to)"""
+        r""" +"?([^"]{1,300}?)"?\s*$""",
+        "it is only the profiler's log; the results went to the report {}, so give that file",
+    ),
+    _Sign(
+        Cause.WENT_TO_A_REPORT,
+        r"^(?:Generated:)?\s+(\S.{0,300}\.(?:nsys-rep|qdrep))\s*$",
+        "it is only the profiler's log; the results went to the report {}, so give that file",
+    ),
+    _Sign(
+        Cause.WENT_ELSEWHERE,
+        r"^==PROF== Disconnected from process",
+        "ncu ran to its end but printed no results here; look for them in its standard output, log file or report",
+    ),
+    _Sign(
+        Cause.NO_KERNELS_PROFILED,
+        r"^SKIPPED: .* does not contain (CUDA (?:trace|kernel) data)|^(CUDA trace data) was not collected",
+        "nsys saw no CUDA kernels: it says that its report has no {}",
+    ),
+    _Sign(
+        Cause.PROFILER_FAILED,
+        r"^(Importer error status: .{1,200}|Unable to retrieve the importer version.{0,200})",
+        "nsys could not make a report of what it recorded: {}",
+    ),
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
+        r"^# ?(?:Entity|GPU)\s+(?:[A-Z][A-Z0-9]{3,5}\b\s*)+$|^DCGM_FI_\w+\{",
+        "it is DCGM's output, which is of whole GPUs and not of kernels, and is not read;"
+        " `metricdb translate --from` gives the counters for its columns",
+    ),
+    _Sign(
+        Cause.OTHER_KIND_OF_TABLE,
+        r"^\s*<th>Total Time \(",
+        "it is a table of nsys in HTML; print it with --format column, csv or json, or give the report",
+    ),
+    _Sign(
+        Cause.OTHER_KIND_OF_TABLE,
+        r"\b(?:StdDev|Proj Avg|Projected Start|DurChild|Migration [Ss]ize) \(\w+\)",
+        nsys_columns.NOT_READ,
+    ),
+    _Sign(Cause.OTHER_KIND_OF_TABLE, r"Range:PL_Type", "it is a summary for each NVTX range, and no kernel ran in one"),
+    _Sign(
+        Cause.NO_HEADER,
+        r"^\s*Note: The shown averages",
+        "it is a summary without any kernel, as ncu prints for --print-summary per-nvtx when there are no NVTX ranges",
+    ),
+    _Sign(
+        Cause.NO_PERMISSION,
+        r"ERR_NVGPUCTRPERM",
+        "no metrics were profiled: the profiler had no permission to read the GPU's counters (ERR_NVGPUCTRPERM)",
+    ),
+    _Sign(Cause.NO_KERNELS_PROFILED, r"No kernels were profiled", "the profiler says: No kernels were profiled."),
+    _Sign(
+        Cause.NO_METRICS_PROFILED, r"No events/metrics were profiled", "nvprof says: No events/metrics were profiled."
+    ),
+    _Sign(Cause.PROFILER_FAILED, r"^(?:==ERROR==|==\d+== Error:|={8} Error:) *(.{1,200})", "the profiler failed: {}"),
+    _Sign(
+        Cause.OTHER_KIND_OF_FILE,
+        r"^Available (?:Metrics|Events):|^Metric Name\s.*(?:Description|Passes)|^\w+__\w+ +(?:Counter|Ratio) ",
+        "it is a list of metrics, not a result; use `metricdb ingest`",
+    ),
+    _Sign(
+        Cause.NO_HEADER,
+        r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,',
+        "it has nvprof's rows but no header, so their columns have no names; put the header line back",
+    ),
+    _Sign(
+        Cause.NO_HEADER,
+        r'^"\d+","\d+",".*","\d+","\d+",',
+        "it has ncu's rows but no header, so their columns have no names; put the header line back",
+    ),
+    _Sign(
+        Cause.NOTHING_PRINTED,
+        r"^==PROF== |NVPROF is profiling",
+        "the profiler started but printed no results: the file is truncated, or they went elsewhere",
+    ),
+]
+
+
+def note(line: str, reading: Reading) -> None:
+    for sign in _SIGNS:
+        if found := re.search(sign.pattern, line[:_LONGEST_LOOK]):
+            message = reading.causes.setdefault(sign.cause, sign.message.format(*filter(None, found.groups())))
+            if sign.cause >= Cause.PROFILER_FAILED:
+                reading.warn(f"for at least one run, {message}")
+            return

@@ -1,0 +1,30 @@
+"""Which of the messages that nsys keeps in a report can explain an empty or partial result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_WARNING, _ERROR = 2, 3
+# Most warnings are about what we do not read, such as the CPU's samples.
+_OF_OUR_EVENTS = re.compile(r"\bCUDA\b|CUPTI|cudaProfiler|cuProfiler|Not all NVTX|Unified Memory")
+_IGNORED_CALL = re.compile(r"cu(?:da)?Profiler(?:Start|Stop).*\bignored|\bignor.*cu(?:da)?Profiler(?:Start|Stop)")
+_NO_NEWS = "Does the process use"  # the result itself shows that there are no events
+_MOST, _LONGEST = 5, 300
+
+
+class Diagnostic(NamedTuple):
+    severity: int | None
+    text: str
+
+
+def troubles(diagnostics: Iterable[Diagnostic]) -> list[str]:
+    """Each once, in nsys's words."""
+    found: dict[str, None] = {}
+    for severity, text in diagnostics:
+        line = text.strip().partition("\n")[0][:_LONGEST]  # the further lines say where in nsys it arose
+        is_trouble = severity in (_WARNING, _ERROR) and _OF_OUR_EVENTS.search(line) and _NO_NEWS not in line
+        if is_trouble or _IGNORED_CALL.search(line):
+            found[f"nsys says: {line}"] = None
+    return list(found)[:_MOST]
