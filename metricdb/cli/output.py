@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -10,9 +11,24 @@ from typing import Any
 
 import typer
 
+from metricdb.errors import UnwritableError
 from metricdb.support import progress, tables
 
 WIDTH = 80
+
+
+class _Closed(io.TextIOBase):
+    def write(self, text: str) -> int:
+        raise UnwritableError("it is closed", file="standard output")
+
+
+def prepare_streams() -> None:
+    """Python has None for a stream that was closed at the start. A command that prints nothing can still work."""
+    sys.stdout = sys.stdout or _Closed()
+    sys.stderr = sys.stderr or io.StringIO()  # or `print` would put remarks among the results
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def remark(text: str) -> None:

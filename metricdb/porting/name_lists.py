@@ -10,7 +10,7 @@ from functools import cache
 
 from metricdb.errors import MetricDBError
 from metricdb.model import COUNTERS
-from metricdb.porting import mentions, notebooks
+from metricdb.porting import dcgm_lists, mentions, notebooks
 from metricdb.porting.edits import Lines
 from metricdb.porting.options import BY_LETTER, BY_NAME
 from metricdb.porting.sources import Source
@@ -29,7 +29,7 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
 _LONG_OPTION = re.compile(r"""(?<![\w-])--(metric|event)s["']?(?:=|,? +)(?:f(?=["']))?["']?([^\s"';|&)\]]+)""")
 _NVPROF = re.compile(r"nvprof(?:\.exe)?\b(?![./-])[)}]?", re.I)
 _TOKEN = re.compile(r"""[\s"',]*+(?:f(?=["']))?["']?([^\s"';|&)\]]++)""")
-_CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nv-nsight-cu-cli|nvprof|grep) """)
+_CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nv-nsight-cu-cli|nvprof|grep) |dcgmi dmon """)
 _NEXT_IN_A_LIST = re.compile(r"""["'] *,\s*\Z""")
 _QUOTED = re.compile(r""""([^"\n]{1,5000})"|'([^'\n]{1,5000})'""")
 _SUBSCRIPT = re.compile(r"""(?<=[\w)\]])\[ *["'][^"'\n]{1,200}["'] *\]""")
@@ -124,6 +124,8 @@ def extract(view: View, text: str, filename: str = "", for_check: bool = False) 
         mapping = vocabularies.find(view, word)
         return mapping is not None and mapping.vocabulary != COUNTERS
 
+    if (fields := dcgm_lists.fields_in(text)) and not _LONG_OPTION.search(text):
+        return NameList([name for name in fields if known(name)], [name for name in fields if not known(name)])
     # A list may go on after a backslash, and a web page's copy has line numbers.
     joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text))
     lines = [line for raw in joined.splitlines() if (line := _COMMENT.sub("", raw).strip()) and not line.isdigit()]
@@ -139,6 +141,8 @@ def extract(view: View, text: str, filename: str = "", for_check: bool = False) 
             found.names.append(argument)
         elif "regex:" not in argument:
             found.skipped.append(argument)
+    for field_id in dcgm_lists.ids_asked_for(lines):
+        (found.names if known(field_id) else found.skipped).append(field_id)
     found.names += [f"event:{name}" if kind == "event" else name for kind, name in _PAPI.findall(joined)]
     if (found.skipped or not arguments) and not for_check:
         found.names += _legacy_mentions(view, [_PAPI.sub("", line) for line in lines], known)
@@ -191,6 +195,8 @@ def _plain_list(view: View, lines: list[str], known: Callable[[str], bool], foun
             words = cell.split()
             if known(cell) or cell.lower() in ("all", *view.bundled.groups):
                 found.names.append(cell)
+            elif dcgm_lists.is_not_for_profiling(cell):
+                found.skipped.append(cell)
             elif cell.endswith(":") or not all("_" in word or known(word) for word in words):
                 typo = len(words) == 1 and not cell.endswith(":") and suggestions.similar(view, cell)
                 (found.names if typo else found.skipped).append(cell)

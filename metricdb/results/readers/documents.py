@@ -1,4 +1,4 @@
-"""Files of JSON: a notebook with a profiler's output in it, the tables of `nsys stats`, and what `convert --format json` wrote."""
+"""Files of JSON: a notebook with a profiler's output in it, the tables of `nsys stats`, and a saved result."""
 
 from __future__ import annotations
 

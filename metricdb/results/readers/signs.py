@@ -58,7 +58,7 @@ _SIGNS = [
     ),
     _Sign(
         Cause.OTHER_KIND_OF_FILE,
-        r"^# ?(?:Entity|GPU)\s+(?:[A-Z][A-Z0-9]{3,5}\b\s*)+$|^DCGM_FI_\w+\{",
+        r"^# ?(?:Entity|GPU {2,})\s+(?:[A-Z][A-Z0-9]{3,5}\b\s*)+$|^DCGM_FI_\w+\{",
         "it is DCGM's output, which is of whole GPUs and not of kernels, and is not read;"
         " `metricdb translate --from` gives the counters for its columns",
     ),

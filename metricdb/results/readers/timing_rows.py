@@ -17,7 +17,7 @@ from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals
 
 NANOSECONDS = {"ns": 1, "us": 1e3, "\u00b5s": 1e3, "\u03bcs": 1e3, "ms": 1e6, "s": 1e9, "sec": 1e9}
 NANOSECONDS |= {f"{unit}ec": NANOSECONDS[unit] for unit in ("ns", "us", "ms")}
-_BYTES = {
+_BYTES: dict[str, dict[str, float]] = {
     NSYS: {"b": 1, "bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30},
     NVPROF: {"b": 1, "kb": 2**10, "mb": 2**20, "gb": 2**30},
 }
