@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from metricdb.errors import MetricDBError
-from metricdb.results.kernel_names import pair_names
+from metricdb.results.kernel_names import Work, pair_names, pair_twins
 from metricdb.results.launches import Site, pair_sites
-from metricdb.results.records import KernelResult
+from metricdb.results.records import KernelResult, find
 from metricdb.results.reshaping import are_runs_of_the_same_launches, pooled, site_of
 from metricdb.results.result import Result
+from metricdb.results.value import KERNEL_TIME
 from metricdb.translation.view import View
 
 Records = list[KernelResult]
@@ -29,14 +30,25 @@ def pair(view: View, old: Result, new: Result, given: Mapping[str, str]) -> Pair
     """`given` pairs kernels, or ranges, by parts of their names."""
     olds, news = _by_name(old.kernels), _by_name(new.kernels)
     chosen = {_pick(list(olds), before, "old"): _pick(list(news), after, "new") for before, after in given.items()}
-    match = _same_names if old.per == "range" else pair_names
-    names = match(list(olds), list(news), chosen)
+    if old.per == "range":
+        names = _same_names(list(olds), list(news), chosen)
+    else:
+        twins = pair_twins(_work(olds, but=chosen), _work(news, but=chosen.values()))
+        names = pair_names(list(olds), list(news), chosen | twins)
     matched = set(names.values())
     pairing = Pairing(only_old=[n for n in olds if n not in names], only_new=[n for n in news if n not in matched])
     for old_name, new_name in names.items():
         for before, after in _by_site(olds[old_name], news[new_name], pairing.warnings.append):
             pairing.pairs.append((pooled(view, before), pooled(view, after)))
     return pairing
+
+
+def _work(kernels: Mapping[str, Records], but: Collection[str]) -> dict[str, Work]:
+    def of(records: Records) -> Work:
+        times = (find(record, KERNEL_TIME) for record in records)
+        return Work(sum(record.invocations for record in records), sum(time.total or 0 for time in times if time))
+
+    return {name: of(records) for name, records in kernels.items() if name not in but}
 
 
 def _same_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> dict[str, str]:

@@ -73,9 +73,7 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    output.prepare_streams()
     try:
         with warnings.catch_warnings(), progress.enabled():
             warnings.simplefilter("default", StoreWarning)

@@ -100,11 +100,14 @@ def result(found: Result, explained: bool) -> Iterator[str]:
 
 def _timings(found: Result) -> str:
     several = len({timing.run for timing in found.timings}) > 1
-    rows = [["Run" if several else "", "Type", "Calls", "Total", "Avg", "Min", "Max", "Name"]]
+    rows = [["Run" if several else "", "Type", "Calls", "Total", "Avg", "Min", "Max", "Size", "Name"]]
     for timing in found.timings:
         times = (figures.time(time * 1e9).auto() for time in (timing.total, timing.avg, timing.min, timing.max))
-        rows.append([str(timing.run) if several else "", timing.type, str(timing.calls), *times, timing.name])
-    return "Timings:\n" + tables.to_text(rows, right=range(2, 7)) if found.timings else ""
+        size = "" if timing.bytes is None else tables.with_prefix(timing.bytes, "B")
+        rows.append([str(timing.run) if several else "", timing.type, str(timing.calls), *times, size, timing.name])
+    if all(timing.bytes is None for timing in found.timings):
+        rows = [[*row[:-2], row[-1]] for row in rows]
+    return "Timings:\n" + tables.to_text(rows, right=range(2, len(rows[0]) - 1)) if found.timings else ""
 
 
 def comparison(found: Comparison) -> str:

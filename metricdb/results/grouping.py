@@ -11,7 +11,7 @@ from metricdb.errors import MetricDBError
 from metricdb.recipes.combining import Rule
 from metricdb.results.gaps import Undefined
 from metricdb.results.launches import Device, Place, by_number
-from metricdb.results.records import Timing
+from metricdb.results.records import KERNEL_TYPES, Timing
 from metricdb.results.request import Per
 from metricdb.results.tally import Tally
 
@@ -40,7 +40,7 @@ def chosen(tallies: list[Tally], pattern: re.Pattern[str] | None) -> list[Tally]
 def chosen_timings(timings: list[Timing], pattern: re.Pattern[str] | None) -> list[Timing]:
     if pattern is None:
         return timings
-    return [timing for timing in timings if timing.type == "kernel" and pattern.search(timing.name)]
+    return [timing for timing in timings if timing.type in KERNEL_TYPES and pattern.search(timing.name)]
 
 
 def grouped(tallies: list[Tally], per: Per, warn: Callable[[str], None]) -> list[Tally]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from metricdb.model import EXACT
 from metricdb.results.layouts import nvprof_metrics, nvprof_summary
 from metricdb.results.layouts.figures import Style
-from metricdb.results.records import KernelResult, Timing
+from metricdb.results.records import KERNEL_TYPES, KernelResult, Timing
 from metricdb.results.value import KERNEL_TIME
 
 KERNEL_COLUMNS = ("device", "kernel", "run", "launch", "invocations")
@@ -60,9 +60,9 @@ def _rows_of(kernel: KernelResult) -> Iterator[dict[str, Any]]:
 
 
 def rows_of_timings(result: Result) -> Iterator[dict[str, Any]]:
-    """Those of copies, calls and ranges. A kernel's time is in its record."""
+    """Those of copies, calls and ranges. A kernel's or a graph's time is in its record."""
     for timing in result.timings if result.timings_only else ():
-        if timing.type == "kernel":
+        if timing.type in KERNEL_TYPES:
             continue
         what = {"kernel": timing.name, "run": timing.run, "invocations": timing.calls, "metric": f"{timing.type}_time"}
         figures = {column: getattr(timing, column) for column in ("min", "max", "avg", "total")}
