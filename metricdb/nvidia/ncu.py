@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from metricdb.errors import MetricDBError
@@ -45,7 +46,11 @@ class Ncu:
 
     def version(self) -> str:
         """As `ncu --version` prints it, such as 2025.1.1.0, or `unknown`."""
-        found = re.search(r"Version (\S+)", "\n".join(self.ask("--version").lines()))
+        return self._version
+
+    @cached_property
+    def _version(self) -> str:
+        found = re.search(r"[Vv]ersion:? (\d\S*)", "\n".join(self.ask("--version").lines()))
         return found[1] if found else "unknown"
 
     def release(self) -> tuple[int, int] | None:
@@ -56,11 +61,6 @@ class Ncu:
     def base_names(self, chip: str) -> set[str]:
         return {found[0] for line in self.query(chip).lines() if (found := re.match(r"\w+__\w+", line))}
 
-    def processes(self, report: str) -> list[str]:
-        """The process id of each launch in a report."""
-        rows = self.ask("--import", report, "--page", "raw", "--csv").lines()
-        return [found[1] for row in rows if (found := re.match(r'"\d+","(\d+)"', row))]
-
     def chips(self) -> list[str]:
         return re.findall(r"\b[a-z]{2}\d\d\w\b", " ".join(self.ask("--list-chips").lines()))
 
@@ -68,12 +68,17 @@ class Ncu:
         return self.ask("--query-metrics", *(["--chips", chip] if chip else []), *options)
 
 
+def usual_places() -> tuple[str, ...]:
+    """Where ncu is if it is not on the PATH, as a shell's patterns."""
+    return _USUAL_PLACES
+
+
 def find() -> Ncu:
     if chosen := os.environ.get("METRICDB_NCU"):
         if path := shutil.which(chosen):
             return Ncu(path)
         raise MetricDBError(f"METRICDB_NCU is {chosen}, which is not a program; set it to the path of ncu")
-    usual = (path for pattern in _USUAL_PLACES for path in sorted(glob.glob(pattern), reverse=True))
+    usual = (path for pattern in usual_places() for path in sorted(glob.glob(pattern), reverse=True))
     if path := shutil.which("ncu") or shutil.which("nv-nsight-cu-cli") or next(usual, None):
         return Ncu(path)
     raise MetricDBError("ncu was not found: install Nsight Compute and put ncu on PATH, or set METRICDB_NCU")

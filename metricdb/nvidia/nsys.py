@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -22,6 +23,7 @@ _USUAL_PLACES = (
     "C:/Program Files/NVIDIA Corporation/Nsight Systems */target-windows-x64/nsys.exe",
 )
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH")
+_PATIENCE = 20  # seconds for an answer to a question
 
 
 def find() -> str:
@@ -43,6 +45,24 @@ def _candidates() -> Iterator[str]:
     with suppress(MetricDBError):
         for folder in ncu.find().folders():
             yield from map(str, sorted(folder.glob("host/target-*/nsys*")))
+
+
+def release(program: str) -> tuple[int, int] | None:
+    """The year and number of its version, if it tells them."""
+    found = re.search(r"\b(20\d\d)\.(\d+)", _answer(program, "--version"))
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def profile_help(program: str) -> str:
+    return _answer(program, "profile", "--help")
+
+
+def _answer(program: str, *question: str) -> str:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        return subprocess.run(
+            [program, *question], stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE
+        ).stdout
+    return ""
 
 
 @contextmanager

@@ -53,11 +53,6 @@ def print_line(arguments: Sequence[str], remarks: Iterable[str]) -> int:
     return 0
 
 
-def require_program(program: Sequence[str]) -> None:
-    if not shutil.which(program[0]):
-        raise MetricDBError(f"cannot run {program[0]}: there is no such program")
-
-
 def heading(pid: str, program: Sequence[str], notices: Iterable[str] = ()) -> list[str]:
     """The lines that nvprof printed above a run's tables."""
     command = " ".join(program).replace("\n", " ")
@@ -102,7 +97,10 @@ class Output:
             warn(text)
 
     def write(self, lines: Iterable[str], pid: str | None, default: str = "%2") -> None:
-        target, ended = self.target or default, (f"{line}\n" for line in lines if not self.quiet)
+        self.write_even_if_quiet(() if self.quiet else lines, pid, default)
+
+    def write_even_if_quiet(self, lines: Iterable[str], pid: str | None, default: str = "%2") -> None:
+        target, ended = self.target or default, (f"{line}\n" for line in lines)
         if target in _CHANNELS:
             stream = sys.stdout if target == "%1" else sys.stderr
             stream.writelines(ended)

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE
 from metricdb.porting import invocation
-from metricdb.porting.arguments import requested
 from metricdb.porting.invocation import Invocation, Word
 from metricdb.porting.options import Option
 from metricdb.results import conversion
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import Hints
 from metricdb.results.request import Per, request_for
-from metricdb.standin import counters, gpus, tables, timing
+from metricdb.running import ncu_version
+from metricdb.standin import counters, tables, timing, wishes
 from metricdb.standin.output import TRACE_OPTIONS, Output
 from metricdb.support.inputs import open_input, reopenable
 from metricdb.support.words import words_of
@@ -80,7 +80,7 @@ def _saved_as(path: str) -> str:
 
 def _print_file(view: View, path: str, output: Output) -> int:
     call = output.call
-    wanted = [vocabularies.qualified(view, mapping) for mapping in requested(view, call)]
+    wanted = [vocabularies.qualified(view, mapping) for mapping in wishes.known_names(view, output)]
     with reopenable(path) as anew:
         with open_input(anew()) as file:
             if detect.holds_a_timeline(file) and not wanted:
@@ -99,8 +99,8 @@ def _print_file(view: View, path: str, output: Output) -> int:
 
 
 def _listing(view: View, call: Invocation) -> Iterator[str]:
-    chip = gpus.chip_for(view, call)
-    view = counters.for_installed_ncu(view, chip)
+    chip = wishes.chip(view, call)
+    view = ncu_version.view_if_installed(view, chip)
     for option, vocabulary, title in (("--query-events", "event", "Events"), ("--query-metrics", "nvprof", "Metrics")):
         if call.all(option):
             rows = [view.translation(m, chip) for m in view.bundled.mappings if m.vocabulary == vocabulary and m.in_all]

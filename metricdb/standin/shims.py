@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from metricdb.errors import MetricDBError
-from metricdb.nvidia.ncu import _USUAL_PLACES
+from metricdb.nvidia.ncu import usual_places
 from metricdb.porting.launchers import OLD_NCU
 from metricdb.support.inputs import PathLike
 from metricdb.support.outputs import replacing
@@ -79,7 +79,7 @@ def _runs_ncu() -> str:
     """After the PATH, which sudo resets, it tries where ncu is today and then where it usually is."""
     today = shutil.which(os.environ.get("METRICDB_NCU") or "ncu")
     places = [shlex.quote(os.path.abspath(today))] if today else []
-    return _RUNS_NCU.format(mark=_MARK, places=" ".join([*places, *_USUAL_PLACES]))
+    return _RUNS_NCU.format(mark=_MARK, places=" ".join([*places, *usual_places()]))
 
 
 def _is_anothers(path: Path) -> bool:

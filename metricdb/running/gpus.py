@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
 from metricdb.errors import UnknownArchError
 from metricdb.model import Chip
 from metricdb.nvidia import gpu
-from metricdb.porting.invocation import Invocation
 from metricdb.translation import architectures, devices
 from metricdb.translation.view import View
 
 
-def chip_for(view: View, call: Invocation) -> Chip:
-    if named := call.value("--arch") or os.environ.get("METRICDB_ARCH"):
+def chip_for(view: View, arch: str | None, numbers: Collection[str] = ()) -> Chip:
+    """`numbers` are those of the devices to profile, if not all."""
+    if named := arch or os.environ.get("METRICDB_ARCH"):
         return architectures.select(view, named)[0]
-    candidates = {devices.identify(view, *each): each.product for each in _candidates(call)}
+    candidates = {devices.identify(view, *each): each.product for each in _candidates(numbers)}
     if not candidates:
         raise UnknownArchError(architectures.NO_GPU)
     # If every one is retired, selecting the first says so.
@@ -29,11 +30,10 @@ def chip_for(view: View, call: Invocation) -> Chip:
     return chips[0]
 
 
-def _candidates(call: Invocation) -> list[gpu.Gpu]:
+def _candidates(numbers: Collection[str]) -> list[gpu.Gpu]:
     visible = gpu.visible()
     if visible and not gpu.numbering_is_known():
         return list(gpu.installed().values())
-    numbers = {number.strip() for use in call.all("--devices") if use.value for number in use.value.text.split(",")}
     if not numbers or "all" in numbers:
         return visible
     chosen = [each for number, each in enumerate(visible) if str(number) in numbers]

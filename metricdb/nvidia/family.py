@@ -1,0 +1,134 @@
+"""The processes of one run: the profiler's own, and the program's."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+
+import psutil
+
+# A process that has detached itself is nobody's child any more, but it still has this variable.
+MARK = "METRICDB_RUN"
+# A shell between the profiler and the program runs this, so that the mark tells the two apart.
+MARK_AS_PROGRAM = f'export {MARK}="${MARK}.program"'
+_GRACE = 5.0  # seconds for the program to end, once it has been told to
+_PATIENCE = 3.0  # seconds for which a profiler that should be writing its report may do nothing
+_LINGERING = 1.0  # seconds for a profiler's helpers to go by themselves
+_BUSY = 0.25  # seconds of processor time, within _PATIENCE, that count as work
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+
+
+class Family:
+    """`own_names` begin the names of the profiler's processes. Without them, the program is marked as such."""
+
+    def __init__(self, root: psutil.Process, token: str, own_names: tuple[str, ...]) -> None:
+        self._root, self._token, self._own_names = root, token, own_names
+        self._known = {root}
+
+    def program(self) -> set[psutil.Process]:
+        return {process for process in self._alive() if not self._is_profilers(process)}
+
+    def profiler(self) -> set[psutil.Process]:
+        return set(filter(self._is_profilers, self._alive()))
+
+    def stop(self, number: int | None, pause: Callable[[], bool]) -> None:
+        """End the program first, so that the profiler can write what it has, and then the profiler.
+
+        `number` is the signal for the program, unless it has had one. `pause` waits a moment, and says whether to wait
+        any longer.
+        """
+        if number:
+            _send(self.program(), number)
+        _wait_for(self.program, _GRACE, pause)
+        _send(self.program(), _KILL)
+        self._wait_while_the_profiler_works(pause)
+        _send(self._alive(), signal.SIGTERM)
+        self._wait_while_the_profiler_works(pause)
+        self.kill()
+
+    def dismiss_helpers(self, pause: Callable[[], bool]) -> None:
+        """nsys's agent can outlive nsys, with our streams open. What the program left running is its own affair."""
+        _wait_for(self.profiler, _LINGERING, pause)
+        _kill(self.profiler)
+
+    def kill(self) -> None:
+        _kill(self._alive)
+
+    def _wait_while_the_profiler_works(self, pause: Callable[[], bool]) -> None:
+        """A large report takes minutes to write, so there is no fixed limit."""
+        worked, idle_since = _processor_time(self.profiler()), time.monotonic()
+        while (profiler := self.profiler()) and time.monotonic() - idle_since < _PATIENCE and pause():
+            if abs((now := _processor_time(profiler)) - worked) > _BUSY:
+                worked, idle_since = now, time.monotonic()
+
+    def _alive(self) -> set[psutil.Process]:
+        everyone = list(psutil.process_iter(["ppid"]))
+        found = {process for process in everyone if process in self._known or self._mark_of(process)}
+        while children := _children_of(found, everyone) - found:
+            found |= children
+        self._known |= found
+        return set(filter(_is_running, found))
+
+    def _mark_of(self, process: psutil.Process) -> str | None:
+        """None unless it is of this run."""
+        with suppress(psutil.Error, OSError):
+            if process.create_time() >= self._root.create_time():
+                mark = process.environ().get(MARK, "")
+                return mark if mark.startswith(self._token) else None
+        return None
+
+    def _is_profilers(self, process: psutil.Process) -> bool:
+        if process.pid == self._root.pid:
+            return True
+        if not self._own_names:
+            return self._mark_of(process) == self._token
+        with suppress(psutil.Error):
+            return process.name().startswith(self._own_names)
+        return False
+
+
+def new_token() -> str:
+    return os.urandom(8).hex()
+
+
+def _children_of(parents: Collection[psutil.Process], everyone: Iterable[psutil.Process]) -> set[psutil.Process]:
+    ids = {parent.pid for parent in parents}
+    return {process for process in everyone if process.info["ppid"] in ids}
+
+
+def _is_running(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _processor_time(processes: Iterable[psutil.Process]) -> float:
+    seconds = 0.0
+    for process in processes:
+        with suppress(psutil.Error):
+            times = process.cpu_times()
+            seconds += times.user + times.system
+    return seconds
+
+
+def _send(processes: Iterable[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def _wait_for(remaining: Callable[[], set[psutil.Process]], seconds: float, pause: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + seconds
+    while remaining() and time.monotonic() < deadline and pause():
+        pass
+
+
+def _kill(remaining: Callable[[], set[psutil.Process]]) -> None:
+    """Again and again, since one of them may just have started another."""
+    deadline = time.monotonic() + _GRACE
+    while (processes := remaining()) and time.monotonic() < deadline:
+        _send(processes, _KILL)
+        time.sleep(0.02)

@@ -1,0 +1,99 @@
+"""What a run under a profiler leaves behind."""
+
+from __future__ import annotations
+
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from metricdb.errors import MetricDBError
+from metricdb.nvidia import process
+from metricdb.nvidia.process import SIGNALLED, Ended
+
+
+class Complaint(NamedTuple):
+    """An error or a warning in the profiler's own words."""
+
+    is_error: bool
+    text: str
+
+
+class Recording(NamedTuple):
+    """`status` is the program's own, as a shell would give it, or None if the profiler did not get to see it end.
+
+    `trouble` says why the profiler could not do all its work, and what to do about it. Some `reports` may be there all
+    the same. `processes` are the ids of those that it profiled.
+    """
+
+    reports: Sequence[Path]
+    ended: Ended
+    status: int | None
+    processes: Sequence[str]
+    complaints: Sequence[Complaint]
+    trouble: MetricDBError | None
+
+    @property
+    def crash(self) -> int | None:
+        """The signal that ended the program."""
+        number = (self.status or 0) - SIGNALLED
+        return number if number in signal.valid_signals() else None
+
+
+class Workspace:
+    """A temporary folder for the profiler's files. It goes when the work is done, unless it holds what is unread."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.is_kept = folder, False
+
+    def folder_for(self, run: int) -> Path:
+        """The first run has the whole folder."""
+        folder = self.folder if run == 1 else self.folder / f"run{run}"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    @contextmanager
+    def keeping_if_unread(self, reports: Sequence[Path]) -> Iterator[None]:
+        """A run may have taken hours, so whatever goes wrong in here, its reports stay."""
+        try:
+            yield
+        except (MetricDBError, OSError) as error:
+            self.is_kept = bool(reports)
+            cause = error.cause if isinstance(error, MetricDBError) and error.file in map(str, reports) else error
+            where = f"; the recording is kept in {', '.join(map(str, reports))}" if reports else ""
+            raise MetricDBError(f"{cause}{where}") from None
+        except Exception:
+            self.is_kept = True
+            raise
+
+
+@contextmanager
+def workspace() -> Iterator[Workspace]:
+    # These signals would end Python at once, and leave the folder.
+    fatal = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    unhandled = [number for number in fatal if signal.getsignal(number) == signal.SIG_DFL]
+    with process.handling(unhandled, lambda number: sys.exit(SIGNALLED + number)):
+        space = Workspace(Path(tempfile.mkdtemp(prefix="metricdb-")))
+        try:
+            yield space
+        finally:
+            if not space.is_kept:
+                shutil.rmtree(space.folder, ignore_errors=True)
+
+
+def require_program(program: Sequence[str]) -> None:
+    if shutil.which(program[0]):
+        return
+    if shutil.which(f"./{program[0]}"):
+        raise MetricDBError(f"cannot run {program[0]}: there is no such program on the PATH; try ./{program[0]}")
+    cause = "it is not executable" if Path(program[0]).is_file() else "there is no such program"
+    raise MetricDBError(f"cannot run {program[0]}: {cause}")
+
+
+def text_of(path: Path) -> str:
+    """Empty if the profiler did not write the file."""
+    return path.read_text("utf-8", errors="replace").strip() if path.exists() else ""
