@@ -46,6 +46,10 @@ class MissingValueError(MetricDBError, LookupError):
     """A result has no value for this name."""
 
 
+class NoPermissionError(MetricDBError):
+    """The driver will not let this user read the GPU's counters."""
+
+
 class StoreWarning(UserWarning):
     """The user's store cannot be read, so answers come from the bundled database alone."""
 

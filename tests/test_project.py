@@ -28,9 +28,9 @@ from metricdb.porting.options import OPTIONS
 LAYERS = re.findall(
     r"\S+",
     """
-    cli standin porting analysis results results.layouts results.values results.readers results.timelines
+    cli standin profiling porting analysis results results.layouts results.values results.readers results.timelines
     results.records results.request results.tally results.sums results.value results.gaps results.launches
-    results.kernel_names ingestion ingestion.readers publish planning translation store curation
+    results.kernel_names ingestion ingestion.readers publish running planning translation store curation
     database nvidia recipes model support errors version
 """,
 )

@@ -56,6 +56,10 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "collection": curated.collection.model_dump(),
         "combining": curated.combining_file.model_dump(),
         "launchers": curated.launchers.model_dump(),
+        "tool_options": {
+            tool: {name: option.model_dump() for name, option in options.items()}
+            for tool, options in curated.tool_options.items()
+        },
         "aliases": {":".join(key): mapping.aliases for key, mapping in curated.mappings.items() if mapping.aliases},
         "cheaper": [rule.model_dump() for rule in curated.cheaper],
         "groups": curated.groups,

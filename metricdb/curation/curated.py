@@ -38,6 +38,7 @@ GROUPS = "groups.toml"
 WORDS = "words.toml"
 FROM_NVPROF = "nvidia/from_nvprof.toml"
 LAUNCHERS = "launchers.toml"
+TOOL_OPTIONS = "nvidia/options.toml"
 GUIDE = "nvidia/guide/formulas.tsv"
 DIFFERENCES = "nvidia/guide/differences.toml"
 
@@ -63,6 +64,7 @@ class Curated:
     collection: formats.Collection
     combining_file: formats.Combining
     launchers: formats.Launchers
+    tool_options: dict[str, dict[str, formats.ToolOption]]
     cheaper: list[formats.Cheaper]
     groups: dict[str, list[str]]
     pitfalls: list[Caveat]
@@ -109,6 +111,7 @@ def load(data: Path) -> Curated:
         collection=_read(data / COLLECTION, formats.Collection),
         combining_file=_read(data / COMBINING, formats.Combining),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
+        tool_options=_read(data / TOOL_OPTIONS, dict[str, dict[str, formats.ToolOption]]),
         cheaper=_read(data / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]])["cheaper"],
         groups=_read(data / GROUPS, dict[str, list[str]]),
         pitfalls=_pitfalls(data),

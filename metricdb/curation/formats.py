@@ -190,6 +190,11 @@ class Launchers(Strict):
     launchers: list[Launcher]
 
 
+class ToolOption(Strict):
+    since: str
+    absent_until: str | None = None
+
+
 class WhenZero(Strict):
     counter: str
     value: float

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from metricdb.database.facts import Architectures, Cheaper, GuideRow, LegacyId, Product, Programs
+    from metricdb.database.facts import Architectures, Cheaper, GuideRow, LegacyId, Product, Programs, ToolOption
     from metricdb.recipes.catalog import Catalog, Counter
     from metricdb.recipes.collection import Collection, FromNvprof
     from metricdb.recipes.combining import Combining
@@ -228,6 +228,13 @@ class Bundled:
         from metricdb.database.facts import Cheaper
 
         return [Cheaper(**rule) for rule in self._json(_SETTING, "cheaper")]
+
+    @cached_property
+    def tool_options(self) -> dict[str, dict[str, ToolOption]]:
+        from metricdb.database.facts import ToolOption
+
+        tools = self._json(_SETTING, "tool_options")
+        return {tool: {name: ToolOption(**row) for name, row in options.items()} for tool, options in tools.items()}
 
     @cached_property
     def programs(self) -> Programs:

@@ -93,6 +93,13 @@ class Programs(NamedTuple):
         )
 
 
+class ToolOption(NamedTuple):
+    """The versions of a profiler that are known to have an option, and to lack it."""
+
+    since: str
+    absent_until: str | None
+
+
 class Cheaper(NamedTuple):
     """For the names that match the globs in `names`: what to `use` instead, and how that `differs`."""
 

@@ -57,8 +57,8 @@ def record(tool: str, options: Sequence[str], program: Sequence[str], folder: Pa
 def require_imported(reports: Sequence[Path]) -> None:
     if any(report.suffix == _RAW for report in reports):
         raise MetricDBError(
-            f"nsys left a raw {_RAW} file and no report, as it does when its importer is missing or was stopped; install"
-            " all of Nsight Systems, whose QdstrmImporter also makes a report of that file"
+            f"nsys left a raw {_RAW} file and no report, as it does when its importer is missing or was stopped;"
+            " install all of Nsight Systems, whose QdstrmImporter also makes a report of that file"
         )
 
 

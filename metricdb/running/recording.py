@@ -63,8 +63,9 @@ class Workspace:
             yield
         except (MetricDBError, OSError) as error:
             self.is_kept = bool(reports)
-            cause = error.cause if isinstance(error, MetricDBError) and error.file in map(str, reports) else error
-            where = f"; the recording is kept in {', '.join(map(str, reports))}" if reports else ""
+            paths = list(map(str, reports))
+            cause = error.cause if isinstance(error, MetricDBError) and error.file in paths else error
+            where = f"; the recording is kept in {', '.join(paths)}" if paths else ""
             raise MetricDBError(f"{cause}{where}") from None
         except Exception:
             self.is_kept = True

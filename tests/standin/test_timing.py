@@ -54,7 +54,8 @@ def test_the_real_nsys_leaves_the_program_its_streams_and_status(nsys, here, opt
     pid = err.split()[1]
     assert (out, status) == ("fed\n", 7) and not list(here.iterdir()) and not list(here.parent.glob("metricdb-*"))
     nothing = ["No kernels were profiled.", "No API activities were profiled."]
-    assert err.splitlines()[3:] == [f"=={pid}== Profiling result:", *nothing]
+    failure = "======== Error: Application returned non-zero code 7"
+    assert err.splitlines()[3:] == [f"=={pid}== Profiling result:", *nothing, failure]
 
 
 def test_nsys_is_found_inside_ncu(ncu, nsys, monkeypatch):
