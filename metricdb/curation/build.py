@@ -54,6 +54,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "architectures": curated.chips.model_dump(exclude={"chips"}),
         "identities": asdict(curated.identities),
         "collection": curated.collection.model_dump(),
+        "opcodes": curated.opcodes.model_dump(),
         "combining": curated.combining_file.model_dump(),
         "launchers": curated.launchers.model_dump(),
         "tool_options": {

@@ -32,6 +32,7 @@ IDENTITIES = "nvidia/identities.toml"
 LABELS = "nvidia/labels.toml"
 COMPARABILITY = "nvidia/comparability.toml"
 COLLECTION = "nvidia/collection.toml"
+OPCODES = "nvidia/opcodes.toml"
 COMBINING = "combining.toml"
 CHEAPER = "nvidia/cheaper.toml"
 GROUPS = "groups.toml"
@@ -62,6 +63,7 @@ class Curated:
     labels: dict[str, formats.Label]
     comparability: formats.Comparability
     collection: formats.Collection
+    opcodes: formats.Opcodes
     combining_file: formats.Combining
     launchers: formats.Launchers
     tool_options: dict[str, dict[str, formats.ToolOption]]
@@ -109,6 +111,7 @@ def load(data: Path) -> Curated:
         labels=_printed_labels(vocabularies, mappings) | _other_labels(data),
         comparability=_read(data / COMPARABILITY, formats.Comparability),
         collection=_read(data / COLLECTION, formats.Collection),
+        opcodes=_read(data / OPCODES, formats.Opcodes),
         combining_file=_read(data / COMBINING, formats.Combining),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
         tool_options=_read(data / TOOL_OPTIONS, dict[str, dict[str, formats.ToolOption]]),

@@ -201,9 +201,29 @@ class WhenZero(Strict):
     remark: str
 
 
+class Pipe(Strict):
+    busy: list[str]
+    most: dict[int, float]
+
+
 class Totals(Strict):
     names: list[str]
-    parts: list[str]
+    parts: dict[str, Pipe]
+    tolerance: float
+    cycles: str
+
+
+class Opcode(Strict):
+    name: str
+    kind: str | None = None
+    threads: int | None = None
+
+
+class Opcodes(Strict):
+    note: str
+    unknown: dict[str, str]
+    counters: dict[str, dict[str, list[str]]]
+    opcodes: list[Opcode]
 
 
 class CombiningEntry(Strict):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from metricdb.recipes.comparability import Comparability
     from metricdb.recipes.history import History, Release
     from metricdb.recipes.identities import Identities
+    from metricdb.recipes.opcodes import Opcodes
     from metricdb.recipes.resolve import Definition
     from metricdb.recipes.rules import Caveat, Rules
 
@@ -193,6 +194,12 @@ class Bundled:
         from metricdb.recipes.collection import Collection
 
         return Collection.from_json(self._json(_SETTING, "collection"))
+
+    @cached_property
+    def opcodes(self) -> Opcodes:
+        from metricdb.recipes.opcodes import Opcodes
+
+        return Opcodes(self._json(_SETTING, "opcodes"))
 
     @cached_property
     def combining(self) -> Combining:

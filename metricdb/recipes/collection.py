@@ -22,11 +22,24 @@ class WhenZero(NamedTuple):
         return expression.substitute(rule, {"formula": formula, "counter": counter}.__getitem__)
 
 
+class Pipe(NamedTuple):
+    """Where a kind of work runs. data/nvidia/collection.toml explains the fields."""
+
+    busy: Sequence[str]
+    most: Mapping[str, float]
+
+    def most_on(self, sm: int | None) -> float:
+        reached = [first for first in self.most if sm and int(first) <= sm]
+        return float(self.most[max(reached, key=int)] if reached else max(self.most.values()))
+
+
 class Totals(NamedTuple):
-    """Each of the `names` adds up the `parts`, and may do with some of them."""
+    """Each of the `names` adds up the `parts`, and may do without those that cannot add more than the `tolerance`."""
 
     names: Sequence[str]
-    parts: Sequence[str]
+    parts: Mapping[str, Pipe]
+    tolerance: float
+    cycles: str
 
 
 class FromNvprof(NamedTuple):
@@ -45,4 +58,5 @@ class Collection(NamedTuple):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Collection:
         when_zero = {name: WhenZero(**rule) for name, rule in data["when_zero"].items()}
-        return cls(when_zero, Totals(**data["totals"]))
+        parts = {name: Pipe(**pipe) for name, pipe in data["totals"]["parts"].items()}
+        return cls(when_zero, Totals(**data["totals"] | {"parts": parts}))

@@ -18,6 +18,8 @@ from metricdb.recipes.rules import Rename, renamed
 
 # A step costs 1. A value that was rounded to two decimals is worse than a few exact steps; a caveat is the last resort.
 COARSE_COST, _CAVEAT_COST = 8, 1000
+# A counter goes before the opcodes even if it was rounded, so that a report and its CSV give the same value.
+OPCODES_COST, SAMPLED_COST = 500, _CAVEAT_COST
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,14 @@ class Derived:
 
     tree: Node
     caveats: frozenset[str] = field(default=frozenset(), compare=False)
+
+
+class StandIn(NamedTuple):
+    """A counter's value that was got in another way."""
+
+    counter: str
+    derived: Derived
+    cost: int
 
 
 class _Step(NamedTuple):
@@ -77,12 +87,13 @@ class Deriver:
             covered = {way.tree for way in ways}
             yield from (Alternative(other.tree) for other in renamed(name, self.renames) if other.tree not in covered)
 
-    def solve(self, held: Mapping[str, int]) -> Solution:
+    def solve(self, held: Mapping[str, int], stand_ins: Iterable[StandIn] = ()) -> Solution:
         """Dijkstra's search, over steps that need several inputs. `held` gives each counter's cost."""
         found: dict[str, Derived] = {}
         costs: dict[str, int] = {}
         order = count()
         queue = [(cost, next(order), name, Derived(name)) for name, cost in held.items()]
+        queue += [(cost, next(order), name, derived) for name, derived, cost in stand_ins]
         heapq.heapify(queue)
         while queue:
             cost, _, name, derived = heapq.heappop(queue)

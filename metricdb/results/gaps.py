@@ -23,6 +23,12 @@ class NotCollected(Gap):
     __slots__ = ()
 
 
+class Uncounted(Gap):
+    """The kernel did work that the file does not count, so a value without that work would be false."""
+
+    __slots__ = ()
+
+
 class Unavailable(Gap):
     """This GPU cannot give it."""
 
@@ -51,11 +57,15 @@ NOT_IN_FILE = NotInFile("not in the file")
 TIMINGS_ONLY = NotCollected("the file holds timings only")
 NO_TIMINGS = NotCollected("not collected: give the file of a run without --metrics too")
 NEEDS_CHIP = NeedsChip("its formula depends on the chip, which the file does not name: give --arch")
-_NOT_COLLECTED, _UNAVAILABLE = "not collected: ", "unavailable: "
+_NOT_COLLECTED, _UNAVAILABLE, _UNCOUNTED = "not collected: ", "unavailable: ", "uncounted work: "
 
 
 def not_collected(names: Iterable[str]) -> NotCollected:
     return NotCollected(f"{_NOT_COLLECTED}add {','.join(names)}")
+
+
+def uncounted(why: str, names: Iterable[str]) -> Uncounted:
+    return Uncounted(f"{_UNCOUNTED}{why} add {','.join(names)}")
 
 
 def unavailable(why: str | None) -> Unavailable:
@@ -66,6 +76,6 @@ def saved(text: str) -> Gap:
     """The reason that a saved result has as plain text. These words are a part of that format."""
     if isinstance(text, Gap):
         return text
-    kinds: dict[str, type[Gap]] = {_NOT_COLLECTED: NotCollected, _UNAVAILABLE: Unavailable}
+    kinds: dict[str, type[Gap]] = {_NOT_COLLECTED: NotCollected, _UNAVAILABLE: Unavailable, _UNCOUNTED: Uncounted}
     kinds |= {fixed: type(fixed) for fixed in (NOT_IN_FILE, TIMINGS_ONLY, NEEDS_CHIP)}
     return next((kind for start, kind in kinds.items() if text.startswith(start)), Gap)(text)

@@ -121,6 +121,7 @@ def _concatenated(first: Row, kept: Sequence[int], second: Row, added: Sequence[
         cells=both(first.cells, second.cells),
         place=first.place._replace(ranges=first.place.ranges or second.place.ranges),
         spread=spread,
+        opcodes=first.opcodes or second.opcodes,
     )
 
 

@@ -83,12 +83,24 @@ def wrong_collection(corpus: Corpus) -> Complaints:
     collection = corpus.curated.collection
     if not _catalog_with(corpus, [duration := corpus.curated.combining.duration]):
         yield Complaint(curated.COMBINING, f"no catalogue has {duration}")
-    for counter in (rule.counter for rule in collection.when_zero.values()):
+    pipes = [name for pipe in collection.totals.parts.values() for name in pipe.busy if "__" in name]
+    for counter in [*(rule.counter for rule in collection.when_zero.values()), *pipes, collection.totals.cycles]:
         if not _catalog_with(corpus, [counter]):
             yield Complaint(curated.COLLECTION, f"no catalogue has {counter}")
     for name in collection.when_zero:
         if curated.key_of(name) not in corpus.curated.mappings:
             yield Complaint(curated.COLLECTION, f"{name} is no metric")
+
+
+def wrong_opcodes(corpus: Corpus) -> Complaints:
+    file = corpus.curated.opcodes
+    counters = {counter: kinds for group in file.counters.values() for counter, kinds in group.items()}
+    for counter in counters:
+        if not _catalog_with(corpus, [counter]):
+            yield Complaint(curated.OPCODES, f"no catalogue has {counter}")
+    added_up = {kind for kinds in counters.values() for kind in kinds}
+    for kind in sorted(added_up ^ {entry.kind for entry in file.opcodes if entry.kind}):
+        yield Complaint(curated.OPCODES, f"{kind} needs both a counter and an opcode")
 
 
 def unknown_members(corpus: Corpus) -> Complaints:
@@ -104,4 +116,12 @@ def unknown_members(corpus: Corpus) -> Complaints:
     yield from (Complaint(file, f"{name} is no metric") for file in used for name in used[file] if name not in known)
 
 
-RULES = (unknown_members, wrong_collection, wrong_identities, wrong_shares, wrong_labels, dead_comparability)
+RULES = (
+    unknown_members,
+    wrong_collection,
+    wrong_opcodes,
+    wrong_identities,
+    wrong_shares,
+    wrong_labels,
+    dead_comparability,
+)

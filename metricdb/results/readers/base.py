@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
@@ -43,7 +43,10 @@ class Cause(IntEnum):
 
 
 class Row(NamedTuple):
-    """One launch; or, with `spread`, a summary whose `cells` are averages."""
+    """One launch; or, with `spread`, a summary whose `cells` are averages.
+
+    `opcodes` has how many threads executed each opcode of the launch, if the file says.
+    """
 
     kernel: Kernel
     names: tuple[str, ...]
@@ -52,6 +55,7 @@ class Row(NamedTuple):
     place: Place = Place()
     spread: Spread | None = None
     duration: float | None = None
+    opcodes: Mapping[str, float] | None = None
 
 
 class Hints(NamedTuple):

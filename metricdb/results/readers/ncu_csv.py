@@ -12,7 +12,7 @@ from metricdb.results.launches import Device, Kernel, Place
 from metricdb.results.readers import ncu_ranges
 from metricdb.results.readers.base import Reading, Row, Section, Spread
 from metricdb.results.readers.csv_rows import CsvTable, Header, split_csv
-from metricdb.results.readers.ncu_launches import Launches, shape_of, without_instances
+from metricdb.results.readers.ncu_launches import OPCODES, Launches, opcodes_in, shape_of, without_instances
 from metricdb.results.readers.numbers import whole_number
 
 _BETWEEN_CELLS = '","'
@@ -98,6 +98,7 @@ class _Long(_Table):
         self.row_end = '"' if len(header.cells) == self.needed else '",'
         self.launch: _Launch | None = None
         self.parts: list[_Metrics] = []
+        self.opcodes: list[dict[str, float] | None] = []  # of the launches in `parts`
         self.first: tuple[_Launch, str] | None = None  # the first launch and its first metric
         self.heads: dict[str, tuple[_Launch, str | None]] = {}
         self.distinct: set[tuple[str, ...]] = set()  # lists of names that are known to have no name twice
@@ -169,6 +170,8 @@ class _Long(_Table):
                 get(cells, "section name"), (cells[self.name],), (get(cells, "metric unit") or "",), *figures
             )
             self._add(self._launch(cells), metrics)
+            if cells[self.name] == OPCODES and not self.summary:
+                self.opcodes.append(opcodes_in(cells[self.figures[0]]))
 
     def _add(self, launch: _Launch, metrics: _Metrics) -> None:
         if launch != self.launch:
@@ -198,7 +201,8 @@ class _Long(_Table):
 
     def _emit(self, launch: _Launch, metrics: _Metrics) -> None:
         spread = Spread(launch.invocations, metrics.lows, metrics.highs) if launch.invocations else None
-        row = (launch.kernel, metrics.names, metrics.units, metrics.cells, launch.place, spread, None)
+        opcodes = self.opcodes.pop(0) if self.opcodes and OPCODES in metrics.names else None
+        row = (launch.kernel, metrics.names, metrics.units, metrics.cells, launch.place, spread, None, opcodes)
         self.launches.emit(tuple.__new__(Row, row))
 
     def close(self) -> None:
@@ -238,6 +242,7 @@ class _Raw(_Table):
         super().__init__(header, reading)
         self.names = tuple(header.cells)
         self.units = ("",) * len(self.names)
+        self.has_opcodes = OPCODES in self.names
 
     def is_row(self, cells: list[str]) -> bool:
         return self.header.fits(cells) and (self.header.get(cells, "kernel name") or "").lower() != "kernel name"
@@ -251,7 +256,8 @@ class _Raw(_Table):
         cc = f"{major.replace(',', '.').partition('.')[0]}.{minor[0]}" if major and minor else None
         kernel = self.kernel(cells, get(cells, "device attribute display name"), cc)
         values = without_instances(cells[: len(self.names)])
-        self.launches.emit(Row(kernel, self.names, self.units, values, self.place(cells)))
+        opcodes = opcodes_in(cells[self.names.index(OPCODES)]) if self.has_opcodes else None
+        self.launches.emit(Row(kernel, self.names, self.units, values, self.place(cells), opcodes=opcodes))
 
     def close(self) -> None:
         super().close()

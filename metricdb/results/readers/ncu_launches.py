@@ -11,6 +11,7 @@ from metricdb.results.launches import NCU, Device, Kernel, Process, Shape
 from metricdb.results.readers.base import Reading, Row
 from metricdb.results.readers.numbers import whole_number
 
+OPCODES = "sass__thread_inst_executed_true_per_opcode_with_modifier_all"
 _INSTANCES = re.compile(r"(?:[-\d][^(]* )?\((?!!)")
 
 
@@ -28,6 +29,14 @@ def _product(text: str) -> int | None:
 def without_instances(cells: Sequence[str]) -> list[str]:
     """`--print-metric-instances` puts each instance's value after the total, as in `7 (3; 4)`."""
     return [cell.partition("(")[0].strip() if _INSTANCES.match(cell) else cell for cell in cells]
+
+
+def opcodes_in(cell: str | None) -> dict[str, float] | None:
+    """From `7 (FADD: 3; FMUL.FTZ: 4)`, if those make up the whole. A text page wraps such a cell anywhere."""
+    total, _, listed = "".join((cell or "").split()).removesuffix(")").partition("(")
+    parts = [part.partition(":") for part in listed.split(";")]
+    counts: dict[str, float] = {opcode: whole_number(count) or 0 for opcode, _, count in parts}
+    return counts if sum(counts.values()) == whole_number(total) != 0 else None
 
 
 class Launches:

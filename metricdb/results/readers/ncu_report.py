@@ -11,12 +11,13 @@ from metricdb.nvidia import ncu, report
 from metricdb.results.launches import NCU, Device, Kernel, Place, Process, range_name
 from metricdb.results.readers import text
 from metricdb.results.readers.base import Cause, Hints, Reading, Row
-from metricdb.results.readers.ncu_launches import shape_of
+from metricdb.results.readers.ncu_launches import OPCODES, shape_of
 from metricdb.results.readers.numbers import whole_number
 from metricdb.support import progress
 
 MAGIC = b"NVR\0"
 _PAYLOAD_TAG = 5 << 3
+_EVERY_FIGURE = ("--page", "raw", "--csv", "--print-units", "base", "--print-metric-instances", "details")
 SUFFIXES = (".ncu-rep", ".ncu-repz", ".nsight-cuprof-report")
 
 
@@ -29,7 +30,7 @@ def read(path: str, reading: Reading) -> None:
     if report.available():
         rows: list[Row] = []
         try:
-            for number, launch in enumerate(report.launches(path)):
+            for number, launch in enumerate(report.launches(path, [OPCODES])):
                 progress.show(f"{len(rows)} launches")
                 rows.append(_row(number, launch, reading.hints))
         except MetricDBError as error:
@@ -46,7 +47,7 @@ def read(path: str, reading: Reading) -> None:
         ) from None
     reading.dot_is_usual = True
     names = () if reading.hints.demangle else ("--print-kernel-base", "mangled")
-    text.read(tool.ask("--import", path, "--page", "raw", "--csv", "--print-units", "base", *names), reading)
+    text.read(tool.ask("--import", path, *_EVERY_FIGURE, *names), reading)
 
 
 def is_whole(path: str) -> bool:
@@ -98,4 +99,5 @@ def _row(number: int, launch: report.Launch, hints: Hints) -> Row:
     place = Place(str(number), plain("launch__context_id"), plain("launch__stream_id"), shape, ranges)
     run = hints.runs[number] if number < len(hints.runs) else 1
     kernel = Kernel(NCU, Process(run), device, launch.kernel if hints.demangle else launch.symbol)
-    return Row(kernel, tuple(map(intern, launch.values)), launch.units, cells, place)
+    opcodes = launch.instances.get(OPCODES) or None
+    return Row(kernel, tuple(map(intern, launch.values)), launch.units, cells, place, opcodes=opcodes)

@@ -7,7 +7,7 @@ import re
 from metricdb.results.launches import Device, Place
 from metricdb.results.readers import ncu_ranges
 from metricdb.results.readers.base import Reading, Row, Section, Spread
-from metricdb.results.readers.ncu_launches import Launches, shape_of, without_instances
+from metricdb.results.readers.ncu_launches import OPCODES, Launches, opcodes_in, shape_of, without_instances
 from metricdb.results.readers.ncu_text_table import Table
 from metricdb.results.readers.numbers import whole_number
 
@@ -147,7 +147,8 @@ class _Text(Section):
             spread = Spread(int(heading["count"]) or 1, lows, highs)
         shape = shape_of(heading["grid"], heading["block"])
         place = Place(str(self.number), heading["context"], heading["stream"], shape, self.ranges.around())
-        self.launches.emit(Row(kernel, names, units, without_instances(cells), place, spread))
+        opcodes = opcodes_in(cells[names.index(OPCODES)]) if OPCODES in names and not spread else None
+        self.launches.emit(Row(kernel, names, units, without_instances(cells), place, spread, opcodes=opcodes))
         self.number += 1
 
     def close(self) -> None:

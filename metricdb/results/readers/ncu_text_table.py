@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 _MISSING_MARK = "(!)"
+_LONGEST_CELL = 20_000  # it holds any list of opcodes; the rest of a longer list of instances is of no use
 _WIDE_ENOUGH_TO_WRAP = 70  # ncu widens the column of names well beyond this before it wraps one
 
 
@@ -64,7 +65,7 @@ class Table:
         """A cell is cut at a blank, or else in the middle of a word."""
         row = self.rows[-1]
         for index, cell in enumerate(cells):
-            if cell and len(row[index]) < 1000:  # the rest of a long list of instances is of no use
+            if cell and len(row[index]) < _LONGEST_CELL:
                 row[index] += cell if self.filled[index] else f" {cell}"
             elif cell.endswith(")"):
                 row[index] += ")"

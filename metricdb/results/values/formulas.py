@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from metricdb.database import records
@@ -11,16 +11,17 @@ from metricdb.errors import MetricDBError, UnknownArchError
 from metricdb.model import APPROXIMATE, EXACT, Chip, base_name, capability, is_replayed
 from metricdb.recipes import expression
 from metricdb.recipes.combining import BY_TIME, Rule
-from metricdb.recipes.derivation import COARSE_COST, Derived, Deriver, Solution
+from metricdb.recipes.derivation import Derived, Deriver, Solution
 from metricdb.recipes.expression import Node
 from metricdb.results import gaps
 from metricdb.results.gaps import Gap
 from metricdb.results.launches import Device
 from metricdb.results.request import Request
 from metricdb.results.sums import Kind
+from metricdb.results.values.holdings import FROM_OPCODES, Holdings
 from metricdb.results.values.sheet import Formula, Sheet, Sides, inputs_of
+from metricdb.results.values.totals import Parts, unknown_opcode
 from metricdb.translation import architectures, devices, vocabularies
-from metricdb.translation.names import require
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
@@ -46,16 +47,15 @@ class Formulas:
         self.deriver = Deriver(view.bundled.identities, view.bundled.rules.renames, view.bundled.metric_types)
         self.seconds = expression.parse(f"{view.bundled.combining.duration} / 1e9")
         self.deriver.want([self.seconds])
+        self.totals = view.bundled.collection.totals.names
         self.to_collect: dict[str, None] = {}
         self._sheet = lru_cache(maxsize=512)(self._make_sheet)
         self._chip = lru_cache(maxsize=64)(self._find_chip)
+        self._parts = lru_cache(maxsize=64)(partial(Parts, view, deriver=self.deriver))
         self._translations = lru_cache(maxsize=64)(self._translate)
 
-    def sheet(
-        self, device: Device, held: frozenset[str], coarse: frozenset[str], blanks: frozenset[tuple[str, str]]
-    ) -> Sheet:
-        """`coarse` counters were rounded. `blanks` are those without a value, each with what stands in its place."""
-        return self._sheet(self._chip(device), held, coarse, blanks)
+    def sheet(self, device: Device, holdings: Holdings) -> Sheet:
+        return self._sheet(self._chip(device), holdings)
 
     def _find_chip(self, device: Device) -> Chip | None:
         sm = capability(device.cc or "")
@@ -103,38 +103,51 @@ class Formulas:
         self.deriver.want(map(expression.parse, sorted(filter(None, texts))))
         return rows
 
-    def _make_sheet(
-        self, chip: Chip | None, held: frozenset[str], coarse: frozenset[str], blanks: frozenset[tuple[str, str]]
-    ) -> Sheet:
-        chips = (chip,) if chip else self._candidates(held)
-        costs, blank = {counter: COARSE_COST if counter in coarse else 0 for counter in sorted(held)}, dict(blanks)
+    def _make_sheet(self, chip: Chip | None, holdings: Holdings) -> Sheet:
+        chips = (chip,) if chip else self._candidates(holdings.counters)
+        has_totals = not {*self.request.wanted, *self.request.kept}.isdisjoint(self.totals)
+        parts = list(map(self._parts, chips)) if has_totals else []
+
+        def solved() -> Solution:
+            return self.deriver.solve(holdings.costs(), holdings.stand_ins(self.view.bundled))
 
         def outcomes(names: tuple[str, ...]) -> _Outcomes:
-            return self._outcomes(self._translations(chips, names), costs, blank) if names else _Outcomes([], {})
+            return self._outcomes(self._translations(chips, names), solution, holdings)
 
+        # The deriver must know of every name before it solves.
+        for names in (self.request.wanted, self.request.kept):
+            self._translations(chips, tuple(names))
+        solution, blank = solved(), dict(holdings.blanks)
         listed, lacks = outcomes(tuple(self.request.wanted))
         self.to_collect |= dict.fromkeys(counter for lack in lacks.values() for counter in lack.to_collect)
         # Where the wanted names' counters are there but blank, that is the news, and other names would hide it.
         needs_others = not listed and not self.request.narrowed and not blank.keys() & self.to_collect.keys()
-        if needs_others and (listed := outcomes(self._others).formulas):
+        if needs_others:
+            self._translations(chips, self._others)
+            solution = solved()
+            listed = outcomes(self._others).formulas
+        if needs_others and listed:
             self.warn("the file has the counters of no nvprof metric, so these are the other names that it gives")
         settled = {*self.request.wanted, *(formula.name for formula in listed)}
         unlisted = tuple(name for name in self.request.kept if name not in settled)
         kept = outcomes(unlisted)
         formulas = [*listed, *kept.formulas]
+        doubts = list(dict.fromkeys(doubt for of_a_chip in parts for doubt in of_a_chip.doubts(solution)))
+        trees = [tree for formula in formulas for tree in (formula.tree, *(formula.sides or ()))]
         return Sheet(
             chip=chip.name if chip else None,
             formulas=formulas,
             gaps={name: lack.gap for name, lack in (lacks | kept.lacks).items()},
             unlisted=frozenset(unlisted),
-            inputs=inputs_of(tree for formula in formulas for tree in (formula.tree, *(formula.sides or ()))),
+            inputs=inputs_of([*trees, *(doubt.excess for doubt in doubts)]),
             listed_inputs=inputs_of(formula.tree for formula in listed),
+            doubts=doubts,
         )
 
-    def _outcomes(self, rows: Translations, costs: Mapping[str, int], blanks: Mapping[str, str]) -> _Outcomes:
-        solution, outcomes = self.deriver.solve(costs), _Outcomes([], {})
+    def _outcomes(self, rows: Translations, solution: Solution, holdings: Holdings) -> _Outcomes:
+        outcomes = _Outcomes([], {})
         for name, found in rows.items():
-            outcome = self._formula(name, found, solution, blanks)
+            outcome = self._formula(name, found, solution, holdings)
             if isinstance(outcome, Formula):
                 outcomes.formulas.append(outcome)
             else:
@@ -142,21 +155,25 @@ class Formulas:
         return outcomes
 
     def _formula(
-        self, name: str, rows: Sequence[Translation], solution: Solution, blanks: Mapping[str, str]
+        self, name: str, rows: Sequence[Translation], solution: Solution, holdings: Holdings
     ) -> Formula | _Lack:
         usable = [row for row in rows if row.expression]
         if not usable:
             return _Lack(gaps.unavailable(rows[0].note))
         trees = [expression.parse(text) for text in dict.fromkeys(row.expression or "" for row in usable)]
         options = {solution.derive(tree) for tree in trees}
-        if options == {None} and name in self.view.bundled.collection.totals.names:
-            options = {self._of_some_parts(row, solution) for row in usable}
+        if options == {None} and name in self.totals:
+            parts = {self._parts(self.view.chips[row.chip]): expression.parse(row.expression or "") for row in usable}
+            reasons = (each.why_false(solution, holdings.busy, dict(holdings.spoiled or ())) for each in parts)
+            if gap := next(filter(None, reasons), None):
+                return _Lack(gap, min(map(solution.lacking, trees), key=len))
+            options = {each.of_the_rest(tree, solution) for each, tree in parts.items()}
         if len(options) > 1:
             return _Lack(gaps.NEEDS_CHIP)
         if (derived := options.pop()) is None:
             lacking = min(map(solution.lacking, trees), key=len)
             lacking += [counter for counter in usable[0].also_collect if solution.lacking(counter)]
-            return _Lack(_why_lacking(lacking, blanks), lacking)
+            return _Lack(_why_lacking(lacking, holdings), lacking)
         kind = self._kind(name, usable, derived)
         tree, if_zero = self._refined(name, derived.tree, solution)
         return Formula(name, kind, tree, self._sides(name, kind.rule, tree, trees[0], solution), if_zero)
@@ -164,23 +181,11 @@ class Formulas:
     def _kind(self, name: str, rows: Sequence[Translation], derived: Derived) -> Kind:
         worst, mapping = max(rows, key=lambda row: (row.fidelity != EXACT, len(row.note or ""))), self._mapping(name)
         hedge = "The file does not name its chip; on some: " if len({row.fidelity for row in rows}) > 1 else ""
-        note = " ".join(filter(None, [*sorted(derived.caveats), worst.note and hedge + worst.note]))
+        from_opcodes = any(counter.startswith(FROM_OPCODES) for counter in expression.counters(derived.tree))
+        origin = self.view.bundled.opcodes.note if from_opcodes else None
+        note = " ".join(filter(None, [origin, *sorted(derived.caveats), worst.note and hedge + worst.note]))
         rule = self.view.bundled.combining.rule_of(mapping.vocabulary, mapping.name, mapping.unit)
         return Kind(worst.unit, rule, APPROXIMATE if derived.caveats else worst.fidelity, note or None)
-
-    def _of_some_parts(self, row: Translation, solution: Solution) -> Derived | None:
-        """A total over the precisions that the file has counters for."""
-        chip, names = self.view.chips[row.chip], self.view.bundled.collection.totals.parts
-        parts = [part for name in names if (part := self.view.translation(require(self.view, name), chip)).expression]
-        absent = [part for part in parts if solution.lacking(expression.parse(part.expression or ""))]
-        zeros = {counter for part in absent for counter in part.counters}
-        tree = expression.substitute(
-            expression.parse(row.expression or ""), lambda name: 0.0 if name in zeros else name
-        )
-        if len(absent) == len(parts) or (derived := solution.derive(tree)) is None:
-            return None
-        note = f"It leaves out {', '.join(part.name for part in absent)}, which the file has no counters for."
-        return Derived(derived.tree, derived.caveats | {note})
 
     def _refined(self, name: str, tree: Node, solution: Solution) -> tuple[Node, str | None]:
         """With what a counter that is collected beside the expression's own can add; or the remark for a 0."""
@@ -202,6 +207,9 @@ class Formulas:
         return Sides(tree, time.tree) if rule == Rule.AMOUNT else Sides.weighing(tree, time.tree)
 
 
-def _why_lacking(counters: Sequence[str], blanks: Mapping[str, str]) -> Gap:
+def _why_lacking(counters: list[str], holdings: Holdings) -> Gap:
+    if gap := unknown_opcode(counters, dict(holdings.spoiled or ())):
+        return gap
+    blanks = dict(holdings.blanks)
     said = "".join(f"{counter} is {blanks[counter]}; " for counter in counters if counter in blanks)
     return gaps.Blank(f"{said}add {','.join(counters)}") if said else gaps.not_collected(counters)

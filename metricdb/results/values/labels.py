@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-_COUNTER = re.compile(r"(?:^| )([a-z0-9]+__[\w.]+)$|[(\[]([a-z0-9]+__[\w.]+)[)\]]$")
+_COUNTER = re.compile(r"(?:^| )((?:pmsampling:)?[a-z0-9]+__[\w.]+)$|[(\[]((?:pmsampling:)?[a-z0-9]+__[\w.]+)[)\]]$")
 
 
 class Labels:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Container, Sequence
+from functools import cached_property
 from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
+from metricdb.database.bundled import Bundled
 from metricdb.results.readers.base import Cell, Row
 from metricdb.results.readers.numbers import Numbers
+from metricdb.results.values.holdings import FROM_OPCODES
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.units import ncu_scale
 
@@ -32,8 +35,10 @@ class _Spot(NamedTuple):
 class Columns:
     """Of rows that share their names. Their units may differ, as ncu scales each value on its own."""
 
-    def __init__(self, rows: Sequence[Row], labels: Labels, numbers: Numbers, without: Container[str]) -> None:
-        self.rows, self.numbers = rows, numbers
+    def __init__(
+        self, rows: Sequence[Row], labels: Labels, numbers: Numbers, without: Container[str], bundled: Bundled
+    ) -> None:
+        self.rows, self.numbers, self.bundled = rows, numbers, bundled
         self._table = [row.cells for row in rows]
         layouts = {row.units for row in rows}
         self.spots: dict[str, _Spot] = {}
@@ -48,11 +53,15 @@ class Columns:
 
     def values(self, counter: str) -> Sequence[Any]:
         """None for a launch that has no number there."""
+        if counter.startswith(FROM_OPCODES):
+            return [counts[counter.removeprefix(FROM_OPCODES)] for counts in self._from_opcodes]
         spot = self.spots[counter]
         return self.parse(self._cells(spot), self._units(spot) if spot.scaled else None)
 
     def errors(self, counter: str, values: Sequence[float]) -> Sequence[float]:
         """Half of each launch's last digit, in its own unit. ncu prints a whole number in base units in full."""
+        if counter.startswith(FROM_OPCODES):
+            return ()
         spot = self.spots[counter]
         cells = self._cells(spot)
         if not isinstance(cells[0], str):
@@ -81,6 +90,10 @@ class Columns:
         if ncu_scale(row.units[position]) is None:
             return f"in the unknown unit {row.units[position][:20]!r}"
         return str(row.cells[position]).replace("(!)", "").strip()[:20] or "empty"
+
+    @cached_property
+    def _from_opcodes(self) -> list[dict[str, float]]:
+        return [self.bundled.opcodes.counted(row.opcodes or {}) for row in self.rows]
 
     def _cells(self, spot: _Spot) -> list[Any]:
         cells: list[Cell] = list(map(itemgetter(spot.position), self._table))

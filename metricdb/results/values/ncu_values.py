@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from metricdb.model import is_replayed
+from metricdb.recipes import expression
 from metricdb.recipes.combining import Rule
 from metricdb.recipes.expression import Node
 from metricdb.recipes.intervals import Bounds, Evaluator
@@ -17,12 +18,15 @@ from metricdb.results.sums import Column, Sums, quotient_of
 from metricdb.results.tally import Tally
 from metricdb.results.values import ncu_summaries
 from metricdb.results.values.formulas import Formulas
+from metricdb.results.values.holdings import Holdings
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.ncu_columns import Columns
 from metricdb.results.values.sheet import Formula, Sheet
 from metricdb.results.values.units import ncu_scale
 
 Batch = dict[Tally, list[Row]]
+Key = TypeVar("Key")
+_NONE: frozenset[str] = frozenset()
 _SCALABLE = re.compile(r"(_bytes\w*|_time_duration)\.sum(\.per_second)?$")
 
 
@@ -37,11 +41,12 @@ class _Evaluated(NamedTuple):
 class NcuValues:
     def __init__(self, formulas: Formulas, labels: Labels, numbers: Numbers) -> None:
         self.formulas, self.labels, self.numbers = formulas, labels, numbers
+        self.bundled = formulas.view.bundled
         self.unreadable: dict[str, str] = {}
 
     def batch_key(self, row: Row) -> Hashable:
         """What rows must share to be converted together."""
-        return row.kernel.device, row.names, row.spread is None
+        return row.kernel.device, row.names, row.spread is None, self._spoiled(row)
 
     def observe(self, rows: Sequence[Row]) -> None:
         for position, name in enumerate(rows[0].names):
@@ -52,21 +57,29 @@ class NcuValues:
                 whole = counter.endswith(".sum") and ncu_scale(row.units[position]) == 1 and not row.spread
                 self.numbers.observe([row.cells[position]], whole)
 
-    def convert(self, batch: Batch, blanks: Mapping[str, str] | None = None) -> None:
-        """`blanks` has the counters that none of these rows has a value for, and what stands there instead."""
+    def convert(self, batch: Batch, blanks: Mapping[str, str] | None = None, busy: frozenset[str] = _NONE) -> None:
+        """`blanks` and `busy` are what is known so far of all these rows; `Holdings` explains them."""
         rows, blanks = [row for group in batch.values() for row in group], blanks or {}
-        columns = Columns(rows, self.labels, self.numbers, without=blanks)
-        held, device = frozenset(columns.spots), rows[0].kernel.device
-        sheet = self.formulas.sheet(device, held, columns.coarse(), frozenset(blanks.items()))
+        columns = Columns(rows, self.labels, self.numbers, without=blanks, bundled=self.bundled)
+        held = Holdings(
+            frozenset(columns.spots), columns.coarse(), frozenset(blanks.items()), self._spoiled(rows[0]), busy
+        )
+        sheet = self.formulas.sheet(rows[0].kernel.device, held)
         self._note_oddities(columns, sheet)
         values = {counter: columns.values(counter) for counter in sheet.inputs}
-        if not any(None in column for column in values.values()):
+        if any(None in column for column in values.values()):
+            # Launches with other blanks need other formulas, since a missing counter may have a substitute.
+            for found, part in _split(batch, _blanks(values, columns)).items():
+                self.unreadable |= {counter: text for counter, text in sorted(found) if counter in sheet.listed_inputs}
+                self.convert(part, {**blanks, **dict(sorted(found))}, busy)
+        elif not busy and any(busy_pipes := _busy_pipes(sheet, values, len(rows))):
+            for names, part in _split(batch, busy_pipes).items():
+                self.convert(part, blanks, names)
+        else:
             self._add_sums(batch, sheet, columns, values)
-            return
-        # Launches with other blanks need other formulas, since a missing counter may have a substitute.
-        for found, part in _by_blanks(batch, values, columns).items():
-            self.unreadable |= {counter: text for counter, text in sorted(found) if counter in sheet.listed_inputs}
-            self.convert(part, {**blanks, **dict(sorted(found))})
+
+    def _spoiled(self, row: Row) -> frozenset[tuple[str, str]] | None:
+        return None if row.opcodes is None else frozenset(self.bundled.opcodes.spoiled(row.opcodes).items())
 
     def _note_oddities(self, columns: Columns, sheet: Sheet) -> None:
         if any("" in columns.spots[counter].units for counter in filter(_SCALABLE.search, sheet.listed_inputs)):
@@ -125,13 +138,27 @@ def _sums(evaluated: _Evaluated, span: slice) -> Sums:
     return sums
 
 
-def _by_blanks(
-    batch: Batch, values: Mapping[str, Sequence[float | None]], columns: Columns
-) -> dict[frozenset[tuple[str, str]], Batch]:
-    """The launches by the counters that they have no value for, each with what stands in its place."""
+def _blanks(values: Mapping[str, Sequence[float | None]], columns: Columns) -> list[frozenset[tuple[str, str]]]:
+    """For each launch: the counters that it has no value for, each with what stands in its place."""
     holed = {counter: column for counter, column in values.items() if None in column}
-    groups: dict[frozenset[tuple[str, str]], Batch] = defaultdict(lambda: defaultdict(list))
-    for index, (tally, row) in enumerate((tally, row) for tally, rows in batch.items() for row in rows):
-        blanks = {counter: columns.why_blank(row, counter) for counter in holed if holed[counter][index] is None}
-        groups[frozenset(blanks.items())][tally].append(row)
+    return [
+        frozenset((counter, columns.why_blank(row, counter)) for counter in holed if holed[counter][index] is None)
+        for index, row in enumerate(columns.rows)
+    ]
+
+
+def _busy_pipes(sheet: Sheet, values: Mapping[str, Sequence[float]], size: int) -> list[frozenset[str]]:
+    """For each launch: the kinds of work that its totals cannot do without. Empty if there is no doubt."""
+    excesses = [expression.evaluate_columns(doubt.excess, values, size) for doubt in sheet.doubts]
+    return [
+        frozenset(doubt.part for doubt, excess in zip(sheet.doubts, of_a_launch, strict=True) if excess > 0)
+        for of_a_launch in zip(*excesses, strict=True)
+    ]
+
+
+def _split(batch: Batch, keys: Sequence[Key]) -> dict[Key, Batch]:
+    """The launches by their keys, which are in the batch's order."""
+    groups: dict[Key, Batch] = defaultdict(lambda: defaultdict(list))
+    for key, (tally, row) in zip(keys, ((tally, row) for tally, rows in batch.items() for row in rows), strict=True):
+        groups[key][tally].append(row)
     return groups

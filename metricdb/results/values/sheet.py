@@ -54,6 +54,13 @@ class Formula(NamedTuple):
         return inputs_of([self.tree, *(self.sides or ())])
 
 
+class Doubt(NamedTuple):
+    """Totals leave out this `part`. They are false for a launch whose `excess` is above 0."""
+
+    part: str
+    excess: Node
+
+
 class Sheet(NamedTuple):
     """`unlisted` names were not asked for. `inputs` are all formulas' counters, and `listed_inputs` the others'."""
 
@@ -63,6 +70,7 @@ class Sheet(NamedTuple):
     unlisted: frozenset[str]
     inputs: tuple[str, ...]
     listed_inputs: tuple[str, ...]
+    doubts: list[Doubt]
 
 
 def inputs_of(trees: Iterable[Node]) -> tuple[str, ...]:
