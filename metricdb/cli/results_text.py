@@ -75,6 +75,7 @@ def missing(found: Result, explained: bool) -> str:
         return "Missing:\n" + "".join(lines) if reasons else ""
     kinds = {
         gaps.NotCollected: "Not collected",
+        gaps.Uncounted: "Would leave out work that the file does not count",
         gaps.Unavailable: "Unavailable on this chip",
         gaps.NeedsChip: "Depend on the chip; give --arch",
         gaps.Undefined: "Have no one value",

@@ -48,7 +48,8 @@ def launches(path: str, with_instances: Sequence[str] = ()) -> Iterator[Launch]:
 
 
 def _parts(metric: Any) -> dict[str, float]:
-    return {metric.correlation_ids().value(i): metric.value(i) for i in range(metric.num_instances())}
+    names = metric.correlation_ids() if metric.has_correlation_ids() else None
+    return {} if names is None else {names.value(i): metric.value(i) for i in range(metric.num_instances())}
 
 
 def _ranges(state: Any) -> list[tuple[str, str]]:

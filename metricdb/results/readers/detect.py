@@ -35,8 +35,9 @@ def read(file: Input, bundled: Bundled, reading: Reading) -> None:
                 nvprof_sqlite.read_timeline(nsys_timeline.NsysTimeline(database, mend_names=True), reading)
             else:
                 nvprof_sqlite.read(database, bundled, reading)
-    elif file.head.startswith(ncu_report.MAGIC) or file.name.endswith(".ncu-repz"):
-        with _on_disk(file, ".ncu-rep", ncu_report.SUFFIXES) as path:
+    elif ncu_report.is_one(file.head):
+        suffixes = ncu_report.suffixes(file.head)
+        with _on_disk(file, suffixes[0], suffixes) as path:
             ncu_report.read(path, reading)
     elif spreadsheetml.is_workbook(file.beginning()):
         visual.read_workbook(file.text(spreadsheetml.MAX_BYTES), reading)

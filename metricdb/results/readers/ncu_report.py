@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+from dataclasses import replace
 from sys import intern
 
 from metricdb.errors import MetricDBError
@@ -15,10 +16,17 @@ from metricdb.results.readers.ncu_launches import OPCODES, shape_of
 from metricdb.results.readers.numbers import whole_number
 from metricdb.support import progress
 
-MAGIC = b"NVR\0"
+_MAGIC, _ZSTD_MAGIC = b"NVR\0", b"\x28\xb5\x2f\xfd"
 _PAYLOAD_TAG = 5 << 3
-_EVERY_FIGURE = ("--page", "raw", "--csv", "--print-units", "base", "--print-metric-instances", "details")
-SUFFIXES = (".ncu-rep", ".ncu-repz", ".nsight-cuprof-report")
+
+
+def is_one(head: bytes) -> bool:
+    return head.startswith((_MAGIC, _ZSTD_MAGIC))
+
+
+def suffixes(head: bytes) -> tuple[str, ...]:
+    """NVIDIA's readers go by a file's ending. They take these for such a file, and the first is the usual one."""
+    return (".ncu-repz",) if head.startswith(_ZSTD_MAGIC) else (".ncu-rep", ".nsight-cuprof-report")
 
 
 def read(path: str, reading: Reading) -> None:
@@ -26,35 +34,65 @@ def read(path: str, reading: Reading) -> None:
     path = os.path.abspath(path)
     if not is_whole(path):
         reading.cut("the report ends in the middle of a block")
-    failure = None
+    for row in _rows(path, reading):
+        reading.emit(row)
+
+
+def _rows(path: str, reading: Reading) -> list[Row]:
+    failure = MetricDBError("reading a report needs the `report` extra (pip install ncu-report) or ncu on PATH")
     if report.available():
-        rows: list[Row] = []
         try:
-            for number, launch in enumerate(report.launches(path, [OPCODES])):
-                progress.show(f"{len(rows)} launches")
-                rows.append(_row(number, launch, reading.hints))
+            return _through_the_package(path, reading.hints)
         except MetricDBError as error:
             failure = error  # the installed ncu may be newer than the package
-        else:
-            for row in rows:
-                reading.emit(row)
-            return
     try:
         tool = ncu.find()
     except MetricDBError:
-        raise failure or MetricDBError(
-            "reading a report needs the `report` extra (pip install ncu-report) or ncu on PATH"
-        ) from None
+        raise failure from None
+    return _through_ncu(tool, path, reading)
+
+
+def _through_the_package(path: str, hints: Hints) -> list[Row]:
+    rows: list[Row] = []
+    for number, launch in enumerate(report.launches(path, [OPCODES])):
+        progress.show(f"{len(rows)} launches")
+        rows.append(_row(number, launch, hints))
+    if not rows and path.endswith(".ncu-repz"):  # a package from before that format reads nothing, without a word
+        raise MetricDBError(
+            "the file is compressed with zstd, and the installed ncu-report finds no launches in it; if it is a report,"
+            " upgrade that package or put a newer ncu on PATH, and otherwise unpack it"
+        )
+    return rows
+
+
+def _through_ncu(tool: ncu.Ncu, path: str, reading: Reading) -> list[Row]:
+    def printed(into: Reading, *options: str) -> list[Row]:
+        rows: list[Row] = []
+        text.read(tool.ask("--import", path, "--page", "raw", "--csv", *options), replace(into, emit=rows.append))
+        return rows
+
+    usage = "\n".join(tool.ask("--help").lines())
+    # Newer ncus shorten kernels' names unless told not to, and the package never does.
+    names = ["--rename-kernels", "off"] if "--rename-kernels" in usage else []
+    names += [] if reading.hints.demangle else ["--print-kernel-base", "mangled"]
     reading.dot_is_usual = True
-    names = () if reading.hints.demangle else ("--print-kernel-base", "mangled")
-    text.read(tool.ask("--import", path, *_EVERY_FIGURE, *names), reading)
+    rows = printed(reading, "--print-units", "base", *names)
+    if not any(OPCODES in row.names for row in rows):
+        return rows
+    # This is asked apart, since the instances of all metrics take a megabyte for each launch.
+    try:
+        with_opcodes = printed(Reading(reading.emit), "--metrics", OPCODES, "--print-metric-instances", "details")
+    except MetricDBError:
+        return rows  # an old ncu cannot name the instances
+    opcodes = {row.place.launch: row.opcodes for row in with_opcodes}
+    return [row._replace(opcodes=opcodes.get(row.place.launch)) for row in rows]
 
 
 def is_whole(path: str) -> bool:
     """Walk the blocks of the documented file format. NVIDIA's readers stop at a cut one without a word."""
     size = os.path.getsize(path)
     with open(path, "rb") as file:
-        if file.read(4) != MAGIC:
+        if file.read(4) != _MAGIC:
             return True  # compressed
         while file.tell() < size:
             length = int.from_bytes(file.read(4).ljust(4, b"\xff"), "little")
