@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from checks import every_check, guide
+from checks import every_check, guide, stalls
 from checks.base import ROOT, Formulas
 from checks.spoiling import Judges, spoil
 
@@ -21,6 +21,8 @@ HEADER = ("name", "kind", "chips", "guarded", "expression")
 TABLE = ROOT / "data" / harvested.EVIDENCE
 # That a metric shares its counters with no other is no evidence by itself.
 _ONLY_IF_TELLING = ("engine-events",)
+# That the stall reasons add up catches mistakes, but does not show that any of them counts what its name says.
+_NO_EVIDENCE = {stalls.ADDING_UP}
 
 
 def rows(judges: Judges) -> Iterator[list[str]]:
@@ -28,7 +30,7 @@ def rows(judges: Judges) -> Iterator[list[str]]:
     for (name, text), checks in judges.of.items():
         caught = [judges.catching(spoiled.swap) for spoiled in spoil(Formulas(corpus, checks[0].chip), name)]
         idle = set(_ONLY_IF_TELLING).difference(*caught)
-        for kind in {check.kind for check in checks} - idle:
+        for kind in {check.kind for check in checks} - idle - _NO_EVIDENCE:
             seen = {check.chip for check in checks if check.kind == kind and kind not in guide.KINDS}
             chips = " ".join(chip for chip in corpus.curated.chips.chips if chip in seen)
             yield [":".join(key_of(name)), kind, chips, "yes" if all(caught) else "no", text]

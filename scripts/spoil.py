@@ -1,62 +1,97 @@
 #!/usr/bin/env python3
-"""Measure the checks: spoil each exact recipe of nvprof's vocabulary in turn, and count how many a check catches.
+"""Measure the checks: spoil each recipe of each vocabulary in turn, and count how many a check catches.
 
-    spoil.py [--missed] [CHIP]...
+    spoil.py [--missed] [VOCABULARY]...
 
-By default it does gv100 and ga102. --missed lists what gets through. It needs what the full test suite needs.
+--missed lists what no wrong value gives away. It needs what the full test suite needs. It exits with 1 if fewer than
+nine in ten of the portable names' spoilings are caught by a wrong value.
 """
 
 from __future__ import annotations
 
+import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from checks import every_check, guide
-from checks.base import ROOT, Formulas
+from checks import every_check
+from checks.base import ROOT, Check, Formulas
 from checks.spoiling import Judges, Spoiled, spoil
 
 from metricdb.curation.corpus import Corpus
 from metricdb.model import EXACT
 from metricdb.recipes import expression
 
-CHIPS = ("gv100", "ga102")
+CHIPS = ("gv100", "ga100", "ga102", "gh100", "gb100", "gb202")
 TARGET = 0.9
+HEADER = "| Vocabulary | Recipes | Spoiled | Caught | By a wrong value | By a wrong value in a real measurement |"
+_MEASURED = ("report", "paired", "gpu", "logs")
 
 
 class Outcome(NamedTuple):
     spoiled: Spoiled
-    caught_by: set[str]
+    is_exact: bool
+    failing: Sequence[Check]
+
+    @property
+    def has_wrong_value(self) -> bool:
+        return any(check.by_value for check in self.failing)
+
+    @property
+    def has_wrong_measurement(self) -> bool:
+        return any(check.kind in _MEASURED for check in self.failing)
 
 
-def outcomes(judges: Judges, chip: str) -> Iterator[Outcome]:
-    for key, answer in judges.corpus.answers_on(chip).items():
-        if key.vocabulary == "nvprof" and answer.fidelity == EXACT:
-            for spoiled in spoil(Formulas(judges.corpus, chip), key.name):
-                yield Outcome(spoiled, judges.catching(spoiled.swap))
+def vocabularies(corpus: Corpus) -> list[str]:
+    return [name for name, vocabulary in corpus.curated.vocabularies.items() if vocabulary.curated]
 
 
-def table_row(chip: str, found: list[Outcome]) -> str:
+def outcomes(judges: Judges, vocabulary: str, chips: Iterable[str] = CHIPS) -> list[Outcome]:
+    """A recipe that several chips share is spoiled once, on the first of them."""
+    found, done = [], set()
+    for chip in chips:
+        for key, answer in judges.corpus.answers_on(chip).items():
+            name = ":".join(key).removeprefix("nvprof:")
+            if key.vocabulary == vocabulary and answer.expression and (name, answer.expression) not in done:
+                done.add((name, answer.expression))
+                for spoiled in spoil(Formulas(judges.corpus, chip), name):
+                    found.append(Outcome(spoiled, answer.fidelity == EXACT, judges.failing(spoiled.swap)))
+    return found
+
+
+def share_with_wrong_value(found: Sequence[Outcome]) -> float:
+    return sum(outcome.has_wrong_value for outcome in found) / len(found)
+
+
+def table_row(vocabulary: str, found: Sequence[Outcome]) -> str:
     """As docs/evidence.md has it."""
-    recipes = {outcome.spoiled.swap.name for outcome in found}
-    caught = [outcome for outcome in found if outcome.caught_by]
-    without_guide = [outcome for outcome in caught if outcome.caught_by - set(guide.KINDS)]
-    shares = (f"{len(part)} ({len(part) / len(found):.0%})" for part in (caught, without_guide))
-    return f"| {chip} | {len(recipes)} | {len(found)} | {' | '.join(shares)} |"
+    recipes = {(outcome.spoiled.swap.name, outcome.spoiled.swap.old) for outcome in found}
+    counts = (
+        sum(bool(outcome.failing) for outcome in found),
+        sum(outcome.has_wrong_value for outcome in found),
+        sum(outcome.has_wrong_measurement for outcome in found),
+    )
+    shares = (f"{count} ({count / len(found):.0%})" for count in counts)
+    return f"| `{vocabulary}` | {len(recipes)} | {len(found)} | {' | '.join(shares)} |"
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vocabulary", nargs="*")
+    parser.add_argument("--missed", action="store_true")
+    options = parser.parse_args()
     corpus = Corpus.load(ROOT / "data")
-    judges, short = Judges(corpus, every_check(corpus)), False
-    print("| Chip | Exact recipes | Spoiled formulas | Caught | Caught without the guide |")
-    for chip in [word for word in sys.argv[1:] if not word.startswith("-")] or CHIPS:
-        found = list(outcomes(judges, chip))
-        missed = [outcome.spoiled for outcome in found if not outcome.caught_by]
-        short |= len(missed) > (1 - TARGET) * len(found)
-        print(table_row(chip, found))
-        for how, swap in missed if "--missed" in sys.argv else ():
+    if unknown := set(options.vocabulary) - set(vocabularies(corpus)):
+        parser.error(f"{', '.join(sorted(unknown))} is not one of {', '.join(vocabularies(corpus))}")
+    judges, is_short = Judges(corpus, every_check(corpus)), False
+    print(HEADER)
+    for vocabulary in options.vocabulary or vocabularies(corpus):
+        found = outcomes(judges, vocabulary)
+        is_short |= vocabulary == "portable" and share_with_wrong_value(found) < TARGET
+        print(table_row(vocabulary, found))
+        for how, swap in (outcome.spoiled for outcome in found if options.missed and not outcome.has_wrong_value):
             print(f"  {swap.name}, {how}: {expression.render(swap.new)[:200]}")
-    sys.exit(1 if short else 0)
+    sys.exit(1 if is_short else 0)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checks import engine, engine_events, gpu, guide, known_answers, logs, opcodes, paired, portable, sections
+from checks import (
+    breakdowns,
+    engine,
+    engine_events,
+    gpu,
+    guide,
+    known_answers,
+    logs,
+    opcodes,
+    paired,
+    peaks,
+    portable,
+    rooflines,
+    sections,
+    shares,
+    stalls,
+)
 from checks.base import Check
 from metricdb.curation.corpus import Corpus
 
-FAMILIES = (engine, engine_events, guide, known_answers, opcodes, portable, sections, logs, paired, gpu)
+FAMILIES = (
+    engine,
+    engine_events,
+    guide,
+    known_answers,
+    opcodes,
+    portable,
+    peaks,
+    shares,
+    stalls,
+    sections,
+    rooflines,
+    breakdowns,
+    logs,
+    paired,
+    gpu,
+)
 
 
 def every_check(corpus: Corpus) -> Iterator[Check]:

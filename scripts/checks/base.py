@@ -52,13 +52,17 @@ class Formulas:
 
 @dataclass(frozen=True)
 class Check:
-    """`kind` is the evidence that it gives the formulas of `names` on `chip`, if it `holds`."""
+    """`kind` is the evidence that it gives the formulas of `names` on `chip`, if it `holds`.
+
+    It judges `by_value` if it works a formula out, and not if it only looks at which counters the formula names.
+    """
 
     kind: str
     chip: str
     names: tuple[str, ...]
     what: str
     holds: Callable[[Formulas], bool] = field(compare=False)
+    by_value: bool = True
 
     def verdict(self, corpus: Corpus, swap: Swap | None = None) -> bool | None:
         """None if it cannot be evaluated."""

@@ -70,6 +70,5 @@ def checks(corpus: Corpus) -> Iterator[Check]:
             by_name.setdefault(part.name, []).append((part, whole))
             by_name.setdefault(whole.name, []).append((part, whole))
     for name, related in by_name.items():
-        yield Check(
-            "engine-events", VOLTA, (name,), "shares counters as it shares events", partial(_all_agree, related)
-        )
+        holds = partial(_all_agree, related)
+        yield Check("engine-events", VOLTA, (name,), "shares counters as it shares events", holds, by_value=False)

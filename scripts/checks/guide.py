@@ -35,8 +35,8 @@ def checks(corpus: Corpus) -> Iterator[Check]:
         rescaled = key in curated.differences and curated.differences[key].same_counters
         for ours, chip in chips.items():
             if ours and same_formula(expression.parse(ours), theirs):
-                yield Check("guide", chip, (name,), "is the guide's formula", partial(_same_formula, name, theirs))
+                holds = partial(_same_formula, name, theirs)
+                yield Check("guide", chip, (name,), "is the guide's formula", holds, by_value=False)
             elif ours and rescaled and (ours == oldest or _same_counters(name, theirs, Formulas(corpus, chip))):
-                yield Check(
-                    "guide-counters", chip, (name,), "has the guide's counters", partial(_same_counters, name, theirs)
-                )
+                holds = partial(_same_counters, name, theirs)
+                yield Check("guide-counters", chip, (name,), "has the guide's counters", holds, by_value=False)

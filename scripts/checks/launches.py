@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
 import install_tools
 
+from checks import implied
 from checks.base import SHARED, Check, Formulas, NoValueError, Range
 from metricdb.curation.corpus import Corpus
 from metricdb.nvidia import report
@@ -19,21 +20,57 @@ from metricdb.recipes.expression import Node
 
 WARP_OPCODES, THREAD_OPCODES = "sass__inst_executed_per_opcode", "sass__thread_inst_executed_true_per_opcode"
 SAMPLES_CHIP = "ga102"
-CHIPS = {"rtx4090": "ad102", "gtx1660": "tu116", "t4": "tu104", "rtx3080": "ga102", "a100": "ga100", "h100": "gh100"}
+CHIPS = {
+    "t4": "tu104", "gtx1660": "tu116", "a100": "ga100", "rtx3080": "ga102", "rtx4090": "ad102", "h100": "gh100",
+    "b200": "gb100", "rtx5090": "gb202",
+}  # fmt: skip
+# Their warps spin while they wait, so each pass counts other instructions.
+_SPINNING = ("rtx3080_gemm_async:1", "h100_wgmma_8192", "b200_nvfp4_gemm")
+_SHORTEST_TIMED = 5e-5  # seconds; in a shorter kernel the units' clocks start and stop too far apart
 
 
 @dataclass(eq=False)
 class Launch:
-    """`warps` and `threads` are the instructions by opcode; `threads` leaves out those that are predicated off."""
+    """`warps` and `threads` are the instructions by opcode; `threads` leaves out those that are predicated off.
+
+    `breakdowns` has the parts of each share of peak, as ncu lists them.
+    """
 
     name: str
     chip: str
     counters: Mapping[str, float]
     warps: Mapping[str, float] = field(default_factory=dict)
     threads: Mapping[str, float] = field(default_factory=dict)
+    breakdowns: Mapping[str, list[str]] = field(default_factory=dict)
     # Whether a counter may be got through an identity that holds only roughly.
     rough: bool = False
     _values: dict[Node, float | None] = field(default_factory=dict)
+
+    @property
+    def has_steady_opcodes(self) -> bool:
+        return bool(self.warps) and not self.name.startswith(_SPINNING)
+
+    @property
+    def seconds(self) -> float:
+        return self.counters["gpu__time_duration.sum"] / 1e9
+
+    @property
+    def is_timed(self) -> bool:
+        return "gpc__cycles_elapsed.max" in self.counters and self.seconds >= _SHORTEST_TIMED
+
+    @property
+    def cycles(self) -> float:
+        """From another unit's clock than the formulas read."""
+        return self.counters.get("gpc__cycles_elapsed.avg", self.counters["gpc__cycles_elapsed.max"])
+
+    @property
+    def clock_margin(self) -> float:
+        """How far `cycles` may be from the SMs' own. Older reports have only the fastest clock, and not the mean."""
+        return 0.01 if "gpc__cycles_elapsed.avg" in self.counters and self.seconds > 2e-4 else 0.02
+
+    @property
+    def sms(self) -> float:
+        return self.counters["device__attribute_multiprocessor_count"]
 
     def value(self, formulas: Formulas, name: str) -> float:
         tree = formulas[name]
@@ -59,6 +96,11 @@ class Launch:
         return expected.holds(self.value(formulas, name))
 
 
+def evaluable(corpus: Corpus, checks: Iterable[Check]) -> Iterator[Check]:
+    """Those whose report holds the formula's counters."""
+    return (check for check in checks if check.verdict(corpus) is not None)
+
+
 _derivers: dict[Node, Deriver] = {}
 
 
@@ -77,7 +119,13 @@ def _read(path: Path, chip: str) -> Iterator[Launch]:
             if isinstance(value, int | float) and math.isfinite(value)
         }
         opcodes = launch.instances.get(WARP_OPCODES, {}), launch.instances.get(THREAD_OPCODES, {})
-        yield Launch(f"{path.stem}:{number}", chip, counters, *opcodes)
+        breakdowns = {
+            name.removeprefix("breakdown:"): str(parts).split(",")
+            for name, parts in launch.values.items()
+            if name.startswith("breakdown:")
+        }
+        counters = implied.counters(counters, opcodes[0]) | counters
+        yield Launch(f"{path.stem}:{number}", chip, counters, *opcodes, breakdowns)
 
 
 @cache
@@ -85,7 +133,7 @@ def launches() -> dict[str, Launch]:
     """By the report's name and the launch's number, as in `sobelFloat:0`."""
     samples = install_tools.prefix("ncu").glob("nsight-compute-*/extras/samples/*/*.ncu-rep")
     paths = dict.fromkeys(sorted(samples), SAMPLES_CHIP)
-    for path in sorted((SHARED / "profiles/reports").glob("*.ncu-rep")):
+    for path in sorted((SHARED / "profiles").glob("*/*.ncu-rep")):
         if chip := CHIPS.get(path.name.partition("_")[0]):
             paths[path] = chip
     return {launch.name: launch for path, chip in paths.items() for launch in _read(path, chip)}

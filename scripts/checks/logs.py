@@ -18,7 +18,8 @@ LOGS = (
     "samples/binary/v100_analysis.nvprof",
     "seeds/003_*",
 )
-MERGES_STORES = ("ga102", "ad102")  # their L1 can send the stores of several requests to L2 as one sector
+# Their L1 can send the stores of several requests to L2 as one sector.
+MERGES_STORES = ("ga102", "ad102", "gh100", "gb202")
 WARP_SLOTS = "warp_slots"  # of an SM
 _STALLS = "exec_dependency inst_fetch memory_dependency memory_throttle not_selected other pipe_busy sync texture"
 

@@ -10,8 +10,6 @@ from checks.launches import Launch, launches
 from metricdb.curation.corpus import Corpus
 
 WARP = 32
-# Its warps spin while they wait, so each pass counts other instructions.
-VARYING = "rtx3080_gemm_async:1"
 FLOPS = {
     "flop_count_sp": {"FADD": 1, "FMUL": 1, "FFMA": 2},
     "flop_count_dp": {"DADD": 1, "DMUL": 1, "DFMA": 2},
@@ -27,8 +25,9 @@ ACCESSES = {
 CONTROL = ("BRA", "BRX", "CALL", "RET", "EXIT", "BSYNC", "WARPSYNC")
 SPECIAL = ("MUFU", "I2F", "F2I", "F2F", "FRND", "FCHK")
 # Results for each SM and cycle, from the table of arithmetic throughput in the CUDA programming guide.
-FP32_LANES = {"tu104": 64, "tu116": 64, "ga100": 64, "ga102": 128, "gh100": 128}
-FP64_LANES = {"tu104": 2, "tu116": 2, "ga100": 32, "ga102": 2, "gh100": 64}
+FP32_LANES = {"tu104": 64, "tu116": 64, "ga100": 64, "ga102": 128, "gh100": 128, "gb100": 128, "gb202": 128}
+FP64_LANES = {"tu104": 2, "tu116": 2, "ga100": 32, "ga102": 2, "gh100": 64, "gb100": 64, "gb202": 2}
+FP16_LANES = {"tu104": 128, "ga100": 256, "gh100": 256, "gb100": 128, "gb202": 128}
 SPECIAL_LANES = 16
 
 
@@ -68,7 +67,7 @@ def _answers(launch: Launch) -> Iterator[tuple[str, Range]]:
 def checks(corpus: Corpus) -> Iterator[Check]:
     """Only where the report holds the formula's counters. An answer of 0 proves nothing, so none is asked for."""
     for launch in launches().values():
-        if launch.warps and launch.name != VARYING:
+        if launch.has_steady_opcodes:
             for name, expected in _answers(launch):
                 check = launch.expects("report", name, expected, "from its opcodes")
                 if expected.high and check.verdict(corpus) is not None:

@@ -37,6 +37,13 @@ class Block(NamedTuple):
             _number(ends.get("MinArch", "0")) <= sm <= _number(ends.get("MaxArch", "999")) for ends in ranges
         )
 
+    def find(self, kind: str, sm: int) -> Iterator[Block]:
+        """The blocks of this kind that apply, at any depth."""
+        for child in self.children:
+            if child.applies_to(sm):
+                yield from [child] if child.kind == kind else []
+                yield from child.find(kind, sm)
+
 
 class Use(NamedTuple):
     section: str
@@ -68,16 +75,24 @@ def _uses(block: Block, sm: int, section: str, label: str | None, in_header: boo
         yield from _uses(child, sm, section, label, in_header or child.kind == "Header")
 
 
+def counters_in(block: Block, sm: int) -> list[str]:
+    return list(dict.fromkeys(use.counter for use in _uses(block, sm, "", None, False)))
+
+
 @cache
 def uses_in(folder: Path, sm: int) -> list[Use]:
     sections = [parse(path.read_text("utf-8")) for path in sorted(folder.glob("*.section"))]
     return [use for top in sections for use in _uses(top, sm, top.fields["Identifier"], None, False)]
 
 
-def uses(sm: int) -> list[Use]:
-    """By the newest ncu that knows this compute capability."""
+def folder_for(sm: int) -> Path:
+    """That of the newest ncu that knows this compute capability."""
     (folder,) = install_tools.prefix("ncu" if sm >= 75 else "ncu-volta").glob("nsight-compute-*/sections")
-    return uses_in(folder, sm)
+    return folder
+
+
+def uses(sm: int) -> list[Use]:
+    return uses_in(folder_for(sm), sm)
 
 
 def _is_one_of(name: str, counters: set[str], formulas: Formulas) -> bool:
@@ -100,9 +115,10 @@ def checks(corpus: Corpus) -> Iterator[Check]:
             if key.vocabulary == "label" and (key.name != "L2 Compression Ratio" or answers[key].recipe):
                 label = key.name.removesuffix(" (Memory Workload Analysis)")
                 if counters := {use.counter for use in used if use.in_header and use.label == label}:
-                    yield Check("section", chip, (name,), f"one of {counters}", partial(_is_one_of, name, counters))
+                    holds = partial(_is_one_of, name, counters)
+                    yield Check("section", chip, (name,), f"one of {counters}", holds, by_value=False)
             elif chip.startswith("gv") and key.name == "fp16_flops":
                 continue  # ncu has no FP16 roofline for Volta
             elif key.vocabulary == "portable" and _OF_A_ROOFLINE.match(key.name):
                 what = f"on {chip}, only counters of ncu's rooflines"
-                yield Check("section", chip, (name,), what, partial(_reads_only, name, of_rooflines))
+                yield Check("section", chip, (name,), what, partial(_reads_only, name, of_rooflines), by_value=False)

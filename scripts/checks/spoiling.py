@@ -14,7 +14,13 @@ from metricdb.recipes import expression
 from metricdb.recipes.catalog import Catalog
 from metricdb.recipes.expression import Node
 
-SIBLING, DOUBLED, MISSES = "a sibling counter", "a doubled weight", "misses for hits"
+SIBLING, DOUBLED = "a sibling counter", "a doubled weight"
+# Each of these changes every counter that it fits.
+_MIX_UPS = {
+    "misses for hits": ("_lookup_hit", "_lookup_miss"),
+    "active for elapsed cycles": ("_elapsed", "_active"),
+    "sparse for dense peaks": ("_sparsity_off", "_sparsity_on"),
+}
 _STALLS = (
     "long_scoreboard tex_throttle short_scoreboard barrier not_selected math_pipe_throttle drain imc_miss sleeping"
     " dispatch_stall no_instruction wait long_scoreboard"
@@ -29,6 +35,14 @@ _SIBLINGS = [
     ("pipe_tex_mem_texture", "pipe_tex_mem_surface"), ("_pred_on_per", "_per"),
     ("inst_executed_per_warp", "threads_launched_per_warp"), ("inst_executed", "inst_issued"),
     ("warps_eligible", "warps_active"), ("warps_launched", "threads_launched"),
+    # The same quantity of another unit.
+    ("sm__throughput", "l1tex__throughput"), ("lts__throughput", "l1tex__throughput"),
+    ("gpu__compute_memory_throughput", "gpu__dram_throughput"), ("l1tex__t_bytes.", "lts__t_bytes."),
+    ("sm__cycles_elapsed.avg", "dram__cycles_elapsed.avg"), ("lts__cycles_elapsed", "sm__cycles_elapsed"),
+    ("l1tex__cycles_elapsed", "lts__cycles_elapsed"), ("lts2xbar", "xbar2lts"),
+    # The older matrix instruction, or another precision.
+    ("op_hgmma", "op_hmma"), ("op_igmma", "op_imma"), ("op_utchmma", "op_hmma"), ("op_utcimma", "op_imma"),
+    ("src_tf32", "src_bf16"), ("src_int8", "src_int4"),
     ("sustained_active", "sustained_elapsed"), ("cycles_active", "cycles_elapsed"),
 ]  # fmt: skip
 
@@ -48,7 +62,13 @@ def sibling(counter: str, catalog: Catalog) -> str:
     base, dot, suffix = counter.partition(".")
     alike = sorted(catalog.counters, key=lambda other: -_shared_letters(base, other))
     candidates = [*(counter.replace(old, new) for old, new in replacements), *(name + dot + suffix for name in alike)]
-    return next(other for other in candidates if other != counter and catalog.has(other))
+    # A mix-up is a spoiling of its own, and the counter's twin for sampling is not wrong.
+    excluded = {
+        counter,
+        f"{base}_realtime{dot}{suffix}",
+        *(counter.replace(old, new) for old, new in _MIX_UPS.values()),
+    }
+    return next(other for other in candidates if other not in excluded and catalog.has(other))
 
 
 def _replace_leaf(tree: Node, index: int, new: Node) -> Node:
@@ -62,15 +82,17 @@ def _leaves(tree: Node) -> list[str]:
 
 
 def spoil(formulas: Formulas, name: str) -> Iterator[Spoiled]:
-    """A sibling for the first counter and for the last, the first with twice its weight, and misses for hits."""
+    """A sibling for the first counter and for the last, the first with twice its weight, and each mix-up that fits."""
     text, tree = formulas.text(name), formulas[name]
     assert text
     catalog, leaves = formulas.corpus.harvested.catalog_of(formulas.chip), _leaves(tree)
     for index in sorted({0, len(leaves) - 1}):
         yield Spoiled(SIBLING, Swap(name, text, _replace_leaf(tree, index, sibling(leaves[index], catalog))))
     yield Spoiled(DOUBLED, Swap(name, text, _replace_leaf(tree, 0, ("*", (2.0, leaves[0])))))
-    if "_lookup_hit" in text:
-        yield Spoiled(MISSES, Swap(name, text, expression.parse(text.replace("_lookup_hit", "_lookup_miss"))))
+    for how, (old, new) in _MIX_UPS.items():
+        mixed = expression.parse(text.replace(old, new))
+        if mixed != tree and all(map(catalog.has, expression.counters(mixed))):
+            yield Spoiled(how, Swap(name, text, mixed))
 
 
 class Judges:
@@ -83,10 +105,15 @@ class Judges:
             for name in check.names:
                 self.of[name, Formulas(corpus, check.chip).text(name) or ""].append(check)
 
-    def catching(self, swap: Swap) -> set[str]:
-        """The kinds of check that give a wrong value. One that merely lacks the new counter catches nothing."""
-        kinds: set[str] = set()
+    def failing(self, swap: Swap) -> list[Check]:
+        """One check of each sort that the swap fails. One that merely lacks the new counter catches nothing."""
+        found: dict[tuple[str, bool], Check] = {}
         for check in self.of.get((swap.name, swap.old), ()):
-            if check.kind not in kinds and check.verdict(self.corpus, swap) is False:
-                kinds.add(check.kind)
-        return kinds
+            sort = check.kind, check.by_value
+            if sort not in found and check.verdict(self.corpus, swap) is False:
+                found[sort] = check
+        return list(found.values())
+
+    def catching(self, swap: Swap) -> set[str]:
+        """The kinds of check that the swap fails."""
+        return {check.kind for check in self.failing(swap)}

@@ -4,7 +4,7 @@ import checks
 import pytest
 import record_evidence
 import spoil
-from checks import logs
+from checks import logs, spoiling
 from checks.base import Formulas, Swap, close
 from checks.spoiling import Judges
 from conftest import ROOT
@@ -40,7 +40,7 @@ def test_a_relation_holds_in_nvprofs_own_logs(shared, relation):
 
 def test_every_chip_with_a_report_has_known_answers(judges):
     seen = {check.chip for found in judges.of.values() for check in found if check.kind == "report"}
-    assert seen == {"tu104", "tu116", "ga100", "ga102", "ad102", "gh100"}
+    assert seen == {"tu104", "tu116", "ga100", "ga102", "ad102", "gh100", "gb100", "gb202"}
 
 
 def test_the_recorded_evidence_is_current(judges):
@@ -65,13 +65,42 @@ def test_real_values_catch_a_plausible_mistake(judges, corpus, name, old, new):
     assert judges.catching(Swap(name, text, expression.parse(text.replace(old, new)))) & {"report", "paired"}
 
 
-@pytest.mark.parametrize("chip", spoil.CHIPS)
-def test_nine_in_ten_spoiled_recipes_are_caught_and_the_rest_say_so(judges, chip):
-    found = list(spoil.outcomes(judges, chip))
-    missed = [outcome.spoiled.swap.name for outcome in found if not outcome.caught_by]
+@pytest.mark.parametrize(
+    ("name", "chip", "how"),
+    [
+        ("compute_of_peak", "gh100", "active for elapsed cycles"),
+        ("tensor_active", "gb100", "active for elapsed cycles"),
+        ("peak_fp32_flops", "gh100", "active for elapsed cycles"),
+        ("peak_tensor_flops_bf16", "gh100", "sparse for dense peaks"),
+        ("peak_tensor_flops_fp4", "gb100", "sparse for dense peaks"),
+        ("tensor_time_at_peak", "gb202", "sparse for dense peaks"),
+    ],
+)
+def test_a_real_report_gives_a_mix_up_away(judges, corpus, name, chip, how):
+    swaps = dict(spoiling.spoil(Formulas(corpus, chip), f"portable:{name}"))
+    assert "report" in judges.catching(swaps[how])
+
+
+def test_a_check_that_lacks_the_new_counter_catches_nothing(judges, corpus):
+    text = Formulas(corpus, "gh100").text("portable:kernel_time")
+    assert judges.failing(Swap("portable:kernel_time", text, "gpu__time_start.sum")) == []
+
+
+def test_nine_in_ten_spoiled_portable_recipes_give_a_wrong_value(judges):
+    assert spoil.share_with_wrong_value(spoil.outcomes(judges, "portable")) >= 0.9
+
+
+@pytest.mark.parametrize("chip", ["gv100", "ga102"])
+def test_nine_in_ten_of_nvprofs_exact_recipes_are_caught_when_spoiled_and_the_rest_say_so(judges, chip):
+    found = [outcome for outcome in spoil.outcomes(judges, "nvprof", [chip]) if outcome.is_exact]
+    missed = [outcome.spoiled.swap.name for outcome in found if not outcome.failing]
     assert len(missed) <= len(found) / 10
     assert [name for name in missed if "unchecked" not in metricdb.translate(name, chip).note] == []
-    assert spoil.table_row(chip, found) in (ROOT / "docs/evidence.md").read_text()
+
+
+def test_the_manual_has_each_vocabularys_figures(judges, corpus):
+    rows = [spoil.table_row(name, spoil.outcomes(judges, name)) for name in spoil.vocabularies(corpus)]
+    assert [row for row in rows if row not in (ROOT / "docs/evidence.md").read_text()] == []
 
 
 def test_evidence_is_for_the_formula_shown_and_names_its_chips(run):
