@@ -20,6 +20,7 @@ from checks import (
     sections,
     shares,
     stalls,
+    synonyms,
 )
 from checks.base import Check
 from metricdb.curation.corpus import Corpus
@@ -40,6 +41,7 @@ FAMILIES = (
     logs,
     paired,
     gpu,
+    synonyms,
 )
 
 

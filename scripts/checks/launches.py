@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import install_tools
 
@@ -90,10 +91,16 @@ class Launch:
         return expression.evaluate(derived.tree, self.counters)
 
     def expects(self, kind: str, name: str, expected: Range, why: str) -> Check:
-        return Check(kind, self.chip, (name,), f"{self.name}: {why}: {expected}", partial(self._gives, name, expected))
+        return Check(kind, self.chip, (name,), f"{self.name}: {why}: {expected}", KnownAnswer(self, name, expected))
 
-    def _gives(self, name: str, expected: Range, formulas: Formulas) -> bool:
-        return expected.holds(self.value(formulas, name))
+
+class KnownAnswer(NamedTuple):
+    launch: Launch
+    name: str
+    expected: Range
+
+    def __call__(self, formulas: Formulas) -> bool:
+        return self.expected.holds(self.launch.value(formulas, self.name))
 
 
 def evaluable(corpus: Corpus, checks: Iterable[Check]) -> Iterator[Check]:

@@ -50,8 +50,8 @@ def _answers(launch: Launch) -> Iterator[tuple[str, Range]]:
         yield "peak_l2_bandwidth", near(most * launch.counters["lts__cycles_elapsed.avg.per_second"])
     if launch.name in PRODUCTS:
         precision, flops = PRODUCTS[launch.name]
-        rate = TENSOR_RATES[launch.chip][precision] * sm_cycles_a_second
-        yield "tensor_time_at_peak", near(flops / rate, margin)
+        peak = TENSOR_RATES[launch.chip][precision] * sm_cycles_a_second
+        yield "tensor_time_at_peak", near(flops / peak, margin)
 
 
 def checks(corpus: Corpus) -> Iterator[Check]:

@@ -37,16 +37,6 @@ _RETURN_PATHS = (
     ("l1_return_of_peak", "l1tex__lsu_writeback_bytes_mem_lg"),
     ("l1_return_of_peak", "l1tex__lsu_writeback_bytes_mem_lgds"),
 )
-# DCGM gives these as fractions.
-_FIELDS = {
-    "core_active": "SM_ACTIVE",
-    "tensor_active": "PIPE_TENSOR_ACTIVE",
-    "dram_of_peak": "DRAM_ACTIVE",
-    "fp16_active": "PIPE_FP16_ACTIVE",
-    "fp32_active": "PIPE_FP32_ACTIVE",
-    "fp64_active": "PIPE_FP64_ACTIVE",
-    "integer_active": "PIPE_INT_ACTIVE",
-}
 
 
 def _between(launch: Launch, least: float, most: float) -> Range:
@@ -127,10 +117,7 @@ def _answers(launch: Launch) -> Iterator[tuple[str, Range]]:
     for part, wholes in _BUSIEST.get(launch.name, {}).items():
         shares |= dict.fromkeys(wholes, shares[part])
     # An answer that may be 0 proves nothing.
-    for name, share in ((name, share) for name, share in shares.items() if share.low):
-        yield f"portable:{name}", share
-        if name in _FIELDS:
-            yield f"dcgm:DCGM_FI_PROF_{_FIELDS[name]}", Range(share.low / 100, share.high / 100)
+    yield from ((f"portable:{name}", share) for name, share in shares.items() if share.low)
 
 
 def checks(corpus: Corpus) -> Iterator[Check]:

@@ -106,7 +106,9 @@ def test_the_manual_has_each_vocabularys_figures(judges, corpus):
 def test_evidence_is_for_the_formula_shown_and_names_its_chips(run):
     plain, packed = (metricdb.translate("flop_count_sp", chip) for chip in ("gh100", "gb100"))
     assert {"report", "guide"} <= set(plain.evidence) and {"tu116", "ga102"} <= set(plain.seen_on["report"])
-    assert (packed.evidence, packed.seen_on) == (("reasoning",), {}) and "unchecked" in packed.basis
+    assert (packed.evidence, packed.seen_on) == (("report",), {"report": ("gb100",)})
+    unchecked = metricdb.translate("pipe_ipa", "gh100")
+    assert (unchecked.evidence, unchecked.seen_on) == (("reasoning",), {}) and "unchecked" in unchecked.basis
     (row,) = run("translate", "gld_transactions", "--arch", "sm_70", "--format", "json").json["translations"]
     assert row["seen_on"]["paired"] == ["gv100"] and "guide" in set(row["evidence"]) - set(row["seen_on"])
 
