@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import install_tools
 
@@ -94,7 +93,8 @@ class Launch:
         return Check(kind, self.chip, (name,), f"{self.name}: {why}: {expected}", KnownAnswer(self, name, expected))
 
 
-class KnownAnswer(NamedTuple):
+@dataclass(frozen=True)
+class KnownAnswer:
     launch: Launch
     name: str
     expected: Range
