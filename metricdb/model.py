@@ -28,7 +28,10 @@ UNAVAILABLE: Final = "unavailable"
 FIDELITIES: Final = (EXACT, APPROXIMATE, UNAVAILABLE)
 METHODS: Final = ("HW", "SW", "HW+SW")
 METHOD_NAMED: dict[str, Method] = {method: method for method in METHODS}
+VENDORS: Final = ("nvidia",)  # each has a folder in data/ and a package in metricdb/vendors
+DEFAULT_VENDOR: Final = VENDORS[0]
 COUNTERS = "ncu"  # the vocabulary of ncu's own names
+COUNTERS_TOPIC = "counters"  # of the names that a profiler counts, and that nobody works out from others
 REASONING = "reasoning"
 EVIDENCE = {
     "report": "real reports",
@@ -39,6 +42,7 @@ EVIDENCE = {
     "engine-scale": "nvprof's engine (scale and weights only)",
     "engine-events": "nvprof's engine (shared events)",
     "section": "ncu's own sections",
+    "definition": "the vendor's own definition",
     "guide": "NVIDIA's guide",
     "guide-counters": "NVIDIA's guide (the counters only)",
     REASONING: "reasoning alone (unchecked)",
@@ -54,10 +58,11 @@ class Chip:
     family: str | None
     products: tuple[str, ...] = ()
     curated: bool = True
+    vendor: str = DEFAULT_VENDOR
 
     @property
     def arch(self) -> str:
-        """`sm_86`, or the chip's name where its compute capability is unknown."""
+        """`sm_86`, or the chip's name where it has no known compute capability."""
         return f"sm_{self.sm}" if self.sm else self.name
 
 

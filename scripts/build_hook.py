@@ -1,4 +1,4 @@
-"""Builds the database into the wheel. An editable install builds its own on first use instead."""
+"""Builds the databases into the wheel. An editable install builds its own on first use instead."""
 
 from __future__ import annotations
 
@@ -16,8 +16,11 @@ class DatabaseHook(BuildHookInterface):  # type: ignore[type-arg]
             return
         sys.path.insert(0, self.root)
         from metricdb.curation.build import build
+        from metricdb.curation.checkout import shipped_name
+        from metricdb.model import VENDORS
 
         self.scratch = tempfile.TemporaryDirectory()
-        database = Path(self.scratch.name) / "metricdb.sqlite"
-        build(Path(self.root) / "data", database)
-        build_data["force_include"][str(database)] = "metricdb/metricdb.sqlite"
+        for vendor in VENDORS:
+            database = Path(self.scratch.name) / shipped_name(vendor)
+            build(Path(self.root) / "data", database, vendor=vendor)
+            build_data["force_include"][str(database)] = f"metricdb/{database.name}"

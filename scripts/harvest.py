@@ -31,7 +31,7 @@ from metricdb.nvidia.ncu import Ncu
 from metricdb.recipes.catalog import Catalog, Counter
 from metricdb.recipes.history import COUNTER_LIST, SAMPLED_LIST, Change
 
-DATA = Path(__file__).resolve().parent.parent / "data"
+DATA = Path(__file__).resolve().parent.parent / "data" / "nvidia"
 LONGEST_LABEL = 7  # words; beyond that nvprof's display name is a sentence of its description
 
 T = TypeVar("T")
@@ -173,7 +173,7 @@ def schedule_chip(chip: str, keys: set[str]) -> dict[str, int | None]:
 
 
 def harvest_passes(data: Path) -> None:
-    corpus = Corpus.load(data)
+    corpus = Corpus.load(data.parent)
     chips = sorted(corpus.harvested.origins)
     chips_of = defaultdict(list)
     found = in_parallel("passes", schedule_chip, chips, [corpus.pass_keys(chip) for chip in chips])
@@ -199,7 +199,7 @@ def harvest(data: Path, step: str, tools: Sequence[Ncu]) -> None:
 
 def stale_files(step: str, tools: Sequence[Ncu]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        fresh = shutil.copytree(DATA, Path(folder) / "data")
+        fresh = shutil.copytree(DATA.parent, Path(folder) / "data") / DATA.name
         harvest(fresh, step, tools)
         before, after = ({p.relative_to(top): p.read_bytes() for p in top.rglob("*.tsv")} for top in (DATA, fresh))
     return sorted(str(path) for path in before | after if before.get(path) != after.get(path))

@@ -58,4 +58,6 @@ def products(listing: str) -> set[Product]:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    harvested.write_table(DATA / harvested.PRODUCTS, Product._fields, products(Path(sys.argv[1]).read_text("utf-8")))
+    harvested.write_table(
+        DATA / "nvidia" / harvested.PRODUCTS, Product._fields, products(Path(sys.argv[1]).read_text("utf-8"))
+    )

@@ -18,7 +18,7 @@ from metricdb.curation.corpus import Corpus
 from metricdb.curation.curated import key_of
 
 HEADER = ("name", "kind", "chips", "guarded", "expression")
-TABLE = ROOT / "data" / harvested.EVIDENCE
+TABLE = ROOT / "data" / "nvidia" / harvested.EVIDENCE
 # That a metric shares its counters with no other is no evidence by itself.
 _ONLY_IF_TELLING = ("engine-events",)
 # That the stall reasons add up catches mistakes, but does not show that any of them counts what its name says.

@@ -30,7 +30,7 @@ LAYERS = re.findall(
     """
     cli standin profiling porting analysis results results.layouts results.values results.readers results.timelines
     results.records results.request results.tally results.sums results.value results.gaps results.launches
-    results.kernel_names ingestion ingestion.readers publish running planning translation store curation
+    results.kernel_names ingestion ingestion.readers publish running planning translation store curation vendors
     database nvidia recipes model support errors version
 """,
 )

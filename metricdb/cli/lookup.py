@@ -16,6 +16,7 @@ from metricdb.cli.parsing import (
     Names,
     NcuVersion,
     Strict,
+    Vendor,
     complete_name,
     gather_names,
 )
@@ -25,7 +26,7 @@ from metricdb.planning import plans
 from metricdb.translation import architectures, lookup
 from metricdb.translation import names as name_lookup
 from metricdb.translation.records import Translation
-from metricdb.translation.view import current
+from metricdb.translation.view import current, of_vendor, vendors_named
 
 _ROW = (
     "name",
@@ -62,40 +63,51 @@ def translate(
     format: FormatOption = Format.text,
     strict: Strict = False,
     ncu_version: NcuVersion = None,
+    vendor: Vendor = None,
 ) -> None:
-    """Give the ncu expression for metric names.
+    """Give the expression over a GPU's counters for metric names.
 
     Without --arch it uses the local GPU, and with no GPU it shows every architecture.
     """
     wanted, view = gather_names(names, files), current(ncu_version)
-    arch = architectures.local_arch(view) if arch is None else arch
     if arch is None:
-        mappings = name_lookup.expand(view, wanted)
+        arch = (
+            architectures.local_arch(view.of(vendors_named(vendor)[0]))
+            if vendor
+            else architectures.any_local_arch(view)
+        )
+    if arch is None:
         if format == Format.json:
+            name_lookup.expand(view, wanted)  # an unknown name is the first thing to mend
             raise MetricDBError(
                 f"JSON needs an architecture, and {architectures.NO_GPU}; `metricdb export` has them all"
             )
         from metricdb.translation import browse
 
+        mappings = name_lookup.expand(view.of(vendors_named(vendor)[0]), wanted)
         overviews = [
-            browse.Overview(mapping.name, mapping.vocabulary, browse.grouped(view, mapping, view.chips.values()))
-            for mapping in mappings
+            browse.Overview(m.name, m.vocabulary, browse.grouped(view, m, browse.chips_for(view, m, None, vendor)))
+            for m in mappings
         ]
         groups = [group for overview in overviews for group in overview.answers]
         rows = ([(vars(g.translation) | vars(g))[column] for column in _GROUP_ROW] for g in groups)
         output.report(format, None, _GROUP_ROW, rows, lambda: "\n".join(map(lookup_text.overview, overviews)))
         for text in name_lookup.twin_remarks(view, wanted):
             output.remark(f"warning: {text}")
-        output.remark("note: no GPU was found, so this is every architecture; give --arch for an ncu line")
-        if format == Format.text and any(group.translation.expression for group in groups):
+        output.remark("note: no GPU was found, so this is every architecture; give --arch for the profiler's line")
+        if format == Format.text and any(g.translation.expression and g.chips[0] in view.chips for g in groups):
             output.remark(lookup_text.next_steps(wanted))
         raise _exit_for([group.translation for group in groups], strict)
     plan = plans.plan(wanted, arch, ncu_version=ncu_version)
-    document = {key: value for key, value in vars(plan).items() if key not in ("runs", "unfit", "savings")}
+    architectures.chosen(view, arch, vendor)  # refuses a GPU of another vendor than the one named
+    unasked = ("unfit", "savings") if plan.runs else ("runs", "unfit", "savings", "figures")
+    document = {key: value for key, value in vars(plan).items() if key not in unasked}
     output.report(format, document, _ROW, output.fields(plan.translations, _ROW), lambda: lookup_text.plan(plan, arch))
     for text in plan.remarks:
         output.remark(f"warning: {text}")
-    if plan.command and format == Format.text:
+    if plan.runs and format == Format.text:
+        output.remark(f"\n{lookup_text.next_steps_after_runs(wanted)}")
+    elif plan.command and format == Format.text:
         output.remark(f"\n{lookup_text.next_steps(wanted)}")
     raise _exit_for(plan.translations, strict)
 
@@ -104,16 +116,15 @@ def search(
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words of a name or of its summary.")],
     arch: Arch = None,
     format: FormatOption = Format.text,
-    limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="The most ncu counters to list as text; 0 is all.")
-    ] = 25,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The most counters to list as text; 0 is all.")] = 25,
     ncu_version: NcuVersion = None,
+    vendor: Vendor = None,
 ) -> None:
-    """Find names and ncu counters by a word."""
+    """Find names and counters by a word."""
     from metricdb.translation import browse
 
     matches, header = (
-        browse.search(" ".join(text), arch, ncu_version=ncu_version),
+        browse.search(" ".join(text), arch, ncu_version=ncu_version, vendor=vendor),
         ("name", "source", "fidelity", "summary"),
     )
     output.report(
@@ -132,20 +143,19 @@ def search(
 
 
 def show(
-    name: Annotated[
-        str, typer.Argument(metavar="NAME", autocompletion=complete_name, help="A name or an ncu counter.")
-    ],
+    name: Annotated[str, typer.Argument(metavar="NAME", autocompletion=complete_name, help="A name or a counter.")],
     arch: Arch = None,
     format: FormatOption = Format.text,
     ncu_version: NcuVersion = None,
+    vendor: Vendor = None,
 ) -> None:
-    """Show one name or ncu counter on every chip.
+    """Show one name or counter on every chip.
 
     For a counter it also gives what replaces it, its caveats, and the names that use it.
     """
     from metricdb.translation import browse
 
-    overview = browse.show(name, arch, ncu_version=ncu_version)
+    overview = browse.show(name, arch, ncu_version=ncu_version, vendor=vendor)
     header = _GROUP_ROW if overview.answers else _COUNTER_ROW
     groups = [
         *(vars(g.translation) | vars(g) for g in overview.answers),
@@ -162,11 +172,16 @@ def show(
         output.remark(f"note: {text}")
 
 
-def chips(arch: Arch = None, format: FormatOption = Format.text, ncu_version: NcuVersion = None) -> None:
+def chips(
+    arch: Arch = None, format: FormatOption = Format.text, ncu_version: NcuVersion = None, vendor: Vendor = None
+) -> None:
     """List the chips, their architectures and their products."""
-    origins, found, records = current().bundled.origins, lookup.chips(arch, ncu_version=ncu_version), []
+    found, records = lookup.chips(arch, ncu_version=ncu_version, vendor=vendor), []
     for chip in found:
+        origins = of_vendor(chip.vendor).bundled.origins
         origin = vars(origins[chip.name]) if chip.curated else dict.fromkeys(("catalog", "ncu", "scheduler"))
-        records.append({**vars(chip), "arch": chip.arch, "default": lookup.chips(chip.arch)[0] == chip, **origin})
+        facts = {name: value for name, value in vars(chip).items() if name != "vendor"}
+        is_default = lookup.chips(chip.arch)[0] == chip
+        records.append({**facts, "arch": chip.arch, "default": is_default, **origin, "vendor": chip.vendor})
     rows = (list(record.values()) for record in records)
     output.report(format, {"chips": records}, list(records[0]), rows, lambda: lookup_text.chip_list(found))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from metricdb.cli.output import WIDTH, count, on_screen, wrap
-from metricdb.model import FIDELITIES, Chip, capability
+from metricdb.model import FIDELITIES, Chip, capability, is_replayed
 from metricdb.support import tables
 from metricdb.translation import evidence
 from metricdb.translation.lookup import chips
@@ -30,7 +30,8 @@ def _cost(passes: int | None, method: str | None) -> str:
 
 
 def _facts(row: Translation) -> str:
-    return f"{row.fidelity}, {row.unit}, {_cost(row.passes, row.method)}" if row.expression else row.fidelity
+    grade = "approximate, analogous" if row.analogous else row.fidelity
+    return f"{grade}, {row.unit}, {_cost(row.passes, row.method)}" if row.expression else row.fidelity
 
 
 def _formula(row: Translation, indent: str, said: dict[str, str]) -> str:
@@ -53,7 +54,7 @@ def _details(row: Translation, indent: str, said: dict[str, str], with_versions:
     differs = f"{', '.join(row.differs)}; see `metricdb show {row.name}`" if row.differs else None
     remarks = {
         "Note": evidence.plain_note(row),
-        "Collected with it": ", ".join(row.also_collect),
+        "Collected with it": ", ".join(filter(is_replayed, row.also_collect)),
         "Evidence": evidence.in_short(row),
         "Catalogue": row.catalog and f"ingested, {row.catalog}",
         "Differs on": differs,
@@ -79,6 +80,8 @@ def shell(command: Sequence[str]) -> str:
     line = shlex.join(command)
     if len(line) <= WIDTH or not on_screen():
         return f"{line}\n"
+    if "--metrics" not in command[: command.index("--") if "--" in command else None]:
+        return _between_words(command)
     at = command.index("--metrics") + 1
     lines = [f"{shlex.join(command[:at])} "]
     for counter in re.findall("[^,]+,?", command[at]):
@@ -86,11 +89,19 @@ def shell(command: Sequence[str]) -> str:
     return "\\\n".join(lines) + (f" \\\n{shlex.join(command[at + 1 :])}\n" if command[at + 1 :] else "\n")
 
 
+def _between_words(command: Sequence[str]) -> str:
+    lines = [""]
+    for word in map(shlex.quote, command):
+        lines += [f"{lines.pop()}{word} "] if len(lines[-1] + word) < WIDTH - 2 else [f"  {word} "]
+    return "\\\n".join(lines).rstrip() + "\n"
+
+
 def plan(plan: Plan, asked: str) -> str:
     where = plan.chip if plan.arch == plan.chip else f"{plan.chip} ({plan.arch})"
     known = asked.lower() == plan.chip or f"sm_{capability(asked)}" == plan.arch
     where += "" if known else f", for {asked}"
     where += next((f", with ncu {row.ncu_version}" for row in plan.translations if row.ncu_version), "")
+    lines = commands(plan)
     blocks, said = [wrap(f"On {where}:")], dict[str, str]()
     for row in plan.translations:
         heading = wrap(f"[{_facts(row)}]".replace(" ", "\xa0"), f"{_name(row)}  ", "  ")
@@ -98,14 +109,36 @@ def plan(plan: Plan, asked: str) -> str:
     if len(plan.translations) > 1:
         counts = Counter(row.fidelity for row in plan.translations)
         summary = ", ".join(f"{counts[fidelity]} {fidelity}" for fidelity in FIDELITIES if counts[fidelity])
-        together = f" Together: {count(len(plan.counters), 'counter')}, {total(plan.passes)}." if plan.command else ""
+        counters = {name for run in plan.runs for name in run.counters} if plan.runs else plan.counters
+        together = f" Together: {count(len(counters), 'counter')}, {total(plan.passes)}." if lines else ""
         blocks.append(wrap(f"{len(plan.translations)} names: {summary}.{together}"))
-    return "\n".join([*blocks, *([shell(plan.command)] if plan.command else [])])
+    if plan.figures:
+        figures = ", ".join(f"{name}\xa0=\xa0{value:g}" for name, value in plan.figures.items())
+        blocks.append(wrap(f"For {asked}, unless it is partitioned: {figures}."))
+    return "\n".join([*blocks, *map(shell, lines)])
+
+
+def commands(plan: Plan) -> list[tuple[str, ...]]:
+    """The one call that collects everything, or else a call for each run of the program."""
+    return [plan.command] if plan.command else [run.command for run in plan.runs]
+
+
+def _as_one_word(typed: Sequence[str]) -> str:
+    return shlex.quote(",".join(typed)) if len(",".join(typed)) <= _LONGEST_LIST else "NAMES"
+
+
+def next_steps_after_runs(typed: Sequence[str]) -> str:
+    from metricdb.vendors.amd import FOLDER
+
+    return (
+        "Put your program at the end of each line. To get the values, run them all, and then\n"
+        f"  metricdb convert {FOLDER} --metrics {_as_one_word(typed)}"
+    )
 
 
 def next_steps(typed: Sequence[str]) -> str:
     """How to get the numbers. `typed` are the names as they were given."""
-    names = shlex.quote(",".join(typed)) if len(",".join(typed)) <= _LONGEST_LIST else "NAMES"
+    names = _as_one_word(typed)
     return (
         "ncu prints raw counters. To get the values, run\n"
         f"  metricdb nvprof --metrics {names} ./app\n"
@@ -117,6 +150,7 @@ def next_steps(typed: Sequence[str]) -> str:
 def _places(names: Sequence[str]) -> str:
     """Architectures where all their chips are meant, and chips otherwise."""
     every = chips()
+    every = every if {chip.name for chip in every}.issuperset(names) else chips(vendor="all")
     whole = {c.arch for c in every} - {c.arch for c in every if c.name not in names}
     return ", ".join(dict.fromkeys(c.arch if c.arch in whole else c.name for c in every if c.name in names))
 
@@ -149,11 +183,13 @@ def overview(found: Overview) -> str:
         facts = f"[{_facts(group.translation)}]".replace(" ", "\xa0")
         details = _details(group.translation, "    ", said, with_versions=True)
         blocks.append(wrap(f"{_places(group.chips)} {facts}", "  ") + details)
+    if found.used_by:
+        blocks.append(wrap(", ".join(found.used_by), "  Used by: ", "    "))
     return "\n".join(blocks)
 
 
 def matches(found: Sequence[Match], limit: int) -> str:
-    counters = [match.name for match in found if match.source == "ncu"]
+    counters = [match.name for match in found if not match.summary]
     legacy = "".join(
         f"{m.name}  [{', '.join(filter(None, [m.source, m.fidelity]))}]\n" + wrap(m.summary, "  ")
         for m in found
@@ -163,7 +199,8 @@ def matches(found: Sequence[Match], limit: int) -> str:
     more = (
         f"  ... and {len(counters) - len(shown)} more; add a word, or --limit 0\n" if len(shown) < len(counters) else ""
     )
-    listing = "ncu counters:\n" + "".join(wrap(name, "  ") for name in shown) + more if counters else ""
+    tools = " and ".join(dict.fromkeys(match.source for match in found if not match.summary))
+    listing = f"{tools} counters:\n" + "".join(wrap(name, "  ") for name in shown) + more if counters else ""
     return "\n".join(filter(None, [legacy, listing]))
 
 

@@ -77,7 +77,7 @@ def gather_names(given: list[str] | None, files: list[str] | None) -> list[str]:
     return found
 
 
-_ARCH_HELP = "The GPU: sm_86, 8.6, ga102, ampere or 'RTX 3090'."
+_ARCH_HELP = "The GPU: sm_86, 8.6, ga102, ampere, 'RTX 3090', gfx942 or MI300X."
 Arch = Annotated[
     str | None, typer.Option("--arch", "-a", metavar="ARCH", autocompletion=complete_arch, help=_ARCH_HELP)
 ]
@@ -93,6 +93,12 @@ NcuVersion = Annotated[
         "--ncu-version",
         metavar="V",
         help="Your ncu: 2025.1, its CUDA toolkit's 12.8, or installed. By default the newest.",
+    ),
+]
+Vendor = Annotated[
+    str | None,
+    typer.Option(
+        "--vendor", metavar="VENDOR", help="Whose chips, without --arch: nvidia, amd or all. By default nvidia."
     ),
 ]
 Names = Annotated[

@@ -26,6 +26,8 @@ from metricdb.errors import MetricDBError
 from metricdb.model import is_scheduled
 from metricdb.planning import plans
 from metricdb.planning.records import Plan
+from metricdb.translation import architectures
+from metricdb.translation.view import current
 
 _RUN_ROW = ("run", "names", "passes", "counters", "command", "instead")
 
@@ -34,6 +36,8 @@ class Tool(StrEnum):
     ncu = "ncu"
     list = "list"
     papi = "papi"
+    rocprofv3 = "rocprofv3"
+    pmc = "pmc"
 
 
 def _warn_of_names_left_out(plan: Plan) -> None:
@@ -50,23 +54,39 @@ def command(
     tool: Annotated[
         Tool,
         typer.Option(
-            "--for", case_sensitive=False, help="list is plain counter names, as PyTorch and CUPTI take them."
+            "--for",
+            case_sensitive=False,
+            show_default=False,
+            help="By default the GPU's profiler. list is plain counter names, as PyTorch and CUPTI take them;"
+            " pmc is an input file for rocprofv3.",
         ),
     ] = Tool.ncu,
     ncu_version: NcuVersion = None,
 ) -> None:
-    """Print the ncu line, or the counters for another tool.
+    """Print the profiler's line, or the counters for another tool.
 
-    What follows -- is added to the ncu line: your own ncu options, then the program.
+    What follows -- is added to the line: your own options, then the program. For an AMD GPU there is a line for each
+    run of the program.
     """
     wanted, app = gather_names(names, files), context.meta["tail"]
-    if app and tool != Tool.ncu:
+    is_a_profiler = tool in (Tool.ncu, Tool.rocprofv3)
+    if app and not is_a_profiler:
         raise MetricDBError(f"--for {tool} prints counters only, so nothing can follow --")
     found = plans.plan(wanted, arch, app=app, ncu_version=ncu_version)
+    vendor = architectures.locate(current(), found.chip)[0].bundled.vendor
+    source = context.get_parameter_source("tool")
+    if tool not in vendor.tools and source and source.name != "DEFAULT":
+        raise MetricDBError(f"for {vendor.title}'s GPUs the tools are {', '.join(vendor.tools)}, and not {tool}")
     _warn_of_names_left_out(found)
     lost = [not row.counters for row in found.translations]
-    if tool == Tool.ncu:
-        line = shlex.join(found.command or ())
+    if is_a_profiler:
+        line = "\n".join(map(shlex.join, lookup_text.commands(found)))
+    elif found.runs:
+        line = ("\n" if tool == Tool.pmc else ",").join(plans.counters_for(tool, wanted, found.chip))
+        if not line:
+            output.remark("note: these names need no counter; `rocprofv3 --kernel-trace` gives what they rest on")
+        elif tool == Tool.list and len(found.runs) > 1:
+            output.remark(f"warning: {vendor.profiler} cannot collect these in one run; --for pmc divides them")
     else:
         line = ",".join(plans.counters_for(tool, wanted, found.chip, ncu_version=ncu_version))
         lost = [not (row.counters and all(map(is_scheduled, row.counters))) for row in found.translations]
@@ -105,7 +125,7 @@ def plan(
 ) -> None:
     """Divide names among runs that fit a budget of passes.
 
-    Without --max-passes it shows which names cost the passes. What follows -- is added to each ncu line.
+    Without --max-passes it shows which names cost the passes. What follows -- is added to each line.
     """
     found = plans.plan(
         gather_names([*(names or ()), *(need or ())], files),
@@ -120,7 +140,8 @@ def plan(
     output.report(format, found, _RUN_ROW, _rows(found), lambda: _text(found, max_passes))
     _warn_of_names_left_out(found)
     if len(found.runs) > 1 and not pm_sampling and format == Format.text:
-        output.remark("note: save each run's output to a file, and give all the files to `metricdb convert`")
+        saving = "save each run's output to a file" if found.command else "each run writes a folder of its own"
+        output.remark(f"note: {saving}; give them all to `metricdb convert`")
     is_partial = bool(found.unfit) or not all(row.counters for row in found.translations)
     raise output.exit_status(not found.runs or (strict and is_partial))
 
@@ -134,7 +155,8 @@ def _rows(plan: Plan) -> Iterator[list[object]]:
 
 def _text(plan: Plan, most: int | None) -> str:
     budget = f" of at most {count(most, 'pass', 'es')}" if most else ""
-    blocks = [f"On {plan.chip} ({plan.arch}): {count(len(plan.runs), 'run')}{budget}.\n"]
+    where = plan.chip if plan.arch == plan.chip else f"{plan.chip} ({plan.arch})"
+    blocks = [f"On {where}: {count(len(plan.runs), 'run')}{budget}.\n"]
     for number, run in enumerate(plan.runs, 1):
         heading = f"Run {number}: {count(len(run.names), 'name')}, {count(run.passes, 'pass', 'es')}\n"
         blocks.append(heading + wrap(", ".join(run.names), "  ") + lookup_text.shell(run.command))

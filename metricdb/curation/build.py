@@ -1,4 +1,4 @@
-"""Compiling data/ into the bundled database."""
+"""Compiling data/ into the bundled databases, one for each vendor. A name has the same id in all of them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from metricdb.curation.corpus import Corpus
 from metricdb.curation.curated import Key
 from metricdb.database import schema
 from metricdb.errors import MetricDBError
-from metricdb.model import lookup_key, pass_key
+from metricdb.model import DEFAULT_VENDOR, lookup_key
 from metricdb.recipes import versions
 from metricdb.support.outputs import replacing
 
@@ -30,9 +30,9 @@ class Row(NamedTuple):
     values: tuple[str | int | None, ...]
 
 
-def build(data: Path, target: Path, allow_stale_passes: bool = False) -> None:
+def build(data: Path, target: Path, allow_stale_passes: bool = False, vendor: str = DEFAULT_VENDOR) -> None:
     """With `allow_stale_passes`, a set of counters that was never scheduled has unknown passes."""
-    corpus = Corpus.load(data)
+    corpus = Corpus.load(data, vendor)
     if complaints := lint.complaints(corpus, allow_stale_passes):
         raise MetricDBError("\n  ".join([f"{data} is not valid:", *complaints[:_MOST_COMPLAINTS]]))
     tables: dict[str, list[Row]] = {}
@@ -50,12 +50,15 @@ def build(data: Path, target: Path, allow_stale_passes: bool = False) -> None:
 def _settings(corpus: Corpus) -> Iterator[Row]:
     curated = corpus.curated
     settings = {
+        "vendor": curated.vendor.model_dump(exclude={"numbers"}),
+        "constants": {name: chip.constants for name, chip in curated.chips.chips.items() if chip.constants},
+        **{f"slots of {chip}": slots for chip, slots in corpus.slots.items()},
         "rules": asdict(curated.rules),
         "architectures": curated.chips.model_dump(exclude={"chips"}),
         "identities": asdict(curated.identities),
         "collection": curated.collection.model_dump(),
         "opcodes": curated.opcodes.model_dump(),
-        "combining": curated.combining_file.model_dump(),
+        "combining": curated.combining_json,
         "launchers": curated.launchers.model_dump(),
         "tool_options": {
             tool: {name: option.model_dump() for name, option in options.items()}
@@ -63,7 +66,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         },
         "aliases": {":".join(key): mapping.aliases for key, mapping in curated.mappings.items() if mapping.aliases},
         "cheaper": [rule.model_dump() for rule in curated.cheaper],
-        "groups": curated.groups,
+        "groups": _groups(corpus),
         "pitfalls": curated.pitfalls,
         "words": [entry.model_dump() for entry in curated.words],
         "from_nvprof": {name: rule.model_dump() for name, rule in curated.from_nvprof.items()},
@@ -76,7 +79,17 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
     }
     yield from (Row("settings", (key, json.dumps(value))) for key, value in settings.items())
     for rank, (name, vocabulary) in enumerate(curated.vocabularies.items()):
-        yield Row("vocabularies", (rank, name, vocabulary.title, vocabulary.everyday_words))
+        yield Row("vocabularies", (rank, name, vocabulary.title, vocabulary.everyday_words, vocabulary.vendor))
+
+
+def _groups(corpus: Corpus) -> dict[str, list[str]]:
+    """Without the members that none of the vendor's chips can give, unless that leaves none."""
+    given = {key for answers in corpus.answers.values() for key, answer in answers.items() if answer.expression}
+    spellings = {lookup_key(text) for key in given for text in (key.name, *corpus.curated.mappings[key].aliases)}
+    return {
+        group: [name for name in members if lookup_key(name.rpartition(":")[2]) in spellings] or members
+        for group, members in corpus.curated.groups.items()
+    }
 
 
 def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
@@ -100,8 +113,8 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
     # Ids follow the order in which a bare name is looked up.
     keys = sorted(curated.mappings, key=lambda key: (list(curated.vocabularies).index(key.vocabulary), key.name))
     taken = {Key(key.vocabulary, lookup_key(key.name)) for key in keys}
-    answer_ids: dict[tuple[str | None, ...], int] = {}
-    histories = {chip: corpus.history(chip) for chip in curated.chips.chips}
+    answer_ids: dict[tuple[str | int | None, ...], int] = {}
+    histories = {chip: corpus.history(chip) for chip in curated.chips.chips if corpus.releases}
     for number, key in enumerate(keys):
         yield from _name_rows(corpus, number, key, taken)
         for chip in curated.chips.chips:
@@ -109,10 +122,20 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
             counters, also_collect = ",".join(answer.counters), ",".join(answer.also_collect)
             evidence = ",".join(" ".join([kind, *chips]) for kind, chips in answer.seen_on.items())
             to_collect, catalog = (*answer.counters, *answer.also_collect), corpus.harvested.catalog_of(chip)
-            remark = versions.remark(to_collect, catalog, histories[chip], curated.rules.renames)
-            shared = (answer.fidelity, answer.expression, counters, also_collect, answer.note, evidence, remark)
+            history = histories.get(chip)
+            remark = history and versions.remark(to_collect, catalog, history, curated.rules.renames)
+            shared = (
+                answer.fidelity,
+                answer.expression,
+                counters,
+                also_collect,
+                answer.note,
+                evidence,
+                remark,
+                answer.analogous,
+            )
             answer_id = answer_ids.setdefault(shared, len(answer_ids))
-            passes = corpus.harvested.passes[chip].get(pass_key(answer.counters))
+            passes = corpus.passes(chip, answer.counters)
             yield Row("answers", (answer_id, *shared))
             yield Row("translations", (number, chip, answer_id, passes))
 

@@ -1,23 +1,29 @@
-"""Finding the bundled database. A wheel ships it; a checkout builds it when its inputs change."""
+"""Finding the bundled databases. A wheel ships them; a checkout builds each when its inputs change."""
 
 from __future__ import annotations
 
 import os
 import zlib
 
+from metricdb.model import DEFAULT_VENDOR
+
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _ROOT = os.path.dirname(_PACKAGE)
 _INPUTS = ("data", "metricdb/curation", "metricdb/database", "metricdb/recipes", "metricdb/model.py")
 
 
-def database_path() -> str:
-    shipped = os.path.join(_PACKAGE, "metricdb.sqlite")
+def shipped_name(vendor: str) -> str:
+    return "metricdb.sqlite" if vendor == DEFAULT_VENDOR else f"{vendor}.sqlite"
+
+
+def database_path(vendor: str = DEFAULT_VENDOR) -> str:
+    shipped = os.path.join(_PACKAGE, shipped_name(vendor))
     if os.path.exists(shipped) or not os.path.isdir(os.path.join(_ROOT, "data")):
         return shipped
     stamps = sorted(stamp for name in _INPUTS for stamp in _stamps(os.path.join(_ROOT, name)))
-    path = os.path.join(_ROOT, ".cache", f"metricdb-{zlib.crc32(repr(stamps).encode()):08x}.sqlite")
+    path = os.path.join(_ROOT, ".cache", f"{vendor}-{zlib.crc32(repr(stamps).encode()):08x}.sqlite")
     if not os.path.exists(path):
-        _rebuild(path)
+        _rebuild(path, vendor)
     return path
 
 
@@ -35,14 +41,14 @@ def _stamp(path: str) -> str:
     return f"{path} {status.st_size} {status.st_mtime_ns}"
 
 
-def _rebuild(path: str) -> None:
+def _rebuild(path: str, vendor: str) -> None:
     from contextlib import suppress
     from pathlib import Path
 
     from metricdb.curation.build import build
 
     # Someone who corrects a mapping sees the result at once. The tests and the wheel demand fresh passes.
-    build(Path(_ROOT, "data"), Path(path), allow_stale_passes=True)
-    for stale in set(Path(path).parent.glob("metricdb-*.sqlite")) - {Path(path)}:
+    build(Path(_ROOT, "data"), Path(path), allow_stale_passes=True, vendor=vendor)
+    for stale in set(Path(path).parent.glob(f"{vendor}-*.sqlite")) - {Path(path)}:
         with suppress(OSError):
             stale.unlink()

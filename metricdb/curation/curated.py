@@ -2,55 +2,53 @@
 
 from __future__ import annotations
 
-import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
-
-from metricdb.curation import formats
+from metricdb.curation import cookbook, formats, own_names
+from metricdb.curation.files import Key as Key
+from metricdb.curation.files import read_toml as _read
 from metricdb.curation.harvested import read_table
 from metricdb.errors import MetricDBError
-from metricdb.recipes import expression, identities, resolve, rules
+from metricdb.model import DEFAULT_VENDOR
+from metricdb.recipes import identities, resolve, rules
 from metricdb.recipes.combining import BY_TIME, Combining
 from metricdb.recipes.rules import Caveat
 
-T = TypeVar("T")
-
 VOCABULARIES = "vocabularies.toml"
 MAPPINGS = "mappings"
-TERMS = "mappings/terms.toml"
-CHIPS = "nvidia/chips.toml"
-RENAMES = "nvidia/renames.toml"
-REPLACEMENTS = "nvidia/replacements.toml"
-ABSENCES = "nvidia/absences.toml"
-CAVEATS = "nvidia/caveats.toml"
-IDENTITIES = "nvidia/identities.toml"
-LABELS = "nvidia/labels.toml"
-COMPARABILITY = "nvidia/comparability.toml"
-COLLECTION = "nvidia/collection.toml"
 OPCODES = "nvidia/opcodes.toml"
 COMBINING = "combining.toml"
-CHEAPER = "nvidia/cheaper.toml"
 GROUPS = "groups.toml"
 WORDS = "words.toml"
-FROM_NVPROF = "nvidia/from_nvprof.toml"
 LAUNCHERS = "launchers.toml"
 TOOL_OPTIONS = "nvidia/options.toml"
-GUIDE = "nvidia/guide/formulas.tsv"
-DIFFERENCES = "nvidia/guide/differences.toml"
 
-
-class Key(NamedTuple):
-    vocabulary: str
-    name: str
+# In a vendor's folder, which leaves out the files that it has no use for.
+VENDOR = "vendor.toml"
+CHIPS = "chips.toml"
+RENAMES = "renames.toml"
+REPLACEMENTS = "replacements.toml"
+ABSENCES = "absences.toml"
+CAVEATS = "caveats.toml"
+IDENTITIES = "identities.toml"
+LABELS = "labels.toml"
+COMPARABILITY = "comparability.toml"
+COLLECTION = "collection.toml"
+CHEAPER = "cheaper.toml"
+FROM_NVPROF = "from_nvprof.toml"
+GUIDE = "guide/formulas.tsv"
+DIFFERENCES = "guide/differences.toml"
 
 
 @dataclass(frozen=True)
 class Curated:
+    """What is common to all vendors, with the facts of one."""
+
+    vendor: formats.Vendor
     vocabularies: dict[str, formats.Vocabulary]
     chips: formats.Chips
     rules: rules.Rules
@@ -80,7 +78,11 @@ class Curated:
 
     @cached_property
     def combining(self) -> Combining:
-        return Combining.from_json(self.combining_file.model_dump())
+        return Combining.from_json(self.combining_json)
+
+    @property
+    def combining_json(self) -> dict[str, object]:
+        return {"duration": self.vendor.duration, **self.combining_file.model_dump()}
 
     @cached_property
     def identities(self) -> identities.Identities:
@@ -93,49 +95,45 @@ class Curated:
         )
 
 
-def load(data: Path) -> Curated:
+def load(data: Path, vendor: str = DEFAULT_VENDOR) -> Curated:
+    own = data / vendor
     vocabularies = _read(data / VOCABULARIES, dict[str, formats.Vocabulary])
     mappings, files = _mappings(data, [name for name, row in vocabularies.items() if row.curated])
-    expander = _Expander(_read(data / TERMS, dict[str, str]), mappings)
-    guide, differences = _guide(data)
+    listed = {name: own_names.load(data, name, row.vendor) for name, row in vocabularies.items() if row.vendor}
+    for names in filter(None, listed.values()):
+        for key, mapping in names.mappings(mappings).items():
+            mappings[key], files[key] = mapping, names.file_of(key)
+    own_recipes = next((names.recipes() for names in listed.values() if names and names.vendor == vendor), {})
+    guide, differences = _guide(own)
     return Curated(
+        vendor=_read(own / VENDOR, formats.Vendor),
         vocabularies=vocabularies,
-        chips=_read(data / CHIPS, formats.Chips),
-        rules=_rules(data),
+        chips=_read(own / CHIPS, formats.Chips),
+        rules=_rules(own),
         mappings=mappings,
         files=files,
-        recipes={key: expander.recipes(key, data / files[key]) for key in mappings},
+        recipes=cookbook.load(data, vendor, mappings, files) | own_recipes,
         guide=guide,
         differences=differences,
-        identities_file=_read(data / IDENTITIES, formats.Identities),
-        labels=_printed_labels(vocabularies, mappings) | _other_labels(data),
-        comparability=_read(data / COMPARABILITY, formats.Comparability),
-        collection=_read(data / COLLECTION, formats.Collection),
+        identities_file=_read(own / IDENTITIES, formats.Identities),
+        labels=_printed_labels(vocabularies, mappings) | _other_labels(own),
+        comparability=_read(own / COMPARABILITY, formats.Comparability),
+        collection=_read(own / COLLECTION, formats.Collection),
         opcodes=_read(data / OPCODES, formats.Opcodes),
         combining_file=_read(data / COMBINING, formats.Combining),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
         tool_options=_read(data / TOOL_OPTIONS, dict[str, dict[str, formats.ToolOption]]),
-        cheaper=_read(data / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]])["cheaper"],
+        cheaper=_read(own / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]]).get("cheaper", []),
         groups=_read(data / GROUPS, dict[str, list[str]]),
-        pitfalls=_pitfalls(data),
+        pitfalls=_pitfalls(own),
         words=_read(data / WORDS, dict[Literal["words"], list[formats.Words]])["words"],
-        from_nvprof=_read(data / FROM_NVPROF, dict[str, formats.FromNvprof]),
+        from_nvprof=_read(own / FROM_NVPROF, dict[str, formats.FromNvprof]),
     )
-
-
-def _read(path: Path, model: type[T]) -> T:
-    try:
-        return TypeAdapter(model).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise MetricDBError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", file=str(path)) from None
-    except (OSError, ValueError) as error:
-        raise MetricDBError(str(error), file=str(path)) from None
 
 
 def _mappings(data: Path, vocabularies: list[str]) -> tuple[dict[Key, formats.Mapping], dict[Key, Path]]:
     for path in sorted((data / MAPPINGS).rglob("*.toml")):
-        if path != data / TERMS and path.parent not in [data / MAPPINGS / name for name in vocabularies]:
+        if path != data / cookbook.TERMS and path.parent not in [data / MAPPINGS / name for name in vocabularies]:
             raise MetricDBError(f"its folder is no vocabulary: add a row for it to {VOCABULARIES}", file=str(path))
     mappings: dict[Key, formats.Mapping] = {}
     files: dict[Key, Path] = {}
@@ -164,32 +162,32 @@ def _printed_labels(
     return labels
 
 
-def _other_labels(data: Path) -> dict[str, formats.Label]:
-    labels = _read(data / LABELS, dict[str, formats.Label])
+def _other_labels(own: Path) -> dict[str, formats.Label]:
+    labels = _read(own / LABELS, dict[str, formats.Label])
     return {spelling: label for text, label in labels.items() for spelling in (text, *label.also)}
 
 
-def _rules(data: Path) -> rules.Rules:
-    caveats = _read(data / CAVEATS, formats.Caveats).caveats
-    replacements = _read(data / REPLACEMENTS, formats.Replacements).replacements
+def _rules(own: Path) -> rules.Rules:
+    caveats = _read(own / CAVEATS, formats.Caveats).caveats
+    replacements = _read(own / REPLACEMENTS, formats.Replacements).replacements
     return rules.Rules(
-        [rules.Rename(**rename.model_dump()) for rename in _read(data / RENAMES, formats.Renames).renames],
+        [rules.Rename(**rename.model_dump()) for rename in _read(own / RENAMES, formats.Renames).renames],
         [Caveat(name, **caveat.model_dump()) for name, caveat in caveats.items()],
-        [rules.Absence(**absence.model_dump()) for absence in _read(data / ABSENCES, formats.Absences).absences],
+        [rules.Absence(**absence.model_dump()) for absence in _read(own / ABSENCES, formats.Absences).absences],
         [rules.Replacement(**replacement.model_dump()) for replacement in replacements],
     )
 
 
-def _pitfalls(data: Path) -> list[Caveat]:
-    pitfalls = _read(data / CAVEATS, formats.Caveats).pitfalls
+def _pitfalls(own: Path) -> list[Caveat]:
+    pitfalls = _read(own / CAVEATS, formats.Caveats).pitfalls
     return [Caveat(name, **pitfall.model_dump()) for name, pitfall in pitfalls.items()]
 
 
-def _guide(data: Path) -> tuple[dict[Key, str | None], dict[Key, formats.Difference]]:
+def _guide(own: Path) -> tuple[dict[Key, str | None], dict[Key, formats.Difference]]:
     """NVIDIA's formulas, and the reasons why some of ours differ."""
-    notes = _read(data / DIFFERENCES, formats.Guide)
+    notes = _read(own / DIFFERENCES, formats.Guide)
     formulas: dict[Key, str | None] = {}
-    for kind, name, text in read_table(data / GUIDE):
+    for kind, name, text in read_table(own / GUIDE):
         key = Key("event" if kind == "event" else "nvprof", notes.misnamed.get(name, name))
         formulas[key] = None if text == "n/a" else text
     reasons: dict[Key, formats.Difference] = {}
@@ -204,40 +202,3 @@ def key_of(name: str) -> Key:
     """For `event:branch`; a name without a prefix is nvprof's."""
     vocabulary, _, bare = name.rpartition(":")
     return Key(vocabulary or "nvprof", bare)
-
-
-class _Expander:
-    """In an expression, a name without `__` is a shared term, or an nvprof metric that has one expression."""
-
-    def __init__(self, terms: dict[str, str], mappings: dict[Key, formats.Mapping]) -> None:
-        self.terms, self.mappings = terms, mappings
-
-    def recipes(self, key: Key, file: Path) -> list[resolve.Recipe]:
-        try:
-            return [
-                resolve.Recipe(self._text(recipe.expression), recipe.fidelity, recipe.note, recipe.has)
-                for recipe in self.mappings[key].recipes
-            ]
-        except MetricDBError as error:
-            raise MetricDBError(f"{key.name}: {error}", file=str(file)) from None
-
-    def _text(self, text: str | None) -> str | None:
-        return text and expression.render(self._tree(text, ()))
-
-    def _tree(self, text: str, within: tuple[str, ...]) -> expression.Node:
-        def expand(name: str) -> expression.Node:
-            if "__" in name:
-                return name
-            if name in within:
-                raise MetricDBError(f"{name} refers to itself")
-            return self._tree(self._definition(name), (*within, name))
-
-        return expression.substitute(expression.parse(text), expand)
-
-    def _definition(self, name: str) -> str:
-        if name in self.terms:
-            return self.terms[name]
-        match self.mappings.get(Key("nvprof", name)):
-            case formats.Mapping(recipes=[formats.Recipe(expression=str() as text)]):
-                return text
-        raise MetricDBError(f"{name} is neither a counter, a term nor a metric with one expression")

@@ -14,6 +14,17 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class Vendor(Strict):
+    title: str
+    profiler: str
+    tools: list[str]
+    duration: str
+    replays_kernels: bool
+    numbers: dict[float, list[str]]
+    figures: dict[str, str] = {}
+    steady: list[str] = []
+
+
 class Vocabulary(Strict):
     title: str
     caveats: bool = False
@@ -22,6 +33,7 @@ class Vocabulary(Strict):
     printed_by_ncu: bool = False
     on_request: list[str] = []
     curated: bool = True
+    vendor: str | None = None
 
 
 class Recipe(Strict):
@@ -29,6 +41,16 @@ class Recipe(Strict):
     fidelity: Fidelity
     note: str | None = None
     has: str | None = None
+    chips: list[str] = []
+    analogous: bool = False
+    like: str | None = None  # a portable name whose recipes stand in place of an expression
+
+
+class Unavailable(Strict):
+    note: str
+    vocabularies: list[str] = []
+    topics: list[str] = []
+    names: list[str] = []
 
 
 class Mapping(Strict):
@@ -38,13 +60,15 @@ class Mapping(Strict):
     aliases: list[str] = []
     siblings: list[str] = []  # further names with the same recipes: the other instances of an event
     label: str | None = None
-    recipes: list[Recipe] = Field(min_length=1)
+    recipes: list[Recipe] = Field(min_length=1)  # the default vendor's
 
 
 class Chip(Strict):
-    sm: int
+    sm: int | None = None
     family: str
     products: list[str] = []
+    constants: dict[str, float] = {}
+    limits: dict[str, int] = {}
 
 
 class Retired(Strict):
@@ -57,8 +81,30 @@ class Retired(Strict):
 class Chips(Strict):
     chips: dict[str, Chip]
     aliases: dict[str, str]
-    toolkits: dict[str, str]
-    retired: dict[str, Retired]
+    toolkits: dict[str, str] = {}
+    retired: dict[str, Retired] = {}
+    figures: dict[str, dict[str, float]] = {}
+
+
+class NameNote(Strict):
+    names: list[str]
+    note: str
+    chips: list[str] = []
+
+
+class Correction(Strict):
+    name: str
+    chips: list[str]
+    expression: str
+
+
+class OwnNames(Strict):
+    elsewhere: str
+    blocks: dict[str, str]
+    units: dict[str, str]
+    summaries: dict[str, str]
+    notes: list[NameNote] = []
+    corrections: list[Correction] = []
 
 
 class Rename(Strict):
@@ -70,7 +116,7 @@ class Rename(Strict):
 
 
 class Renames(Strict):
-    renames: list[Rename]
+    renames: list[Rename] = []
 
 
 class Replacement(Strict):
@@ -83,7 +129,7 @@ class Replacement(Strict):
 
 
 class Replacements(Strict):
-    replacements: list[Replacement]
+    replacements: list[Replacement] = []
 
 
 class Absence(Strict):
@@ -94,7 +140,7 @@ class Absence(Strict):
 
 
 class Absences(Strict):
-    absences: list[Absence]
+    absences: list[Absence] = []
 
 
 class Caveat(Absence):
@@ -102,7 +148,7 @@ class Caveat(Absence):
 
 
 class Caveats(Strict):
-    caveats: dict[str, Caveat]
+    caveats: dict[str, Caveat] = {}
     pitfalls: dict[str, Absence] = {}
 
 
@@ -113,8 +159,8 @@ class Difference(Strict):
 
 
 class Guide(Strict):
-    misnamed: dict[str, str]
-    differences: list[Difference]
+    misnamed: dict[str, str] = {}
+    differences: list[Difference] = []
 
 
 def _on_one_line(formula: str) -> str:
@@ -137,10 +183,10 @@ class Shares(Strict):
 
 
 class Identities(Strict):
-    unlisted: dict[str, str]
-    placeholders: dict[str, str]
-    shares: list[Shares]
-    identities: dict[str, Identity]
+    unlisted: dict[str, str] = {}
+    placeholders: dict[str, str] = {}
+    shares: list[Shares] = []
+    identities: dict[str, Identity] = {}
 
 
 class Label(Strict):
@@ -163,9 +209,9 @@ class SameMeaning(Strict):
 
 
 class Comparability(Strict):
-    other_units: list[OtherUnits]
-    same_meaning: list[SameMeaning]
-    over_100: dict[Literal["ncu", "nvprof"], str]
+    other_units: list[OtherUnits] = []
+    same_meaning: list[SameMeaning] = []
+    over_100: dict[Literal["ncu", "nvprof"], str] = {}
 
 
 class Launcher(Strict):
@@ -234,13 +280,12 @@ class CombiningEntry(Strict):
 
 
 class Combining(Strict):
-    duration: str
     rules: list[CombiningEntry]
 
 
 class Collection(Strict):
-    when_zero: dict[str, WhenZero]
-    totals: Totals
+    when_zero: dict[str, WhenZero] = {}
+    totals: Totals = Totals(names=[], parts={}, tolerance=0, cycles="")
 
 
 class FromNvprof(Strict):

@@ -1,4 +1,4 @@
-"""The files under data/ that scripts write, as sorted tab-separated text: the harvest's, and the evidence."""
+"""The files in a vendor's folder that scripts write, as sorted tab-separated text: the harvest's, and the evidence."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from metricdb import model
 from metricdb.database.facts import Product
-from metricdb.model import METHOD_NAMED
+from metricdb.model import DEFAULT_VENDOR, METHOD_NAMED
 from metricdb.recipes.catalog import Catalog, Counter
 from metricdb.recipes.history import COUNTER_LIST
 from metricdb.recipes.resolve import Evidence
@@ -20,25 +20,38 @@ from metricdb.support.outputs import write_text
 UNKNOWN = "?"
 _NOT_REPLAYED = "-"
 
-CHIPS = "nvidia/catalog/chips.tsv"
-SUFFIXES = "nvidia/catalog/suffixes.tsv"
-PASSES = "nvidia/catalog/passes.tsv"
-SAMPLED = "nvidia/catalog/sampled.tsv"
-RELEASES = "nvidia/catalog/releases.tsv"
-CHANGES = "nvidia/catalog/changes.tsv"
-PRODUCTS = "nvidia/catalog/products.tsv"
-METRICS = "nvidia/legacy/metrics.tsv"
-EVENTS = "nvidia/legacy/events.tsv"
-API_CALLS = "nvidia/legacy/api_calls.tsv"
-TOOLS = "nvidia/legacy/tools.tsv"
-EVIDENCE = "nvidia/evidence.tsv"
+CHIPS = "catalog/chips.tsv"
+SUFFIXES = "catalog/suffixes.tsv"
+PASSES = "catalog/passes.tsv"
+DERIVED = "catalog/derived.tsv"
+SAMPLED = "catalog/sampled.tsv"
+RELEASES = "catalog/releases.tsv"
+CHANGES = "catalog/changes.tsv"
+PRODUCTS = "catalog/products.tsv"
+METRICS = "legacy/metrics.tsv"
+EVENTS = "legacy/events.tsv"
+API_CALLS = "legacy/api_calls.tsv"
+TOOLS = "legacy/tools.tsv"
+EVIDENCE = "evidence.tsv"
 
 
 class Origin(NamedTuple):
     chip: str
     catalog: str
-    ncu: str
-    scheduler: str
+    ncu: str | None = None
+    scheduler: str | None = None
+
+
+class Derived(NamedTuple):
+    """A name that the vendor's profiler works out from the `raw` counters.
+
+    `expression` is the name itself where a result's totals are not enough to work it out again.
+    """
+
+    name: str
+    chips: list[str]
+    expression: str
+    raw: list[str]
 
 
 class Changes(NamedTuple):
@@ -70,6 +83,7 @@ class Harvested:
     sampled: list[list[str]]  # a base metric that can be sampled, its type, and its chips
     releases: dict[str, list[str]]  # the chips that each release of ncu knows, the oldest release first
     changes: list[Changes]
+    derived: list[Derived]
 
     @cached_property
     def base_names(self) -> set[str]:
@@ -97,7 +111,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def catalog_path(data: Path, name: str) -> Path:
-    return data / "nvidia" / "catalog" / "counters" / f"{name}.tsv"
+    return data / "catalog" / "counters" / f"{name}.tsv"
 
 
 def write_catalog(path: Path, counters: Iterable[Counter]) -> None:
@@ -113,6 +127,7 @@ def _count(text: str) -> int | None:
 
 
 def load(data: Path) -> Harvested:
+    """`data` is one vendor's folder."""
     origins = {row[0]: Origin(*row) for row in read_table(data / CHIPS)}
     suffixes: dict[str, set[str]] = defaultdict(set)
     for kind, suffix in read_table(data / SUFFIXES):
@@ -123,15 +138,16 @@ def load(data: Path) -> Harvested:
             base: Counter(base, kind, unit, _count(passes), METHOD_NAMED.get(method))
             for base, kind, unit, passes, method in read_table(catalog_path(data, name))
         }
-        catalogs[name] = Catalog(counters, dict(suffixes))
+        catalogs[name] = Catalog(counters, dict(suffixes), name=name)
     passes: dict[str, dict[str, int | None]] = {chip: {} for chip in origins}
     for key, count, chips in read_table(data / PASSES):
         for chip in chips.split():
             passes[chip][key] = _count(count)
+    home = data.parent / DEFAULT_VENDOR  # of nvprof, whose names are asked of every vendor's chips
     legacy = {
         vocabulary: {
             name: LegacyName(name, kind, volta == "yes", [int(i) for i in ids.split()], labels)
-            for name, kind, volta, ids, *labels in read_table(data / file)
+            for name, kind, volta, ids, *labels in read_table(home / file)
         }
         for vocabulary, file in (("nvprof", METRICS), ("event", EVENTS))
     }
@@ -147,6 +163,7 @@ def load(data: Path) -> Harvested:
         read_table(data / SAMPLED),
         {name: chips.split() for name, _, chips in read_table(data / RELEASES)},
         _changes(data),
+        [Derived(name, chips.split(), text, raw.split()) for name, chips, text, raw in read_table(data / DERIVED)],
     )
 
 

@@ -24,18 +24,7 @@ _LEGACY = {
     "fraction": ("1",),
     "ratio": ("1",),
     "count": ("1",),
-}
-# A number is a plain weight unless it is listed here; then it must convert one unit to another.
-_CONSTANTS: dict[float, Sequence[str]] = {
-    100: ("percent",),
-    32: ("byte/sector",),
-    64: ("byte/cycle",),
-    128: ("byte/cycle",),
-    512: ("byte/pulse",),
-    1000: ("ns/us",),
-    1e9: ("ns/s",),
-    2.5: ("inst/cycle",),
-    4: ("1", "sector/line"),
+    "KiB": ("byte",),
 }
 # ncu leaves these units blank, or gives the numerator's only; the name says the rest.
 _BY_NAME = {
@@ -74,22 +63,22 @@ def _combine(left: Unit, right: Unit, sign: int) -> Unit:
 
 
 class Checker:
-    """`figures` has the units of names that are in no catalogue, and `constants` those of numbers."""
+    """`numbers` has the units of the numbers that are no plain weights, and `figures` those of unlisted names."""
 
     def __init__(
         self,
         catalog: Catalog,
+        numbers: Mapping[float, Sequence[str]],
         figures: Mapping[str, str] | None = None,
-        constants: Mapping[float, Sequence[str]] = _CONSTANTS,
     ) -> None:
-        self.catalog, self.figures, self.constants = catalog, figures or {}, constants
+        self.catalog, self.numbers, self.figures = catalog, numbers, figures or {}
 
     def possible(self, node: Node) -> set[Unit]:
         """Empty when the expression adds unlike things."""
         if isinstance(node, str):
             return {self._of_counter(node)}
         if not isinstance(node, tuple):
-            return set(map(_parse, self.constants.get(node, ("1",))))
+            return set(map(_parse, self.numbers.get(node, ("1",))))
         symbol, operands = node
         if symbol in ("*", "/"):
             lefts, rights = map(self.possible, operands)
@@ -113,5 +102,5 @@ class Checker:
         return not self.possible(left).isdisjoint(scaled)
 
 
-def fits(node: Node, unit: str, catalog: Catalog) -> bool:
-    return not Checker(catalog).possible(node).isdisjoint(map(_parse, _LEGACY.get(unit, (unit,))))
+def fits(node: Node, unit: str, catalog: Catalog, numbers: Mapping[float, Sequence[str]]) -> bool:
+    return not Checker(catalog, numbers).possible(node).isdisjoint(map(_parse, _LEGACY.get(unit, (unit,))))

@@ -1,4 +1,4 @@
-"""Reading the database that ships with the package."""
+"""Reading one vendor's database, which ships with the package."""
 
 from __future__ import annotations
 
@@ -8,14 +8,23 @@ from functools import cache, cached_property
 
 from metricdb.database.records import ChipAnswer, Mapping, Origin
 from metricdb.errors import MetricDBError
-from metricdb.model import Chip, method_of
+from metricdb.model import DEFAULT_VENDOR, Chip, method_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from metricdb.database.facts import Architectures, Cheaper, GuideRow, LegacyId, Product, Programs, ToolOption
+    from metricdb.database.facts import (
+        Architectures,
+        Cheaper,
+        GuideRow,
+        LegacyId,
+        Product,
+        Programs,
+        ToolOption,
+        Vendor,
+    )
     from metricdb.recipes.catalog import Catalog, Counter
     from metricdb.recipes.collection import Collection, FromNvprof
     from metricdb.recipes.combining import Combining
@@ -25,8 +34,11 @@ if TYPE_CHECKING:
     from metricdb.recipes.opcodes import Opcodes
     from metricdb.recipes.resolve import Definition
     from metricdb.recipes.rules import Caveat, Rules
+    from metricdb.recipes.slots import Slots
 
 _MAPPING = "SELECT id, vocabulary, name, unit, summary, topic, label, in_all FROM mappings"
+# A guest is a name of another vendor's profiler. It is found when asked for, and is in no listing.
+_NO_GUEST = "vocabulary NOT IN (SELECT name FROM vocabularies WHERE vendor != ?)"
 _SETTING = "SELECT json FROM settings WHERE key = ?"
 
 
@@ -49,7 +61,8 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 class Bundled:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, vendor_name: str = DEFAULT_VENDOR) -> None:
+        self.vendor_name = vendor_name
         self._mappings: dict[int, Mapping] = {}
         self._catalogs: dict[str, Catalog] = {}
         self._histories: dict[tuple[str, str], History] = {}
@@ -59,7 +72,10 @@ class Bundled:
             rows = self._rows("SELECT name, sm, family, products, catalog, ncu, scheduler FROM chips ORDER BY rank")
         except sqlite3.Error as error:
             raise MetricDBError(f"cannot read the bundled database {path} ({error}); reinstall metricdb") from None
-        self.chips = {name: Chip(name, sm, family, _words(products)) for name, sm, family, products, *_ in rows}
+        self.chips = {
+            name: Chip(name, sm, family, _words(products), vendor=vendor_name)
+            for name, sm, family, products, *_ in rows
+        }
         self.origins = {name: Origin(catalog, ncu, scheduler) for name, *_, catalog, ncu, scheduler in rows}
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
@@ -75,6 +91,23 @@ class Bundled:
         return dict(self._rows("SELECT name, title FROM vocabularies ORDER BY rank"))
 
     @cached_property
+    def owners(self) -> dict[str, str]:
+        """The vendor of each vocabulary that is made of a profiler's own counters."""
+        return dict(self._rows("SELECT name, vendor FROM vocabularies WHERE vendor IS NOT NULL"))
+
+    @cached_property
+    def vendor(self) -> Vendor:
+        from metricdb.database.facts import Vendor
+
+        return Vendor(**self._json(_SETTING, "vendor"))
+
+    def slots(self, chip: str) -> Slots:
+        from metricdb.recipes.slots import Slot, Slots
+
+        limits, needs = self._json(_SETTING, f"slots of {chip}")
+        return Slots(limits, {name: [Slot(*slot) for slot in slots] for name, slots in needs.items()})
+
+    @cached_property
     def everyday_vocabularies(self) -> set[str]:
         """Those whose names people also use for their own columns and variables."""
         return {name for (name,) in self._rows("SELECT name FROM vocabularies WHERE everyday_words")}
@@ -86,17 +119,22 @@ class Bundled:
     def mappings_reading(self, text: str) -> list[Mapping]:
         """The mappings with `text` in a counter's name, on any chip."""
         answers = "SELECT id FROM answers WHERE instr(counters, ?)"
-        return self._load(f"WHERE id IN (SELECT mapping FROM translations WHERE answer IN ({answers}))", text)
+        reading = f"SELECT mapping FROM translations WHERE answer IN ({answers})"
+        return self._load(f"WHERE id IN ({reading}) AND {_NO_GUEST}", text, self.vendor_name)
 
     @cached_property
     def mappings(self) -> list[Mapping]:
-        return self._load("")
+        return self._load(f"WHERE {_NO_GUEST}", self.vendor_name)
+
+    def mappings_of(self, vocabulary: str) -> list[Mapping]:
+        return self._load("WHERE vocabulary = ?", vocabulary)
 
     @cached_property
     def aliases(self) -> list[tuple[str, Mapping]]:
         """The lookup key of every name and alias, with its mapping."""
         by_id = {mapping.id: mapping for mapping in self.mappings}
-        return [(key, by_id[number]) for key, number in self._rows("SELECT key, mapping FROM aliases ORDER BY 2")]
+        rows = self._rows("SELECT key, mapping FROM aliases ORDER BY 2")
+        return [(key, by_id[number]) for key, number in rows if number in by_id]
 
     @cached_property
     def _written_aliases(self) -> dict[str, list[str]]:
@@ -109,13 +147,15 @@ class Bundled:
     def answers(self, mapping: Mapping) -> dict[str, ChipAnswer]:
         """By chip."""
         rows = self._rows(
-            "SELECT chip, fidelity, expression, counters, also_collect, note, evidence, passes, version_remark"
-            " FROM translations JOIN answers ON id = answer WHERE mapping = ?",
+            "SELECT chip, fidelity, expression, counters, also_collect, note, evidence, passes, version_remark,"
+            " analogous FROM translations JOIN answers ON id = answer WHERE mapping = ?",
             mapping.id,
         )
         return {
-            chip: ChipAnswer(fidelity, text, _words(counters), _words(also), note, _evidence(seen), passes, None, older)
-            for chip, fidelity, text, counters, also, note, seen, passes, older in rows
+            chip: ChipAnswer(
+                fidelity, text, _words(counters), _words(also), note, _evidence(seen), passes, None, older, bool(alike)
+            )
+            for chip, fidelity, text, counters, also, note, seen, passes, older, alike in rows
         }
 
     def passes_of(self, chip: str, counters: Iterable[str]) -> int | None:
@@ -316,5 +356,6 @@ class Bundled:
                 base: Counter(base, kind, unit, passes, method_of([base]))
                 for base, kind, unit, passes in self._rows(query, name)
             }
-            self._catalogs[name] = Catalog(counters, self.suffixes)
+            constants = self._json(_SETTING, "constants").get(name, {})
+            self._catalogs[name] = Catalog(counters, self.suffixes, name=name, constants=constants)
         return self._catalogs[name]

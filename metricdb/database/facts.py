@@ -7,6 +7,18 @@ from typing import Any, NamedTuple
 from metricdb.database.records import Mapping
 
 
+class Vendor(NamedTuple):
+    """data/nvidia/vendor.toml explains the fields."""
+
+    title: str
+    profiler: str
+    tools: list[str]
+    duration: str
+    replays_kernels: bool
+    figures: dict[str, str]
+    steady: list[str]
+
+
 class RetiredFamily(NamedTuple):
     """A generation from before Volta. Its chips' names start with `prefix`; `keep` is the last CUDA that serves it."""
 
@@ -19,10 +31,12 @@ class RetiredFamily(NamedTuple):
 class Architectures(NamedTuple):
     aliases: dict[str, str]
     retired: dict[str, RetiredFamily]
+    figures: dict[str, dict[str, float]]  # by product
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Architectures:
-        return cls(data["aliases"], {name: RetiredFamily(**family) for name, family in data["retired"].items()})
+        retired = {name: RetiredFamily(**family) for name, family in data["retired"].items()}
+        return cls(data["aliases"], retired, data["figures"])
 
 
 class Product(NamedTuple):

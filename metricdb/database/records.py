@@ -34,6 +34,7 @@ class ChipAnswer:
     passes: int | None
     dump: str | None = None
     version_remark: str | None = None
+    analogous: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -41,5 +42,5 @@ class Origin:
     """The catalogue that a chip shares with others, and the versions of the tools that it came from."""
 
     catalog: str
-    ncu: str
-    scheduler: str
+    ncu: str | None
+    scheduler: str | None

@@ -1,13 +1,14 @@
-"""The tables of the bundled database. They are internal; `metricdb export` writes the stable ones."""
+"""The tables of a bundled database. They are internal; `metricdb export` writes the stable ones."""
 
 BUNDLED = """
 CREATE TABLE settings (key TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE chips (
-    rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, sm INTEGER NOT NULL, family TEXT NOT NULL,
-    products TEXT NOT NULL, catalog TEXT NOT NULL, ncu TEXT NOT NULL, scheduler TEXT NOT NULL
+    rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, sm INTEGER, family TEXT NOT NULL,
+    products TEXT NOT NULL, catalog TEXT NOT NULL, ncu TEXT, scheduler TEXT
 );
 CREATE TABLE vocabularies (
-    rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL, everyday_words INTEGER NOT NULL
+    rank INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL, everyday_words INTEGER NOT NULL,
+    vendor TEXT
 );
 CREATE TABLE suffixes (type TEXT, suffix TEXT, PRIMARY KEY (type, suffix)) WITHOUT ROWID;
 CREATE TABLE metrics (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
@@ -28,7 +29,7 @@ CREATE TABLE aliases (key TEXT, mapping INTEGER REFERENCES mappings, PRIMARY KEY
 CREATE TABLE answers (
     id INTEGER PRIMARY KEY, fidelity TEXT NOT NULL, expression TEXT, counters TEXT NOT NULL,
     also_collect TEXT NOT NULL, note TEXT, evidence TEXT NOT NULL,  -- kinds with their chips: `report ga102,guide`
-    version_remark TEXT
+    version_remark TEXT, analogous INTEGER NOT NULL
 );
 CREATE TABLE translations (
     mapping INTEGER REFERENCES mappings, chip TEXT REFERENCES chips (name), answer INTEGER NOT NULL REFERENCES answers,

@@ -1,4 +1,4 @@
-"""Several names at once: their counters, the passes that these need, and the ncu line."""
+"""Several names at once: their counters, the passes that these need, and the profiler's lines."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip, is_scheduled, is_source_metric, pass_key
 from metricdb.planning.records import Passes, Plan, counters_of
-from metricdb.planning.tools import ncu_line, papi_name
 from metricdb.support.words import words_of
-from metricdb.translation import architectures, names
+from metricdb.translation import architectures, names, vocabularies
 from metricdb.translation.records import Translation
-from metricdb.translation.view import View, bundled, current
+from metricdb.translation.view import View, current, of_vendor
+from metricdb.vendors import code_of
 
 
 def translations(view: View, mappings: Iterable[Mapping], chips: Sequence[Chip]) -> tuple[Translation, ...]:
@@ -31,19 +31,20 @@ def plan(
     savings: bool = False,
     ncu_version: str | None = None,
 ) -> Plan:
-    """Translate several names, and work out what collecting them takes. Runs and savings need the `passes` extra.
+    """Translate several names, and work out what collecting them takes. On NVIDIA's GPUs, runs and savings need the
+    `passes` extra.
 
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
-    app: what ends the ncu call: your own ncu options, then the program. A string is split as a shell does.
+    app: what ends the call: your own options for the profiler, then the program. Text is split as by a shell.
     max_passes: divide the names among the fewest `runs` of at most so many passes, with the most in the first.
     need: names that must be in the first run.
     pm_sampling: plan runs that sample counters in time, and leave out the names that cannot be sampled.
     savings: find the names without which the rest need fewer passes.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view = current(ncu_version)
-    chips = architectures.select(view, arch)
+    arch = architectures.any_local_arch(current()) if arch is None else arch
+    view, chips = architectures.locate(current(ncu_version), arch)
     asked, needed = names.split(metrics), names.split(need)
     metrics = [*asked, *needed]
     mappings = names.expand(view, metrics)
@@ -55,7 +56,11 @@ def plan(
     ):
         remarks.append("these rows rest on different catalogues, and no one ncu is known to have all their counters")
     remarks += version_remarks(view, rows)
-    line = tuple(ncu_line(counters, words_of(app))) if counters else None
+    if not view.bundled.vendor.replays_kernels:
+        _refuse_options(view, max_passes, pm_sampling)
+        named = {vocabularies.qualified(view, mapping): row for mapping, row in zip(mappings, rows, strict=True)}
+        return replace(_in_reruns(view, arch or "", chip, named, needed, words_of(app)), remarks=tuple(remarks))
+    line = tuple(code_of(chip.vendor).command(counters, words_of(app))) if counters else None
     passes = total_passes(rows, chip)
     if not passes.exact and (why := _why_not_exact(chip, counters)):
         remarks.append(why)
@@ -67,6 +72,30 @@ def plan(
     planner = Planner(view, chip, dict(zip(mappings, rows, strict=True)), words_of(app), pm_sampling)
     runs, unfit = planner.divide(max_passes, names.expand(view, needed) if needed else [])
     return replace(found, runs=runs, unfit=unfit, savings=planner.savings() if savings else ())
+
+
+def _refuse_options(view: View, max_passes: int | None, pm_sampling: bool) -> None:
+    if pm_sampling:
+        raise MetricDBError(f"PM sampling is ncu's, and {view.bundled.vendor.profiler} has none")
+    if max_passes is not None and max_passes < 1:
+        raise MetricDBError("a run has at least 1 pass")
+
+
+def _in_reruns(
+    view: View, arch: str, chip: Chip, rows: dict[str, Translation], needed: Sequence[str], app: Sequence[str]
+) -> Plan:
+    from metricdb.planning import reruns
+    from metricdb.translation import devices
+
+    first = [vocabularies.qualified(view, mapping) for mapping in names.expand(view, needed)] if needed else []
+    runs = reruns.divide(view, chip, rows, first, app)
+    passes = sum(run.passes for run in runs) or None
+    line = runs[0].command if len(runs) == 1 else None
+    used = counters_of(rows.values())
+    figures = {name: value for name, value in devices.figures(view, arch).items() if name in used}
+    return Plan(
+        chip.arch, chip.name, tuple(rows.values()), Passes(passes, passes, True), line, (), runs, figures=figures
+    )
 
 
 def version_remarks(view: View, rows: Sequence[Translation]) -> list[str]:
@@ -102,17 +131,23 @@ def _why_not_exact(chip: Chip, counters: Sequence[str]) -> str | None:
 def counters_for(
     tool: str, metrics: Iterable[str] | str, arch: str | None = None, *, ncu_version: str | None = None
 ) -> list[str]:
-    """The counters behind some names, for a tool other than ncu. What only ncu has, as launch figures, is left out.
+    """The counters behind some names, for a tool other than the profiler's line. Launch figures are left out.
 
-    tool: `list` for plain names, as PyTorch, JAX, nsight-python, Kernel Tuner and CUPTI take them, or `papi`.
+    tool: `list` for plain names, as PyTorch, JAX, nsight-python, Kernel Tuner and CUPTI take them, or `papi`;
+        for an AMD GPU, `list` or `pmc`, which gives the lines of an input file for rocprofv3, one for each pass.
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
     ncu_version: the ncu, or the CUDA toolkit, whose names the tool takes. By default it is the newest.
     """
-    if tool not in ("list", "papi"):
-        raise MetricDBError(f"the tools are list and papi, not {tool!r}")
-    view = current(ncu_version)
-    rows = translations(view, names.expand(view, metrics), architectures.select(view, arch)[:1])
+    from metricdb.planning.tools import papi_name, pmc_line
+
+    view, chips = architectures.locate(current(ncu_version), arch)
+    vendor = view.bundled.vendor
+    if tool not in (tools := [name for name in vendor.tools if name != vendor.profiler]):
+        raise MetricDBError(f"for {vendor.title}'s GPUs the tools are {' and '.join(tools)}, not {tool!r}")
+    if tool == "pmc":
+        return [pmc_line(run.counters) for run in plan(metrics, chips[0].name).runs if run.counters]
+    rows = translations(view, names.expand(view, metrics), chips[:1])
     counters = filter(is_scheduled, counters_of(rows))
     return list(map(papi_name, counters) if tool == "papi" else counters)
 
@@ -124,16 +159,26 @@ def command(
     app: Sequence[str] | str = (),
     ncu_version: str | None = None,
 ) -> list[str] | None:
-    """The arguments of the ncu call that collects these names; None if none can be translated.
+    """The arguments of the profiler's call that collects these names; None if none can be translated.
+
+    On AMD's GPUs it is an error if they need several runs; `plan` gives those.
 
     metrics: names, lists of them with commas, or `all`.
     arch: the GPU; by default the local one.
-    app: what ends the ncu call: your own ncu options, then the program. A string is split as a shell does.
+    app: what ends the call: your own options for the profiler, then the program. Text is split as by a shell.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
-    view = current(ncu_version)
-    counters = counters_of(translations(view, names.expand(view, metrics), architectures.select(view, arch)[:1]))
-    return ncu_line(counters, words_of(app)) if counters else None
+    view, chips = architectures.locate(current(ncu_version), arch)
+    if view.bundled.vendor.replays_kernels:
+        counters = counters_of(translations(view, names.expand(view, metrics), chips[:1]))
+        return code_of(view.vendor).command(counters, words_of(app)) if counters else None
+    found = plan(metrics, chips[0].name, app=app)
+    if len(found.runs) > 1:
+        raise MetricDBError(
+            f"these names take {len(found.runs)} runs of the program on {found.chip}, so no one call collects them;"
+            " `plan(...).runs` has a call for each"
+        )
+    return list(found.command) if found.command else None
 
 
 def total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
@@ -144,12 +189,10 @@ def total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
     if len(widest) == 1 and widest[0]:
         return Passes(widest[0], widest[0], True)
 
-    from metricdb.nvidia import scheduler
-    from metricdb.planning.scheduling import AnyVersion
-
-    planner, counters = scheduler.for_chip(chip.name), counters_of(rows)
+    planner = code_of(chip.vendor).scheduler(of_vendor(chip.vendor).bundled, chip.name)
+    counters = counters_of(rows)
     scheduled = list(filter(is_scheduled, counters))
-    if planner and scheduled and (total := AnyVersion(planner, bundled().rules.renames).passes(scheduled)):
+    if planner and scheduled and (total := planner.passes(scheduled)):
         return Passes(total, None, False) if any(map(is_source_metric, counters)) else Passes(total, total, True)
     # Passes do not add: together the rows need at least what the costliest one does, and at most their sum.
     # The scheduler is greedy, though, and now and then spends one more where rows compete for a unit's counters.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from metricdb.translation.records import Translation
 
@@ -19,7 +19,7 @@ class Passes:
 
 @dataclass(frozen=True)
 class Run:
-    """One call of ncu. The scheduler has confirmed its `passes`, which are 0 if nothing is replayed."""
+    """One call of the profiler. The scheduler has confirmed its `passes`, which are 0 if no counter is read."""
 
     names: tuple[str, ...]
     counters: tuple[str, ...]
@@ -50,7 +50,9 @@ class Saving:
 class Plan:
     """`passes` and `command` are for all the names in one call; `command` is None when there is nothing to collect.
 
-    `runs`, `unfit` and `savings` are filled only if `plan` is asked for them.
+    `runs`, `unfit` and `savings` are filled only if `plan` is asked for them. But on AMD's GPUs a pass is a run of the
+    program: there `runs` is always filled, and `command` is None if there are several. `figures` has the values of
+    the `device__` names in the expressions, if a product such as MI300X was named.
     """
 
     arch: str
@@ -62,6 +64,7 @@ class Plan:
     runs: tuple[Run, ...] = ()
     unfit: tuple[Unfit, ...] = ()
     savings: tuple[Saving, ...] = ()
+    figures: dict[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def counters(self) -> tuple[str, ...]:

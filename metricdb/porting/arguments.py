@@ -11,12 +11,12 @@ from metricdb.errors import MetricDBError
 from metricdb.model import UNAVAILABLE, Chip
 from metricdb.planning.plans import total_passes, version_remarks
 from metricdb.planning.records import counters_of
-from metricdb.planning.tools import NCU_DEFAULTS
 from metricdb.porting.invocation import Invocation, NeedsStandInError, Use, Word
 from metricdb.porting.kernels import kernel_filter
 from metricdb.porting.options import Replacement
 from metricdb.translation import names
 from metricdb.translation.view import View
+from metricdb.vendors.nvidia import NCU_DEFAULTS
 
 NCU_HEAD = ("ncu", *(word for pair in NCU_DEFAULTS.items() for word in pair))
 # nvprof sampled no CPU, and listed the kernels of a CUDA graph one by one.

@@ -25,6 +25,7 @@ class Chip(BaseModel):
     curated: bool = Field(description="False for a chip known only from an ingested dump.")
     ncu: str | None = Field(description="The version of ncu that listed the bundled catalogue.")
     scheduler: str | None = Field(description="The package that gave the bundled pass counts.")
+    vendor: str = model.DEFAULT_VENDOR
 
 
 class Translation(BaseModel):
@@ -41,6 +42,7 @@ class Translation(BaseModel):
     catalog: str | None = Field(description="The ingested dump that this rests on; null for the bundled catalogue.")
     seen_on: dict[str, list[str]] = Field(default={}, description="The chips behind each kind of evidence.")
     also_collect: list[str] = Field(default=[], description="Further counters that `metricdb convert` wants.")
+    analogous: bool = Field(default=False, description="It measures only something like the name's quantity.")
 
 
 class OlderTranslation(BaseModel):

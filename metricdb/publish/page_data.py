@@ -9,7 +9,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from metricdb.model import FIDELITIES, Chip, base_name
-from metricdb.planning.tools import ncu_line
 from metricdb.publish.dataset import Dataset
 from metricdb.publish.renames import renames
 from metricdb.recipes.catalog import PLAIN_SUFFIX, Catalog
@@ -19,6 +18,7 @@ from metricdb.recipes.rules import Absence, selects
 from metricdb.translation import devices
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
+from metricdb.vendors.nvidia import ncu_line
 
 _A_SHARE = "avg.pct_of_peak_sustained_elapsed"
 
@@ -51,6 +51,8 @@ def for_page(data: Dataset) -> dict[str, Any]:
     for key, mapping in view.bundled.aliases:
         keys[mapping].append(key)
 
+    guests = {name for name, owner in view.bundled.owners.items() if owner != view.vendor}
+    listed = view.bundled.vocabularies.keys() - guests | {mapping.vocabulary for mapping in data.mappings}
     shortened = cache(readable)  # most chips share a name's expression
 
     def number(row: Translation) -> int:
@@ -86,7 +88,7 @@ def for_page(data: Dataset) -> dict[str, Any]:
         "chips": [[chip.name, chip.arch, chip.family, chip.products, place[chip.name]] for chip in data.chips],
         "leading": [[data.chips.index(chip), data.title(chip)] for chip in data.leading],
         "gpus": _gpus(view, data.chips),
-        "vocabularies": view.bundled.vocabularies,
+        "vocabularies": {name: title for name, title in view.bundled.vocabularies.items() if name in listed},
         "groups": view.bundled.groups,
         "metrics": metrics,
         "answers": list(answers),

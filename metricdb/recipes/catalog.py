@@ -1,4 +1,4 @@
-"""One ncu's view of one chip: which counters exist, and with which suffixes."""
+"""One profiler's view of one chip: which counters exist, and with which suffixes."""
 
 from __future__ import annotations
 
@@ -43,6 +43,10 @@ class Catalog:
     # For a partial dump of a known chip: the base metrics that the bundled catalogue has. It lacks all others.
     possible: Container[str] | None = None
     older: Older | None = None
+    # A bundled catalogue is named after the first chip that has it.
+    name: str | None = None
+    # Numbers that recipes call by name, since they differ between chips: a request's bytes, a rate for each clock.
+    constants: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def newest(self) -> Catalog:
@@ -75,7 +79,7 @@ class Catalog:
     def suffixes_of(self, base: str) -> Set[str]:
         if not is_scheduled(base):
             return {""}
-        return self.suffixes.get(self.counters[base].type or "") or set().union(*self.suffixes.values())
+        return self.suffixes.get(self.counters[base].type or "") or set().union(*self.suffixes.values()) or {""}
 
     def plain_name(self, base: str) -> str:
         return plain_name(base, self.counters[base].type)

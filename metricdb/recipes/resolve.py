@@ -13,6 +13,7 @@ from metricdb.recipes.expression import Node
 from metricdb.recipes.rules import Caveat, Rename, Rules, counter_on
 
 UNCHECKED = "This is unchecked: a neighbouring counter or a wrong weight here could pass every test."
+ONLY_ANALOGOUS = "Only analogous:"
 
 
 class Recipe(NamedTuple):
@@ -20,6 +21,8 @@ class Recipe(NamedTuple):
     fidelity: Fidelity
     note: str | None = None
     has: str | None = None  # selector: only on chips with this base metric
+    chips: Sequence[str] = ()  # selector: only on the catalogues of these names
+    analogous: bool = False  # it measures something like the name's quantity, and not that quantity
 
 
 class Evidence(NamedTuple):
@@ -57,6 +60,7 @@ class Answer:
     caveats: tuple[str, ...] = ()
     # False when a partial catalogue leaves open whether a better answer exists.
     certain: bool = True
+    analogous: bool = False
 
     @property
     def seen_on(self) -> dict[str, tuple[str, ...]]:
@@ -73,6 +77,8 @@ def resolve(definition: Definition, catalog: Catalog, rules: Rules) -> Answer:
     lacking: list[str] = []
     certain = True
     for index, recipe in enumerate(definition.recipes):
+        if recipe.chips and catalog.name not in recipe.chips:
+            continue
         selected = catalog.has_base(recipe.has) if recipe.has else True
         certain = certain and selected is not None
         if not selected:
@@ -113,7 +119,7 @@ def _answer(
 ) -> Answer:
     recipe, counters, text = definition.recipes[index], expression.counters(tree), expression.render(tree)
     applied = [caveat for caveat in caveats if caveat.applies(counters, catalog)]
-    notes = [recipe.note, *(caveat.note for caveat in applied)]
+    notes = [ONLY_ANALOGOUS if recipe.analogous else None, recipe.note, *(caveat.note for caveat in applied)]
     if not certain:
         notes.append("The dump is partial, so counters that belong in this expression may be missing from it.")
     demoted = not certain or any(caveat.approximate for caveat in applied)
@@ -131,6 +137,7 @@ def _answer(
         recipe=index,
         caveats=tuple(caveat.name for caveat in applied),
         certain=certain,
+        analogous=recipe.analogous,
     )
 
 
@@ -151,6 +158,8 @@ class _Fitting:
 
     def fit(self, node: Node) -> Node | None:
         if isinstance(node, str):
+            if node in self.catalog.constants:
+                return float(self.catalog.constants[node])
             found = counter_on(node, self.catalog, self.renames)
             if found is None:
                 self.lacking.append(node)

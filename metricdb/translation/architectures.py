@@ -5,28 +5,66 @@ from __future__ import annotations
 import os
 
 from metricdb.errors import UnknownArchError
-from metricdb.model import Chip, capability
-from metricdb.translation.view import View
+from metricdb.model import VENDORS, Chip, capability
+from metricdb.translation.view import View, vendors_named
 
 NO_GPU = "no GPU was found; name one with --arch, such as sm_86 or 'RTX 3090'"
 
 
+class OtherVendorError(UnknownArchError):
+    """The GPU is known, but to this other `view`."""
+
+    view: View
+
+
+def locate(view: View, arch: str | None) -> tuple[View, tuple[Chip, ...]]:
+    """As `select`, but among every vendor's chips, and with the view that has them."""
+    arch = any_local_arch(view) if arch is None else arch
+    if arch is None:
+        raise UnknownArchError(NO_GPU)
+    try:
+        return view, select(view, arch)
+    except OtherVendorError as error:
+        if view.release:
+            raise UnknownArchError(f"{arch} is not profiled with ncu, so leave out --ncu-version") from None
+        return error.view, select(error.view, arch)
+
+
+def chosen(view: View, arch: str | None, vendor: str | None) -> tuple[Chip, ...]:
+    """The chips that `arch` stands for, or without it all those of `vendor`."""
+    vendors = vendors_named(vendor)
+    if arch is None:
+        return tuple(chip for name in vendors for chip in view.of(name).chips.values())
+    owner, chips = locate(view, arch)
+    if vendor is not None and owner.vendor not in vendors:
+        raise UnknownArchError(
+            f"{arch} is one of {owner.bundled.vendor.title}'s GPUs, and the vendor asked for is {vendor}"
+        )
+    return chips
+
+
 def select(view: View, arch: str | None) -> tuple[Chip, ...]:
-    """The chips that `arch` stands for, the default first. None means the local GPU."""
+    """The view's chips that `arch` stands for, the default first. None means the local GPU."""
     if arch is None:
         arch = local_arch(view)
         if arch is None:
             raise UnknownArchError(NO_GPU)
     if view.release:
         return _known_to_its_ncu(view, select(view.any_version, arch))
-    text = " ".join(str(arch).lower().split())
+    if found := _known(view, str(arch)):
+        return found
+    raise _unknown(view, str(arch))
+
+
+def _known(view: View, arch: str) -> tuple[Chip, ...]:
+    text = " ".join(arch.lower().split())
     if text in view.chips:
         return (view.chips[text],)
     sm = capability(text)
     if found := tuple(chip for chip in view.chips.values() if text == chip.family or (sm and sm == chip.sm)):
         return found
     alias = view.bundled.architectures.aliases.get(f"sm_{sm}" if sm else text)
-    return select(view, alias) if alias else _by_product(view, str(arch))
+    return _known(view, alias) if alias else _by_product(view, arch)
 
 
 def is_family(view: View, arch: str) -> bool:
@@ -36,7 +74,7 @@ def is_family(view: View, arch: str) -> bool:
 
 def is_integrated(view: View, chip: Chip) -> bool:
     """Such a GPU shares the system's memory, and has no counters for memory of its own."""
-    return chip.curated and not view.bundled.catalog(chip.name).has_base("dram__bytes")
+    return chip.curated and chip.sm is not None and not view.bundled.catalog(chip.name).has_base("dram__bytes")
 
 
 def doubt(arch: str | None, chips: tuple[Chip, ...]) -> str | None:
@@ -47,14 +85,22 @@ def doubt(arch: str | None, chips: tuple[Chip, ...]) -> str | None:
     return f"{arch} may be {' or '.join(chip.name for chip in chips)}; this is the answer for {chips[0].name}"
 
 
+def any_local_arch(view: View) -> str | None:
+    """As `local_arch`, of the first vendor that has a GPU here."""
+    from metricdb.vendors import code_of
+
+    others = (view.of(name) for name in VENDORS if name != view.vendor and code_of(name).visible_gpus())
+    return local_arch(view) or next(filter(None, map(local_arch, others)), None)
+
+
 def local_arch(view: View) -> str | None:
-    """$METRICDB_ARCH, or the first GPU that a CUDA program would see and ncu can profile."""
+    """$METRICDB_ARCH, or the first of the view's vendor's GPUs that a program would see and its profiler takes."""
     if chosen := os.environ.get("METRICDB_ARCH"):
         return chosen
-    from metricdb.nvidia import gpu
     from metricdb.translation import devices
+    from metricdb.vendors import code_of
 
-    found = [devices.identify(view.any_version, *each) for each in gpu.visible()]
+    found = filter(None, (devices.local(view.any_version, *each) for each in code_of(view.vendor).visible_gpus()))
     return min(found, key=lambda arch: devices.retired_family(view, arch) is not None, default=None)
 
 
@@ -78,13 +124,23 @@ def _by_product(view: View, text: str) -> tuple[Chip, ...]:
     if family := devices.retired_family(view, text):
         keep = view.bundled.architectures.retired[family].keep
         raise UnknownArchError(f"ncu cannot profile {family.title()} ({text}): keep using nvprof from {keep}")
-    if found := devices.chips_of(view, text):
-        return tuple(view.chips[name] for name in found)
+    return tuple(view.chips[name] for name in devices.chips_of(view, text))
+
+
+def _unknown(view: View, text: str) -> UnknownArchError:
+    views = [view.of(name) for name in VENDORS]
+    if other := next((each for each in views if each is not view and _known(each, text)), None):
+        titles = other.bundled.vendor.title, view.bundled.vendor.title
+        error = OtherVendorError(f"{text[:80]} is one of {titles[0]}'s GPUs, and this is for {titles[1]}'s only")
+        error.view = other
+        return error
     from difflib import get_close_matches
 
-    known = {name.lower(): name for name in (*names(view), *(p for c in view.chips.values() for p in c.products))}
+    products = [product for each in views for chip in each.chips.values() for product in chip.products]
+    known = {name.lower(): name for name in (*(name for each in views for name in names(each)), *products)}
     close = [] if capability(text) else get_close_matches(text[:50].lower(), known, n=3, cutoff=0.7)
     hint = f" Did you mean {' or '.join(known[name] for name in close)}?" if close else ""
-    raise UnknownArchError(
-        f"unknown architecture {text[:80]!r}.{hint} `metricdb chips` lists them, and `metricdb ingest` adds a new chip."
+    return UnknownArchError(
+        f"unknown architecture {text[:80]!r}.{hint} `metricdb chips --vendor all` lists them,"
+        " and `metricdb ingest` adds a new chip."
     )

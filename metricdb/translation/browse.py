@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from metricdb.database.records import Mapping
-from metricdb.model import COUNTERS, Chip, Fidelity, Method, base_name
+from metricdb.model import COUNTERS, COUNTERS_TOPIC, Chip, Fidelity, Method, base_name
 from metricdb.recipes.catalog import Catalog
 from metricdb.translation import architectures, names, suggestions, vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.searching import Query
-from metricdb.translation.view import View, current
+from metricdb.translation.view import View, current, vendors_named
 
 
 @dataclass(frozen=True)
 class Match:
-    """A search hit. `source` is a vocabulary, or `ncu` for a counter."""
+    """A search hit. `source` is a vocabulary, or `ncu` for one of its counters. A counter has no `summary`."""
 
     name: str
     source: str
@@ -54,7 +54,7 @@ class CounterGroup:
 
 @dataclass(frozen=True)
 class Overview:
-    """A vocabulary's name has `answers`; an ncu counter has `availability` and `used_by`."""
+    """A vocabulary's name has `answers`; an ncu counter has `availability`. Any counter has `used_by`."""
 
     name: str
     source: str
@@ -71,6 +71,13 @@ def grouped(view: View, mapping: Mapping, chips: Iterable[Chip]) -> tuple[Answer
     return tuple(AnswerGroup(tuple(row.chip for row in rows), rows[0]) for rows in groups.values())
 
 
+def chips_for(view: View, mapping: Mapping, arch: str | None, vendor: str | None) -> tuple[Chip, ...]:
+    """Those to show a name on. Unasked, a name of another vendor's profiler is shown on that vendor's chips first."""
+    owner = view.bundled.owners.get(mapping.vocabulary, view.vendor)
+    chips = architectures.chosen(view, arch or None, vendor)
+    return chips if arch or vendor or owner == view.vendor else (*view.of(owner).chips.values(), *chips)
+
+
 def _counter_names(view: View, chips: Iterable[Chip] | None) -> set[str]:
     chips = view.chips.values() if chips is None and view.release else chips
     if chips is not None:
@@ -79,15 +86,36 @@ def _counter_names(view: View, chips: Iterable[Chip] | None) -> set[str]:
     return set(view.bundled.metric_types) | _counter_names(view, ingested)
 
 
-def search(text: str, arch: str | None = None, *, ncu_version: str | None = None) -> list[Match]:
-    """Names, then ncu counters, that answer every word of `text`. The names that work come first.
+def search(
+    text: str, arch: str | None = None, *, ncu_version: str | None = None, vendor: str | None = None
+) -> list[Match]:
+    """Names, then counters, that answer every word of `text`. The names that work come first.
 
     text: the words to look for.
     arch: a GPU. With it, each name comes with its fidelity there, and only that GPU's counters are listed.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
+    vendor: `nvidia`, `amd` or `all`. By default it is that of `arch`, or else the first that has a match.
     """
     view = current(ncu_version)
-    query, chips = Query(view, text), architectures.select(view, arch)[:1] if arch else None
+    if arch:
+        chip = architectures.chosen(view, arch, vendor)[0]
+        return _matches(view.of(chip.vendor), text, (chip,)) or _guest(view, text, chip)
+    found = (_matches(view.of(name), text, None) for name in vendors_named("all" if vendor is None else vendor))
+    if vendor is None:
+        return next(filter(None, found), [])
+    merged = dict.fromkeys(match for matches in found for match in matches)
+    return sorted(merged, key=lambda match: not match.summary)
+
+
+def _guest(view: View, text: str, chip: Chip) -> list[Match]:
+    """Another vendor's name is in no listing, but is found by its whole name."""
+    found = vocabularies.find(view, text) if "__" not in text else None
+    return [Match(found.name, found.vocabulary, found.summary, view.translation(found, chip).fidelity)] if found else []
+
+
+def _matches(view: View, text: str, chips: Sequence[Chip] | None) -> list[Match]:
+    query = Query(view, text)
+    mappings = query.mappings(chips or view.chips.values())
     matches = [
         Match(
             vocabularies.qualified(view, m),
@@ -95,25 +123,48 @@ def search(text: str, arch: str | None = None, *, ncu_version: str | None = None
             m.summary,
             view.translation(m, chips[0]).fidelity if chips else None,
         )
-        for m in query.mappings(chips or view.chips.values())
+        for m in mappings
+        if m.topic != COUNTERS_TOPIC
     ]
+    if view.bundled.owners[COUNTERS] != view.vendor:  # its counters are names of a vocabulary
+        listed = _counter_names(view, chips)
+        return matches + [
+            Match(m.name, m.vocabulary) for m in mappings if m.topic == COUNTERS_TOPIC and m.name in listed
+        ]
     return matches + [Match(name, COUNTERS) for name in query.counters(_counter_names(view, chips))]
 
 
-def show(name: str, arch: str | None = None, *, ncu_version: str | None = None) -> Overview:
-    """One name or ncu counter on every chip.
+def show(name: str, arch: str | None = None, *, ncu_version: str | None = None, vendor: str | None = None) -> Overview:
+    """One name or counter on every chip.
 
     name: a name of any vocabulary, or a counter with or without its suffix.
     arch: only the chips that this stands for.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
+    vendor: `nvidia`, `amd` or `all`. By default it is that of `arch`, or else `nvidia` and the name's own vendor.
     """
     view, name = current(ncu_version), name.strip()
-    chips = architectures.select(view, arch) if arch else tuple(view.chips.values())
+    chips = architectures.chosen(view, arch or None, vendor)
     bare = name.removeprefix(f"{COUNTERS}:").lower()
     if "__" in bare and base_name(bare) in _counter_names(view.any_version, None):
         return _counter(view, bare, chips)
-    mapping = names.require(view, name)
-    return Overview(mapping.name, mapping.vocabulary, grouped(view, mapping, chips))
+    mapping = names.require(view.of(chips[0].vendor), name)
+    answers = grouped(view, mapping, chips_for(view, mapping, arch, vendor))
+    return Overview(mapping.name, mapping.vocabulary, answers, used_by=_users(view, mapping))
+
+
+def _users(view: View, mapping: Mapping) -> tuple[str, ...]:
+    """The other names that read a counter of a vendor's own vocabulary, itself or as its sum."""
+    owner = view.of(view.bundled.owners.get(mapping.vocabulary, view.vendor))
+    if owner is view:
+        return ()
+    users = (user for name in (mapping.name, f"{mapping.name}_sum") for user in suggestions.users_of(owner, name))
+    return tuple(
+        dict.fromkeys(
+            vocabularies.qualified(owner, user)
+            for user in users
+            if user.topic != COUNTERS_TOPIC and user.name != mapping.name
+        )
+    )
 
 
 def _counter(view: View, name: str, chips: Iterable[Chip]) -> Overview:
@@ -131,6 +182,8 @@ def _counter(view: View, name: str, chips: Iterable[Chip]) -> Overview:
 def _counter_on(view: View, mapping: Mapping, chip: Chip, users: list[Mapping]) -> CounterGroup:
     from metricdb.translation.counters import answer_in
 
+    if chip.vendor != view.vendor:
+        return CounterGroup((), False, note=view.translation(mapping, chip).note)
     base, catalogs, rules = base_name(mapping.name), view.catalogs(chip.name), view.bundled.rules
     catalog = next((catalog for catalog in catalogs if base in catalog.counters), catalogs[0])
     answer = answer_in(view.bundled, catalog, chip.name, mapping.name)

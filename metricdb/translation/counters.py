@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
-from metricdb.model import COUNTERS, REASONING, UNAVAILABLE, base_name, pass_key
+from metricdb.model import COUNTERS, COUNTERS_TOPIC, REASONING, UNAVAILABLE, base_name, pass_key
 from metricdb.recipes import expression, versions
 from metricdb.recipes.catalog import PLAIN_SUFFIX, Catalog, Counter, unit_of
 from metricdb.recipes.history import COUNTER_LIST
@@ -20,7 +20,7 @@ _PLAIN = {"avg", "min", "max", "pct", *PLAIN_SUFFIX.values()}
 
 def mapping_for(name: str, known: Counter) -> Mapping:
     summary = f"ncu's {(known.type or 'metric').lower()} {known.name}."
-    return Mapping(0, COUNTERS, name, unit_of(name, known), summary, "counters", name, in_all=False)
+    return Mapping(0, COUNTERS, name, unit_of(name, known), summary, COUNTERS_TOPIC, name, in_all=False)
 
 
 def answer(bundled: Bundled, catalogs: Sequence[Catalog], chip: str, counter: str) -> ChipAnswer:
@@ -33,6 +33,16 @@ def answer(bundled: Bundled, catalogs: Sequence[Catalog], chip: str, counter: st
     return ChipAnswer(
         found.fidelity, found.expression, found.counters, (), found.note, evidence, cost, catalog.dump, remark
     )
+
+
+def abroad(home: Bundled, bundled: Bundled, chip: str, counter: str) -> ChipAnswer:
+    """On another vendor's chip, which has none of ncu's counters, but may have a name that stands for this one."""
+    readers = home.mappings_reading(counter)
+    alone = [m for m in readers if any(answer.counters == (counter,) for answer in home.answers(m).values())]
+    names = [f"{m.vocabulary}:{m.name}" for m in alone if bundled.answers(m)[chip].expression]
+    advice = f" These names rest on it, and have a recipe here: {', '.join(names)}." if names else ""
+    note = f"This is one of ncu's counters, which {bundled.vendor.title}'s chips do not have.{advice}"
+    return ChipAnswer(UNAVAILABLE, None, (), (), note, {}, None)
 
 
 def answer_in(bundled: Bundled, catalog: Catalog, chip: str, counter: str) -> Answer:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from metricdb.database.facts import Product
-from metricdb.model import capability
+from metricdb.model import VENDORS, capability
 from metricdb.translation.view import View
 
 LAPTOP = "laptop"
@@ -43,6 +44,36 @@ def identify(view: View, product: str, cc: str | None) -> str:
     return f"sm_{sm}" if sm else product
 
 
+def local(view: View, product: str, target: str) -> str | None:
+    """What to give `select` for a GPU of this machine. None for a target that is not known, as a desktop's graphics."""
+    if not target or capability(target):
+        return identify(view, product, target)
+    chip = view.bundled.architectures.aliases.get(target, target)
+    if chip not in view.chips:
+        return None
+    return product_named(view, product) if chip in chips_of(view, product) and figures(view, product) else chip
+
+
+def product_named(view: View, text: str) -> str | None:
+    """The product with figures of its own that `text` names. None if it names several, as "MI250X/MI250" does."""
+    words = words_of(text)
+    named = [product for product in view.bundled.architectures.figures if product.lower() in words]
+    return named[0] if len(named) == 1 else None
+
+
+def figures(view: View, text: str) -> dict[str, float]:
+    """A product's figures, under the names that recipes call them. Empty if `text` names no one product."""
+    return dict(view.bundled.architectures.figures.get(product_named(view, text) or "", {}))
+
+
+def shared_figures(view: View, chip: str, known: Mapping[str, float]) -> dict[str, float]:
+    """The figures on which all of a chip's products agree that fit what is `known`, such as a result's count of CUs."""
+    products = (figures(view, product) for product in view.chips[chip].products)
+    fitting = [own for own in products if own and all(own.get(name, value) == value for name, value in known.items())]
+    first = fitting[0] if fitting else {}
+    return {name: value for name, value in first.items() if all(own.get(name) == value for own in fitting)}
+
+
 def generation(view: View, product: str) -> str | None:
     """A device's architecture, or its family if that is retired."""
     return retired_family(view, product) or next((view.chips[chip].arch for chip in chips_of(view, product)), None)
@@ -61,7 +92,7 @@ def words_of(text: str) -> list[str]:
     return [word for word in re.findall("[a-z0-9]+", spaced) if word not in NO_MEANING]
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=len(VENDORS))
 def entries(view: View) -> list[Entry]:
     """The curated and the ingested products come first, as the first of equals is the default."""
     owners = {name: chip.products for name, chip in view.chips.items()}

@@ -6,7 +6,12 @@ from metricdb.translation.records import Translation
 
 UNMEASURED = "not yet checked against a measurement"
 _MEASURED = ("report", "paired", "gpu", "logs")
-_ON_PAPER = {"section": "as in ncu's sections", "guide": "as in NVIDIA's guide", "engine": "nvprof's own arithmetic"}
+_ON_PAPER = {
+    "definition": "the vendor's own definition",
+    "section": "as in ncu's sections",
+    "guide": "as in NVIDIA's guide",
+    "engine": "nvprof's own arithmetic",
+}
 _MOST_CHIPS_NAMED = 2
 
 

@@ -12,29 +12,29 @@ _MOST_REMEMBERED = 50_000
 
 
 def translate(name: str, arch: str | None = None, *, ncu_version: str | None = None) -> Translation:
-    """The ncu expression for a name, with its fidelity and cost.
+    """The expression over a GPU's counters for a name, with its fidelity and cost.
 
     name: a name or an alias, in any letter case. A prefix such as `event:` picks the vocabulary.
-    arch: the GPU, such as `sm_86`, `8.6`, `ga102`, `ampere` or `RTX 3090`. By default it is the local one.
+    arch: the GPU, such as `sm_86`, `8.6`, `ga102`, `ampere`, `RTX 3090` or `MI300X`. By default it is the local one.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
     """
     view = current(ncu_version)
-    if arch is None and (arch := architectures.local_arch(view)) is None:
+    if arch is None and (arch := architectures.any_local_arch(view)) is None:
         raise UnknownArchError(architectures.NO_GPU)
     found = view.lookups.get((name, arch))
     if found is None:
-        chip, *others = architectures.select(view, arch)
-        found = view.translation(names.require(view, name), chip, tuple(others))
+        owner, (chip, *others) = architectures.locate(view, arch)
+        found = owner.translation(names.require(owner, name), chip, tuple(others))
         if len(view.lookups) < _MOST_REMEMBERED:
             view.lookups[name, arch] = found
     return found
 
 
-def chips(arch: str | None = None, *, ncu_version: str | None = None) -> list[Chip]:
-    """Every known chip, ingested ones included.
+def chips(arch: str | None = None, *, ncu_version: str | None = None, vendor: str | None = None) -> list[Chip]:
+    """Every known chip of a vendor, ingested ones included.
 
     arch: only the chips that this stands for, with the default one first.
     ncu_version: only the chips that this version of ncu knows.
+    vendor: `nvidia`, `amd` or `all`. By default it is that of `arch`, or else `nvidia`.
     """
-    view = current(ncu_version)
-    return list(view.chips.values() if arch is None else architectures.select(view, arch))
+    return list(architectures.chosen(current(ncu_version), arch, vendor))

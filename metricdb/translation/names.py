@@ -42,7 +42,7 @@ def expand(view: View, names: Iterable[str] | str) -> list[Mapping]:
 
 def _all_of(view: View, vocabulary: str) -> list[Mapping]:
     """Of the old tools' names, only those that they still offered on Volta."""
-    mappings = (mapping for mapping in view.bundled.mappings if mapping.vocabulary == vocabulary)
+    mappings = view.bundled.mappings_of(vocabulary)
     return [mapping for mapping in mappings if mapping.in_all or not is_legacy(view, mapping)]
 
 

@@ -42,5 +42,12 @@ class OneRelease:
         found = resolve(self.bundled.definition(mapping), catalog, self.bundled.rules)
         passes = counters.passes(self.bundled, catalog, chip, found.counters)
         return ChipAnswer(
-            found.fidelity, found.expression, found.counters, found.also_collect, found.note, found.seen_on, passes
+            found.fidelity,
+            found.expression,
+            found.counters,
+            found.also_collect,
+            found.note,
+            found.seen_on,
+            passes,
+            analogous=found.analogous,
         )

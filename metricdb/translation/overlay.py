@@ -77,7 +77,15 @@ class Overlay:
             fidelity, note = APPROXIMATE, f"{_UNCURATED} {note or ''}".strip()
         passes = self._passes(chip, answer, bundled)
         return ChipAnswer(
-            fidelity, answer.expression, answer.counters, answer.also_collect, note, answer.seen_on, passes, label
+            fidelity,
+            answer.expression,
+            answer.counters,
+            answer.also_collect,
+            note,
+            answer.seen_on,
+            passes,
+            label,
+            analogous=answer.analogous,
         )
 
     def _passes(self, chip: str, answer: Answer, bundled: ChipAnswer | None) -> int | None:

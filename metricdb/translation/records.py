@@ -18,6 +18,9 @@ class Translation:
 
     `ncu_version` is the release of ncu that it is for, if one was asked for. Otherwise it is for the newest that knows
     the chip, and `version_remark` says so if a release from 2025.1 on lacks one of the counters.
+
+    An `analogous` translation is approximate, and measures only something like the name's quantity. Do not hold its
+    value against one from the other vendor's chips.
     """
 
     name: str
@@ -39,10 +42,11 @@ class Translation:
     also_collect: tuple[str, ...] = ()
     ncu_version: str | None = None
     version_remark: str | None = field(default=None, compare=False)
+    analogous: bool = False
 
     @property
     def to_collect(self) -> tuple[str, ...]:
-        """Every counter to ask ncu for."""
+        """Every counter that a result must have."""
         return (*self.counters, *self.also_collect)
 
     @property
@@ -54,7 +58,7 @@ class Translation:
         return "; ".join(model.EVIDENCE[kind] + chips.get(kind, "") for kind in self.evidence)
 
     def evaluate(self, values: Mapping[str, float]) -> float:
-        """The metric's value. `values` has a number for each of `counters`, in ncu's base units."""
+        """The metric's value. `values` has a number for each of `counters`, in the profiler's base units."""
         from metricdb.recipes import expression
 
         if self.expression is None:

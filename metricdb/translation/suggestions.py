@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
 
 from metricdb.database.records import Mapping
-from metricdb.model import base_name, lookup_key
+from metricdb.model import COUNTERS, base_name, lookup_key
 from metricdb.recipes.catalog import Catalog
 from metricdb.translation import vocabularies
 from metricdb.translation.view import View
@@ -107,8 +107,10 @@ def explain_unknown(view: View, name: str) -> str:
         return f"ncu works {name} out when it runs, and no catalogue lists it, so it has no translation."
     if members := view.bundled.groups.get(lookup_key(name)):
         return f"{name} stands for {len(members)} names. `metricdb translate {name}` gives them all."
+    if len(rivals := view.bundled.named(lookup_key(name))) > 1:
+        return f"{name!r} may be {' or '.join(m.name for m in rivals)}, which differ: letter case matters here."
     if "__" in name:
-        return explain_counter(view, vocabularies.split_prefix(view, name)[1])
+        return explain_counter(view.of(view.bundled.owners[COUNTERS]), vocabularies.split_prefix(view, name)[1])
     if close := similar(view, name):
         return f"unknown name {name!r}. Did you mean {' or '.join(close)}?"
     if name.startswith("-"):

@@ -1,6 +1,7 @@
 """What metricdb knows at this moment: the bundled database, with the user's ingested dumps laid over it.
 
-A view is for the newest ncu that knows each chip, or for one release of ncu. Whatever is given a view follows it.
+A view has one vendor's chips. It is for the newest ncu that knows each chip, or for one release of ncu.
+Whatever is given a view follows it.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from metricdb.curation.checkout import database_path
 from metricdb.database.bundled import Bundled
 from metricdb.database.records import ChipAnswer, Mapping
 from metricdb.errors import MetricDBError, NcuVersionWarning, StoreWarning
-from metricdb.model import COUNTERS, Chip, base_name, method_of
+from metricdb.model import COUNTERS, DEFAULT_VENDOR, VENDORS, Chip, base_name, method_of
 from metricdb.store.location import store_path
 from metricdb.translation.records import Translation
 
@@ -35,6 +36,7 @@ class View:
         whole: View | None = None,
     ) -> None:
         self.bundled, self.overlay, self._older = bundled, overlay, older
+        self.vendor = bundled.vendor_name
         self.release = older.release if older else None
         self.any_version = whole or self  # the view that this one was narrowed from
         known = {name: chip for name, chip in bundled.chips.items() if not older or name in older.release.chips}
@@ -43,6 +45,10 @@ class View:
         self.lookups: dict[tuple[str, str], Translation] = {}  # by the name and architecture as they were given
         self._bundled_answers: dict[Mapping, dict[str, ChipAnswer]] = {}
         self._counters: dict[str, Mapping] = {}
+
+    def of(self, vendor: str) -> View:
+        """This view, or another vendor's. A mapping of one view serves in any other."""
+        return self if vendor == self.vendor else of_vendor(vendor)
 
     def for_version(self, ncu_version: str | None) -> View:
         """The view for what `--ncu-version` is given. It warns if another release has to stand in for that one."""
@@ -74,6 +80,8 @@ class View:
 
     def counter(self, name: str) -> Mapping | None:
         """One of ncu's names, if some chip has it. Without a suffix it gets the usual one."""
+        if (owner := self.of(self.bundled.owners[COUNTERS])) is not self:
+            return owner.counter(name)
         from metricdb.recipes.catalog import Catalog, plain_name
         from metricdb.translation import counters
 
@@ -89,6 +97,8 @@ class View:
 
     def translation(self, mapping: Mapping, chip: Chip, others: tuple[Chip, ...] = ()) -> Translation:
         """The answer on `chip`, with those of `others` that answer otherwise in `differs`."""
+        if chip.vendor != self.vendor:
+            return self.of(chip.vendor).translation(mapping, chip, others)
         answer = self._answer(mapping, chip.name)
         elsewhere = {other.name: self._answer(mapping, other.name) for other in others}
         differs = tuple(
@@ -116,12 +126,15 @@ class View:
             also_collect=answer.also_collect,
             ncu_version=self.release.name if self.release else None,
             version_remark=None if self.release else answer.version_remark,
+            analogous=answer.analogous,
         )
 
     def _answer(self, mapping: Mapping, chip: str) -> ChipAnswer:
         if mapping.vocabulary == COUNTERS:
             from metricdb.translation import counters
 
+            if (owner := self.of(self.bundled.owners[COUNTERS])) is not self:
+                return counters.abroad(owner.bundled, self.bundled, chip, mapping.name)
             return counters.answer(self.bundled, self.catalogs(chip), chip, mapping.name)
         if mapping not in self._bundled_answers:
             self._bundled_answers[mapping] = self.bundled.answers(mapping)
@@ -142,15 +155,37 @@ class View:
 
 
 @cache
+def _bundled(vendor: str) -> Bundled:
+    return Bundled(database_path(vendor), vendor)
+
+
 def bundled() -> Bundled:
-    return Bundled(database_path())
+    """The default vendor's, over which a user's dumps are laid."""
+    return _bundled(DEFAULT_VENDOR)
+
+
+@cache
+def _without_dumps(vendor: str) -> View:
+    return View(_bundled(vendor))
+
+
+def of_vendor(vendor: str) -> View:
+    return current() if vendor == DEFAULT_VENDOR else _without_dumps(vendor)
+
+
+def vendors_named(text: str | None) -> tuple[str, ...]:
+    """What `--vendor` stands for."""
+    name = DEFAULT_VENDOR if text is None else str(text).strip().lower()
+    if name not in (*VENDORS, "all"):
+        raise MetricDBError(f"the vendors are {', '.join(VENDORS)} and all, not {str(text)[:80]!r}")
+    return VENDORS if name == "all" else (name,)
 
 
 _latest: dict[object, View] = {}
 
 
 def current(ncu_version: str | None = None) -> View:
-    """Costs one `stat` when nothing changed, so another process's ingest shows at once."""
+    """The default vendor's view. Each call costs one `stat`, so that another process's ingest shows at once."""
     path = store_path()
     try:
         status = os.stat(path)

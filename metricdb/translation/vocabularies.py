@@ -29,11 +29,18 @@ def find(view: View, name: str) -> Mapping | None:
 
 def _first(view: View, name: str) -> Mapping | None:
     vocabulary, bare = split_prefix(view, name[:LONGEST_NAME])
-    found = next((m for m in view.bundled.named(lookup_key(bare)) if vocabulary in (None, m.vocabulary)), None)
+    named = [m for m in view.bundled.named(lookup_key(bare)) if vocabulary in (None, m.vocabulary)]
+    found = _by_case(named, bare.strip()) if len(named) > 1 else next(iter(named), None)
     if "__" not in bare or vocabulary not in (None, COUNTERS):
         return found
     # Lookup keys ignore a doubled underscore, but `dram__bytes` is ncu's counter and not the portable `dram_bytes`.
     return found if found and is_legacy(view, found) else view.counter(bare.strip().lower())
+
+
+def _by_case(named: list[Mapping], typed: str) -> Mapping | None:
+    """The first. But where its vocabulary has names that differ in letter case alone, only the very spelling counts."""
+    rivals = [m for m in named if m.vocabulary == named[0].vocabulary and m.name.lower() == named[0].name.lower()]
+    return named[0] if len(rivals) == 1 else next((m for m in rivals if m.name == typed), None)
 
 
 def is_legacy(view: View, mapping: Mapping) -> bool:
@@ -55,7 +62,8 @@ def twins(view: View, name: str) -> list[Mapping]:
 
 def _later_twins(view: View, name: str) -> list[Mapping]:
     found = view.bundled.named(lookup_key(name[:LONGEST_NAME]))
-    return [m for m in found[1:] if m.name.casefold() == name.strip().casefold() and not is_legacy(view, m)]
+    later = [m for m in found if m.vocabulary != found[0].vocabulary]
+    return [m for m in later if m.name.casefold() == name.strip().casefold() and not is_legacy(view, m)]
 
 
 def qualified(view: View, mapping: Mapping) -> str:

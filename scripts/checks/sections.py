@@ -106,7 +106,7 @@ def _reads_only(name: str, bases: set[str], formulas: Formulas) -> bool:
 def checks(corpus: Corpus) -> Iterator[Check]:
     """On the first chip of each catalogue."""
     for chip in corpus.harvested.catalogs:
-        used, answers = uses(corpus.curated.chips.chips[chip].sm), corpus.answers_on(chip)
+        used, answers = uses(corpus.curated.chips.chips[chip].sm or 0), corpus.answers_on(chip)
         of_rooflines = {base_name(use.counter) for use in used if "Roofline" in use.section}
         of_rooflines |= {re.sub("_op_[a-z]+mma|_sparsity_o(ff|n)$", "", base) for base in of_rooflines}
         for key in (key for key, answer in answers.items() if answer.expression):

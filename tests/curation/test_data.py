@@ -20,7 +20,8 @@ def test_the_unit_check_fails_nvidias_wrong_units(corpus):
     catalog = corpus.harvested.catalog_of("gv100")
     formulas = {key: expression.parse(text) for key, text in corpus.curated.guide.items() if text}
     usable = {key: tree for key, tree in formulas.items() if all(map(catalog.has, expression.counters(tree)))}
-    wrong = {key[1] for key, tree in usable.items() if not units.fits(tree, corpus.curated.mappings[key].unit, catalog)}
+    mappings, numbers = corpus.curated.mappings, corpus.curated.vendor.numbers
+    wrong = {key[1] for key, tree in usable.items() if not units.fits(tree, mappings[key].unit, catalog, numbers)}
     assert wrong >= {"achieved_occupancy", "global_hit_rate", "warp_execution_efficiency", "dram_utilization"}
     assert sum(name.endswith("_throughput") for name in wrong) == 10
     assert not wrong & {"gld_throughput", "dram_read_bytes", "branch_efficiency"}

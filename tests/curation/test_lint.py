@@ -37,7 +37,7 @@ BREAKAGES = {
         "sm__inst_issued.sum / sm__cycles_active.sum",
         "sm__inst_issued.sum / sm__cycles_elapsed.sum",
     ),
-    "no catalogue has gpu__time.sum": ("combining.toml", "gpu__time_duration", "gpu__time"),
+    "no catalogue has gpu__time.sum": ("nvidia/vendor.toml", "gpu__time_duration", "gpu__time"),
     "differs from the guide without a reason": ("nvidia/guide/differences.toml", '["ipc", ', "["),
     "ipc refers to itself": (EXECUTION, "sm__inst_executed.sum / sm__cycles_active.sum", "2 * ipc"),
     "neither a counter": (EXECUTION, "sm__inst_executed.sum /", "nothing /"),

@@ -67,7 +67,9 @@ def test_each_toolkit_is_the_one_that_its_package_demands(build):
 
 
 def test_every_build_that_the_harvest_asks_is_stored():
-    stored = [build for row in harvested.read_table(ROOT / "data" / harvested.RELEASES) for build in row[1].split()]
+    stored = [
+        build for row in harvested.read_table(ROOT / "data/nvidia" / harvested.RELEASES) for build in row[1].split()
+    ]
     assert [b.rpartition(".")[0] for b in stored] == [b.rpartition(".")[0] for b in install_tools.NCU_BUILDS[::-1]]
 
 

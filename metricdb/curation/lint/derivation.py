@@ -44,7 +44,7 @@ def _check_identity(corpus: Corpus, name: str, identity: formats.Identity) -> No
         raise MetricDBError(f"no catalogue has {' and '.join(lacking)}")
     figures = corpus.curated.identities_file.unlisted | {name: "1" for name in counters if name.endswith(INSTANCES)}
     # With `converts`, its numbers are plain, and their unit comes in once for them all.
-    checker = units.Checker(catalog, figures, constants={}) if identity.converts else units.Checker(catalog, figures)
+    checker = units.Checker(catalog, {} if identity.converts else corpus.curated.vendor.numbers, figures)
     if not checker.agree(left, right, identity.converts or "1"):
         raise MetricDBError(f"{expression.render(right)} is not in the unit of {example}")
 
@@ -61,7 +61,7 @@ def wrong_labels(corpus: Corpus) -> Complaints:
         catalog = _catalog_with(corpus, [label.counter])
         if catalog is None:
             yield Complaint(curated.LABELS, f"{text}: no catalogue has {label.counter}")
-        elif not units.fits(label.counter, label.unit, catalog):
+        elif not units.fits(label.counter, label.unit, catalog, corpus.curated.vendor.numbers):
             yield Complaint(curated.LABELS, f"{text}: {label.counter} is not in {label.unit}")
         if text != text.lower():
             yield Complaint(curated.LABELS, f"{text}: write it in lower case")
@@ -82,7 +82,7 @@ def dead_comparability(corpus: Corpus) -> Complaints:
 def wrong_collection(corpus: Corpus) -> Complaints:
     collection = corpus.curated.collection
     if not _catalog_with(corpus, [duration := corpus.curated.combining.duration]):
-        yield Complaint(curated.COMBINING, f"no catalogue has {duration}")
+        yield Complaint(curated.VENDOR, f"no catalogue has {duration}")
     pipes = [name for pipe in collection.totals.parts.values() for name in pipe.busy if "__" in name]
     for counter in [*(rule.counter for rule in collection.when_zero.values()), *pipes, collection.totals.cycles]:
         if not _catalog_with(corpus, [counter]):

@@ -13,8 +13,6 @@ def unharvested_chips(corpus: Corpus) -> Complaints:
 
 
 def stale_passes(corpus: Corpus) -> Complaints:
-    if any(set(stored) != corpus.pass_keys(chip) for chip, stored in corpus.harvested.passes.items()):
+    stored = {chip: set(keys) for chip, keys in corpus.harvested.passes.items() if chip not in corpus.slots}
+    if any(keys != corpus.pass_keys(chip) for chip, keys in stored.items()):
         yield Complaint(harvested.PASSES, "the stored passes are stale: run scripts/harvest.py passes")
-
-
-RULES = (unharvested_chips, stale_passes)

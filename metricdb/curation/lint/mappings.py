@@ -8,7 +8,7 @@ from metricdb.curation import curated, units
 from metricdb.curation.corpus import Corpus
 from metricdb.curation.curated import Key
 from metricdb.curation.lint.rule import Complaint, Complaints, about
-from metricdb.model import EXACT, UNAVAILABLE, base_name, lookup_key
+from metricdb.model import APPROXIMATE, EXACT, UNAVAILABLE, base_name, lookup_key
 from metricdb.recipes import expression
 from metricdb.recipes.replacement import parts_of
 from metricdb.recipes.rules import renamed
@@ -19,10 +19,12 @@ def unknown_counters(corpus: Corpus) -> Complaints:
     for key, recipes in corpus.curated.recipes.items():
         for recipe in recipes:
             for counter in expression.counters(expression.parse(recipe.expression or "0")):
-                if not any(catalog.has(counter) for catalog in catalogs):
+                if not any(catalog.has(counter) or counter in catalog.constants for catalog in catalogs):
                     yield about(corpus, key, f"no catalogue has {counter}")
             if recipe.has and not any(catalog.has_base(recipe.has) for catalog in catalogs):
                 yield about(corpus, key, f"no catalogue has its selector {recipe.has}")
+            for chip in set(recipe.chips) - corpus.harvested.catalogs.keys():
+                yield about(corpus, key, f"there is no catalogue {chip}")
 
 
 def incomplete_recipes(corpus: Corpus) -> Complaints:
@@ -32,12 +34,14 @@ def incomplete_recipes(corpus: Corpus) -> Complaints:
                 yield about(corpus, key, f"an {recipe.fidelity} recipe needs a note")
             if (recipe.fidelity == UNAVAILABLE) != (recipe.expression is None):
                 yield about(corpus, key, "a recipe has an expression unless it is unavailable")
+            if recipe.analogous and recipe.fidelity != APPROXIMATE:
+                yield about(corpus, key, "an analogous recipe is approximate")
 
 
 def dead_recipes(corpus: Corpus) -> Complaints:
     for key, recipes in corpus.curated.recipes.items():
         winners = {answers[key].recipe for answers in corpus.answers.values()}
-        for index in set(range(len(recipes))) - winners:
+        for index in set() if corpus.is_own(key) else set(range(len(recipes))) - winners:
             yield about(corpus, key, f"recipe {index + 1} wins on no chip")
 
 
@@ -46,7 +50,9 @@ def wrong_units(corpus: Corpus) -> Complaints:
         for key, answer in answers.items():
             mapping, catalog = corpus.curated.mappings[key], corpus.harvested.catalogs[name]
             unit = mapping.counted_in or mapping.unit
-            if answer.expression and not units.fits(expression.parse(answer.expression), unit, catalog):
+            if not answer.expression or answer.analogous or corpus.is_own(key):
+                continue  # an analogue counts other things, and a vendor's own formula is not ours to judge
+            if not units.fits(expression.parse(answer.expression), unit, catalog, corpus.curated.vendor.numbers):
                 yield about(corpus, key, f"{answer.expression} is not in {unit}")
 
 
@@ -80,9 +86,10 @@ def dead_replacements(corpus: Corpus) -> Complaints:
 
 
 def dead_absences(corpus: Corpus) -> Complaints:
+    constants = {name for catalog in corpus.harvested.catalogs.values() for name in catalog.constants}
     for absence in corpus.curated.rules.absences:
         for glob in absence.counters:
-            if not fnmatch.filter(corpus.harvested.base_names, glob):
+            if not fnmatch.filter(corpus.harvested.base_names | constants, glob):
                 yield Complaint(curated.ABSENCES, f"{glob} matches no counter")
 
 
@@ -104,7 +111,8 @@ def clashing_aliases(corpus: Corpus) -> Complaints:
     for key, mapping in corpus.curated.mappings.items():
         for alias in (key.name, *mapping.aliases):
             owner = owners.setdefault(Key(key.vocabulary, lookup_key(alias)), key.name)
-            if owner != key.name:
+            differ_in_case = owner.lower() == key.name.lower() and corpus.curated.vocabularies[key.vocabulary].vendor
+            if owner != key.name and not differ_in_case:
                 yield about(corpus, key, f"{alias} would name both {owner} and {key.name}")
 
 
@@ -125,7 +133,7 @@ def unexplained_differences(corpus: Corpus) -> Complaints:
         yield Complaint(curated.DIFFERENCES, f"{key.name} has a reason but matches the guide")
 
 
-RULES = (
+OF_EACH_VENDOR = (
     unknown_counters,
     incomplete_recipes,
     dead_recipes,
@@ -135,6 +143,8 @@ RULES = (
     dead_renames,
     dead_replacements,
     dead_absences,
+)
+RULES = (
     dead_words,
     unmapped_names,
     clashing_aliases,

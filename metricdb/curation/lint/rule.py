@@ -11,7 +11,7 @@ from metricdb.curation.curated import Key
 
 
 class Complaint(NamedTuple):
-    file: str | Path  # within data/
+    file: str | Path  # within data/, or within the vendor's folder there
     text: str
 
 

@@ -2,7 +2,7 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 CREATE TABLE chip (
     name TEXT PRIMARY KEY, arch TEXT NOT NULL, family TEXT, products TEXT NOT NULL, curated INTEGER NOT NULL,
-    ncu TEXT, scheduler TEXT
+    ncu TEXT, scheduler TEXT, vendor TEXT NOT NULL
 );
 CREATE TABLE metric (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, source TEXT NOT NULL, unit TEXT NOT NULL, summary TEXT NOT NULL,
@@ -11,7 +11,7 @@ CREATE TABLE metric (
 CREATE TABLE answer (
     id INTEGER PRIMARY KEY, metric INTEGER NOT NULL REFERENCES metric (id), fidelity TEXT NOT NULL, expression TEXT,
     counters TEXT NOT NULL, passes INTEGER, method TEXT, note TEXT, evidence TEXT NOT NULL, catalog TEXT,
-    seen_on TEXT NOT NULL, also_collect TEXT NOT NULL
+    seen_on TEXT NOT NULL, also_collect TEXT NOT NULL, analogous INTEGER NOT NULL
 );
 CREATE TABLE answer_chip (
     answer INTEGER NOT NULL REFERENCES answer (id), chip TEXT NOT NULL REFERENCES chip (name),
@@ -56,7 +56,7 @@ CREATE INDEX answer_by_counter ON answer_counter (counter);
 
 CREATE VIEW chips AS
     -- One row for each chip. products is a JSON array.
-    SELECT name AS chip, arch, family, products, curated, ncu, scheduler FROM chip;
+    SELECT name AS chip, arch, family, products, curated, ncu, scheduler, vendor FROM chip;
 
 CREATE VIEW translations AS
     -- One row for each name on each chip. counters and evidence are JSON arrays.

@@ -1,0 +1,45 @@
+"""NVIDIA: ncu's line, its scheduler and its GPUs. `metricdb.nvidia` has the code that calls its tools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from metricdb.database.bundled import Bundled
+from metricdb.errors import MetricDBError
+from metricdb.vendors import Gpu, Scheduler
+
+# Whole numbers keep every digit in base units, and nvprof left the clocks free.
+NCU_DEFAULTS = {"--print-units": "base", "--clock-control": "none"}
+
+
+def scheduler(bundled: Bundled, chip: str) -> Scheduler | None:
+    from metricdb.nvidia.scheduler import for_chip
+    from metricdb.nvidia.scheduling import AnyVersion
+
+    found = for_chip(chip)
+    return AnyVersion(found, bundled.rules.renames) if found else None
+
+
+def command(counters: Sequence[str], tail: Sequence[str], run: int = 1) -> list[str]:
+    """ncu prints its result, so every run has the same options."""
+    return ncu_line(counters, tail)
+
+
+def visible_gpus() -> list[Gpu]:
+    from metricdb.nvidia import gpu
+
+    return [Gpu(each.product, each.capability) for each in gpu.visible()]
+
+
+def ncu_line(counters: Sequence[str], tail: Sequence[str] = ()) -> list[str]:
+    """`tail` is the user's own ncu options, then the program. ncu rejects repeats, so theirs replace ours."""
+    own, rest = set(), list(tail)
+    while rest and rest[0].startswith("-"):
+        option = rest.pop(0)
+        own.add(option.partition("=")[0])
+        if "=" not in option and len(rest) > 1 and not rest[0].startswith(("-", "./", "/")):
+            rest.pop(0)
+    if "--metrics" in own:
+        raise MetricDBError("ncu takes --metrics only once, and metricdb writes it; leave it out after `--`")
+    defaults = [word for option, value in NCU_DEFAULTS.items() if option not in own for word in (option, value)]
+    return ["ncu", *defaults, "--metrics", ",".join(counters), *tail]
