@@ -51,6 +51,8 @@ VIEWS = {
     "translation_details": "name source chip seen_on also_collect",
     "translation_counters": "name source chip counter",
     "counters": "chip counter type unit passes method catalog",
+    "vendors": "chip vendor",
+    "analogues": "name source chip",
     "aliases": "alias name source",
     "renames": "counter chip fidelity expression note",
     "coverage": "chip arch source exact approximate unavailable",

@@ -56,7 +56,19 @@ CREATE INDEX answer_by_counter ON answer_counter (counter);
 
 CREATE VIEW chips AS
     -- One row for each chip. products is a JSON array.
-    SELECT name AS chip, arch, family, products, curated, ncu, scheduler, vendor FROM chip;
+    SELECT name AS chip, arch, family, products, curated, ncu, scheduler FROM chip;
+
+CREATE VIEW vendors AS
+    -- One row for each chip.
+    SELECT name AS chip, vendor FROM chip;
+
+CREATE VIEW analogues AS
+    -- One row for each row of translations that measures only something like its name's quantity.
+    SELECT metric.name, source, answer_chip.chip
+    FROM metric
+    JOIN answer ON answer.metric = metric.id
+    JOIN answer_chip ON answer_chip.answer = answer.id
+    WHERE analogous;
 
 CREATE VIEW translations AS
     -- One row for each name on each chip. counters and evidence are JSON arrays.
