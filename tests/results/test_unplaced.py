@@ -122,3 +122,20 @@ def test_remarks_do_not_join_the_results_when_standard_error_is_closed():
     arguments = "convert", CASES / "lost_header.log", "--format", "json"
     child = spawn(*arguments, stdout=subprocess.PIPE, preexec_fn=lambda: os.close(2))
     assert json.loads(child.communicate()[0])["tool"] == "nvprof"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Type,Time(%),Time,Calls,Avg,Min,Max,Name", ",%,us,,us,us,us,", "GPU activities,100,40,2.0E+01,2,1,3,k()"],
+        ["Time (%),Total Time (ns),Instances,Avg (ns),Min (ns),Max (ns),Name", "100,4.0E+04,2.0E+01,2000,1000,3000,k"],
+        ["Start,Duration,Device,Name", "s,us,,", *["0.5,2,Tesla (0),k()"] * 20],
+        ["Start (ns),Duration (ns),CorrId,Device,Name", *["5,2000,1,Tesla (0),k()"] * 20],
+    ],
+    ids=["nvprof-summary", "nsys-summary", "nvprof-trace", "nsys-trace"],
+)
+def test_timings_as_a_spreadsheet_saves_them_with_their_columns_in_any_order(rows):
+    cells = [row.split(",") for row in rows]
+    for order in (cells, [row[::-1] for row in cells], [[*row[1:], row[0]] for row in cells]):
+        (timing,) = metricdb.convert(io.StringIO("".join(",".join(row) + "\n" for row in order))).timings
+        assert (timing.calls, timing.total) == (20, 40e-6)

@@ -25,7 +25,7 @@ _LONGEST_TITLE = 2000
 
 def is_document(beginning: str) -> bool:
     start = beginning[:_LONGEST_TITLE].replace("\xa0", " ")
-    return bool(_START.search(start) or _NSYS_TABLE.search(start))
+    return bool(_START.search(start) or _NSYS_TABLE.search(beginning))
 
 
 @contextmanager

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from metricdb.results.kernel_names import twin_name
-from metricdb.results.launches import NSYS, UNKNOWN_DEVICE, Place
+from metricdb.results.launches import NSYS, Device, Place
 from metricdb.results.readers import nsys_runs
 from metricdb.results.readers.base import Cause, Reading
+from metricdb.results.readers.numbers import whole_number
 from metricdb.results.readers.timing_rows import Printed, TimingRows, type_of
 from metricdb.results.records import TimingType
 from metricdb.results.timelines import demangling
@@ -93,7 +94,7 @@ class Columns:
         if not cells[self.name] and kind != "range":
             return self.reading.unplaced(line)
         name = _as_nvprof(kind, cells[self.name])
-        device = f"{UNKNOWN_DEVICE} ({row['devid']})" if "devid" in row else row.get("device")
+        device = str(Device(number=whole_number(row["devid"]))) if "devid" in row else row.get("device")
         if kind == "kernel":
             name = twin_name(name, self._twin_number(name, device, row))
         if self.kind == Kind.SIZES:

@@ -10,7 +10,8 @@ _WARNING, _ERROR = 2, 3
 # Most warnings are about what we do not read, such as the CPU's samples.
 _OF_OUR_EVENTS = re.compile(r"\bCUDA\b|CUPTI|cudaProfiler|cuProfiler|Not all NVTX|Unified Memory")
 _IGNORED_CALL = re.compile(r"cu(?:da)?Profiler(?:Start|Stop).*\bignored|\bignor.*cu(?:da)?Profiler(?:Start|Stop)")
-_NO_NEWS = "Does the process use"  # the result itself shows that there are no events
+# nsys says these of any program that never calls CUDA, and the result shows as much.
+_NO_NEWS = re.compile(r"Does the process use|might have not been started")
 _MOST, _LONGEST = 5, 300
 
 
@@ -24,7 +25,7 @@ def troubles(diagnostics: Iterable[Diagnostic]) -> list[str]:
     found: dict[str, None] = {}
     for severity, text in diagnostics:
         line = text.strip().partition("\n")[0][:_LONGEST]  # the further lines say where in nsys it arose
-        is_trouble = severity in (_WARNING, _ERROR) and _OF_OUR_EVENTS.search(line) and _NO_NEWS not in line
-        if is_trouble or _IGNORED_CALL.search(line):
+        is_trouble = severity in (_WARNING, _ERROR) and _OF_OUR_EVENTS.search(line)
+        if (is_trouble and not _NO_NEWS.search(line)) or _IGNORED_CALL.search(line):
             found[f"nsys says: {line}"] = None
     return list(found)[:_MOST]
