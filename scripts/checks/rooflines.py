@@ -84,7 +84,7 @@ class _Kernel:
     """It has an amount of its own for each counter, peak and clock, and for each of ncu's finest tensor paths."""
 
     def __init__(self, corpus: Corpus, chip: str) -> None:
-        self.sm, self.catalog = corpus.curated.chips.chips[chip].sm, corpus.harvested.catalog_of(chip)
+        self.sm, self.catalog = corpus.curated.chips.chips[chip].sm or 0, corpus.harvested.catalog_of(chip)
         charted = (use.counter for use in sections.uses(self.sm) if "Roofline" in use.section)
         paths = {path for counter in charted if self.catalog.has(counter) and (path := _Path.of(counter))}
         finest = (path for path in paths if not any(path.covers(other) for other in paths - {path}))
