@@ -99,3 +99,10 @@ def test_a_trace_tells_them_apart_by_their_registers_and_warns():
     rows = "".join(f"{start},10,{start},{registers},long_na\u2026\n" for start, registers in enumerate((16, 32, 16)))
     result = metricdb.convert(io.StringIO(f"Start (ns),Duration (ns),CorrId,Reg/Trd,Name\n{rows}"))
     assert [kernel.invocations for kernel in result.kernels] == [2, 1] and "start alike" in result.warnings[0]
+
+
+@pytest.mark.parametrize(("launches", "warnings"), [(1, 0), (2, 1)])
+def test_nvprofs_trace_warns_once_a_cut_name_comes_again(launches, warnings):
+    header = "         Device   Context    Stream                Kernel       ipc\n"
+    row = "   Tesla V100 (0)       1         7  void walk<int=64, in  0.500000\n"
+    assert len(metricdb.convert(io.StringIO(header + row * launches)).warnings) == warnings

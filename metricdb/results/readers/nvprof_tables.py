@@ -296,6 +296,7 @@ class _TextTrace(Section):
     def __init__(self, header: str, reading: Reading) -> None:
         super().__init__(reading)
         columns = list(re.finditer(r"\S+(?: \(\d+\))?", header))[4:]
+        self.cut_names: set[str] = set()
         self.ends = [column.end() for column in columns]
         self.trace = _Trace(reading, [column[0] for column in columns])
         reading.dot_is_usual = True
@@ -312,8 +313,10 @@ class _TextTrace(Section):
             return False
         known = self.trace.device
         device = known if known and row[1].endswith(known) else row[1]  # a program's output may have run into it
-        if len(row[4]) == TRACE_WIDTH and not row[4].endswith(")"):
+        if row[4] in self.cut_names:
             self.reading.warn(_CUT_NAMES)
+        elif len(row[4]) == TRACE_WIDTH and not row[4].endswith(")"):
+            self.cut_names.add(row[4])
         self.trace.add(device, row[4], found[1], Place(None, row[2], row[3]))
         return True
 
