@@ -6,7 +6,10 @@ from metricdb.version import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from metricdb.analysis.comparison import compare
+    from metricdb.analysis.explanation import Explanation, KernelExplanation, explain
+    from metricdb.analysis.findings import KernelFinding
     from metricdb.analysis.kernel_roofline import Bound, KernelRoofline
+    from metricdb.analysis.limits import Limit
     from metricdb.analysis.records import Change, Comparison, KernelComparison
     from metricdb.analysis.rooflines import Roofline, roofline
     from metricdb.ingestion.changes import PassChange, TranslationChange
@@ -40,12 +43,16 @@ __all__ = [
     "Chip",
     "Comparison",
     "CounterGroup",
+    "Explanation",
     "Fidelity",
     "Finding",
     "IngestReport",
     "KernelComparison",
+    "KernelExplanation",
+    "KernelFinding",
     "KernelResult",
     "KernelRoofline",
+    "Limit",
     "Match",
     "Method",
     "MetricDBError",
@@ -78,6 +85,7 @@ __all__ = [
     "convert",
     "counters_for",
     "docs",
+    "explain",
     "export",
     "ingest",
     "nvprof",
@@ -115,6 +123,9 @@ _HOMES = {
     "porting.renaming": ("rename_counters",),
     "porting.verdicts": ("CheckStatus",),
     "analysis.comparison": ("compare",),
+    "analysis.explanation": ("Explanation", "KernelExplanation", "explain"),
+    "analysis.findings": ("KernelFinding",),
+    "analysis.limits": ("Limit",),
     "analysis.records": ("Change", "Comparison", "KernelComparison"),
     "ingestion.changes": ("PassChange", "TranslationChange"),
     "ingestion.ingest": ("CatalogReport", "IngestReport", "NamesReport", "ingest", "remove_sources", "sources"),

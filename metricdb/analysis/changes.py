@@ -8,7 +8,7 @@ from metricdb.model import APPROXIMATE, EXACT
 from metricdb.results.gaps import NOT_IN_FILE
 from metricdb.results.launches import NCU, UNKNOWN_DEVICE
 from metricdb.results.readers.numbers import Figure
-from metricdb.results.records import KernelResult
+from metricdb.results.records import KernelResult, find
 from metricdb.results.result import Result
 from metricdb.results.value import KERNEL_TIME, Value
 from metricdb.translation import devices
@@ -51,7 +51,7 @@ class Comparer:
             self._warnings[text] = None
         shared = [name for name in old.metrics if name in new.metrics]
         changes = [self.change(name, old.metrics[name], new.metrics[name], generations) for name in shared]
-        if KERNEL_TIME in shared and self.old_is_ncu != self.new_is_ncu:
+        if find(old, KERNEL_TIME) and find(new, KERNEL_TIME) and self.old_is_ncu != self.new_is_ncu:
             self._warnings[_TIMED_BY_NCU] = None
         self.thinned += [name for name in shared if _coverage(new, name) < _coverage(old, name)]
         lost = [name for name in old.metrics if name not in new.metrics]

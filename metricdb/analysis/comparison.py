@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from metricdb.analysis import copies, pairing, unjudged
+from metricdb.analysis import copies, gist, pairing, unjudged
 from metricdb.analysis.changes import Comparer
 from metricdb.analysis.gate import Gate, Limit, Losses, Tolerance, percentages, size_of
 from metricdb.analysis.records import Comparison
 from metricdb.analysis.sides import Side, Sides, read_both
 from metricdb.errors import MetricDBError
-from metricdb.results.conversion import FOR_ANALYSES
+from metricdb.results.conversion import for_analyses
 from metricdb.results.request import Per, request_for
 from metricdb.translation import names, vocabularies
 from metricdb.translation.view import View, current
@@ -60,7 +60,7 @@ def compare(
     limits = {name: Limit.of(texts) for name, texts in own.items()}
     gate = Gate(min(map(size_of, plain), default=None), limits, strict, narrowed=metrics is not None)
     per = Per.chosen(per_range=per_range, total=total)
-    request = request_for(view, metrics, kept=FOR_ANALYSES, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    request = request_for(view, metrics, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal)
     sides = read_both(view, request, old, new, gated=[name for name in own if name not in copies.TYPE_OF])
     if any(text.startswith(("+", "-")) for text in plain):
         sides.warnings.append(_SIGN_IS_IGNORED)
@@ -78,8 +78,10 @@ def _by_qualified_name(view: View, tolerances: Mapping[str, Tolerance]) -> dict[
 
 
 def _compared(view: View, gate: Gate, sides: Sides, match: Mapping[str, str]) -> Comparison:
-    paired, comparer = pairing.pair(view, sides.old, sides.new, match), Comparer(view, gate, sides.old, sides.new)
-    kernels = [comparer.kernels(*pair) for pair in paired.pairs]
+    # A gate must not pass because a kernel was replaced by another.
+    paired = pairing.pair(view, sides.old, sides.new, match, lone_kernels=not gate.is_set)
+    comparer = Comparer(view, gate, sides.old, sides.new)
+    kernels = [gist.added_to(comparer.kernels(*pair), comparer, *pair) for pair in paired.pairs]
     warnings = [
         *sides.warnings,
         *paired.warnings,
@@ -97,4 +99,5 @@ def _compared(view: View, gate: Gate, sides: Sides, match: Mapping[str, str]) ->
         warnings=list(dict.fromkeys(warnings)),
         tolerance=gate.general,
         failures=gate.failures(kernels, losses),
+        of_totals=gate.of_totals,
     )

@@ -5,7 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from metricdb.analysis.limits import Limit
+
 Bound = Literal["memory", "compute"]
+
+
+class TrafficNote(str):
+    """How a level's bytes are approximate. These are long, and the same for every kernel of a chip."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,9 @@ class KernelRoofline:
     `peak` has FLOPs a second for each kind and bytes a second for each level. `rate` is all FLOPs a second, and
     `ceiling` the most that this mix of work and DRAM traffic allows. `bound` says which of the two sets it.
     `missing` says, for each portable name that is absent, what to collect.
+
+    `limit` is the verdict of `explain`, which may be another unit than `bound` names, and `summary` says it in words.
+    `used` has the percentage of each `peak` that was reached; for l2 and l1 it is of the path that returns data.
     """
 
     device: str
@@ -33,3 +44,6 @@ class KernelRoofline:
     notes: list[str] = field(default_factory=list)
     chip: str | None = None
     range: str | None = None
+    limit: Limit | None = None
+    used: dict[str, float] = field(default_factory=dict)
+    summary: str = ""

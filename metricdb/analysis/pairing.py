@@ -26,8 +26,8 @@ class Pairing:
     warnings: list[str] = field(default_factory=list)
 
 
-def pair(view: View, old: Result, new: Result, given: Mapping[str, str]) -> Pairing:
-    """`given` pairs kernels, or ranges, by parts of their names."""
+def pair(view: View, old: Result, new: Result, given: Mapping[str, str], lone_kernels: bool = False) -> Pairing:
+    """`given` pairs kernels, or ranges, by parts of their names. `lone_kernels` pairs each side's only one."""
     olds, news = _by_name(old.kernels), _by_name(new.kernels)
     chosen = {_pick(list(olds), before, "old"): _pick(list(news), after, "new") for before, after in given.items()}
     if old.per == "range":
@@ -35,8 +35,13 @@ def pair(view: View, old: Result, new: Result, given: Mapping[str, str]) -> Pair
     else:
         twins = pair_twins(_work(olds, but=chosen), _work(news, but=chosen.values()))
         names = pair_names(list(olds), list(news), chosen | twins)
+    are_strangers = lone_kernels and not names and len(olds) == len(news) == 1 and old.per != "range"
+    if are_strangers:
+        names = dict(zip(olds, news, strict=True))
     matched = set(names.values())
     pairing = Pairing(only_old=[n for n in olds if n not in names], only_new=[n for n in news if n not in matched])
+    if are_strangers:
+        pairing.warnings.append("the kernels' names differ, but each result has only one, so the two are paired")
     for old_name, new_name in names.items():
         for before, after in _by_site(olds[old_name], news[new_name], pairing.warnings.append):
             pairing.pairs.append((pooled(view, before), pooled(view, after)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from metricdb.analysis.limits import Limit
 from metricdb.model import Fidelity
 
 
@@ -30,7 +31,11 @@ class Change:
 
 @dataclass(frozen=True)
 class KernelComparison:
-    """`missing` has the metrics that one side lacks, each with that side and the reason."""
+    """`missing` has the metrics that one side lacks, each with that side and the reason.
+
+    The fields from `time` on are for the reader, and no gate judges them. `old_findings` and `new_findings` have the
+    kinds that `explain` finds, and `moved` the telling values that changed most, whether among `metrics` or not.
+    """
 
     old_kernel: str
     new_kernel: str
@@ -42,6 +47,12 @@ class KernelComparison:
     new_invocations: int | None = None
     rank: str | None = None
     range: str | None = None
+    time: Change | None = None
+    old_limit: Limit | None = None
+    new_limit: Limit | None = None
+    old_findings: list[str] = field(default_factory=list)
+    new_findings: list[str] = field(default_factory=list)
+    moved: list[Change] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,7 @@ class Comparison:
     tolerance: float | None
     failures: list[str]
     tolerances: dict[str, str] = field(default_factory=dict)
+    of_totals: bool = False  # whether whole runs or ranges were compared
 
     @property
     def passed(self) -> bool:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from metricdb.analysis.kernel_roofline import Bound, KernelRoofline
+from metricdb.analysis import limits
+from metricdb.analysis.facts import Facts
+from metricdb.analysis.kernel_roofline import Bound, KernelRoofline, TrafficNote
 from metricdb.errors import MetricDBError
 from metricdb.model import EXACT
-from metricdb.results.conversion import FOR_ANALYSES, Source, read
+from metricdb.results.conversion import Source, for_analyses, read
 from metricdb.results.gaps import NO_TIMINGS, NOT_IN_FILE, Gap, NotInFile, Unavailable, Undefined
 from metricdb.results.records import KernelResult
 from metricdb.results.request import Per, request_for
 from metricdb.results.reshaping import tally_of
 from metricdb.results.tally import Tally
 from metricdb.results.value import KERNEL_TIME
-from metricdb.translation.view import current
+from metricdb.translation.view import View, current
 
 WORK = {"fp16": "fp16_flops", "fp32": "fp32_flops", "fp64": "fp64_flops", "tensor": "tensor_flops"}
 TRAFFIC = {"dram": "dram_bytes", "l2": "l2_bytes", "l1": "l1_bytes"}
@@ -26,8 +29,11 @@ PEAKS = {
 }
 _TENSOR_TIME, _TENSOR_ACTIVE = "tensor_time_at_peak", "tensor_active"
 _TENSOR_PARTS = [f"tensor_flops_{kind}" for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")]
-_READ = ["roofline", _TENSOR_ACTIVE, *_TENSOR_PARTS, *(f"peak_{name}" for name in _TENSOR_PARTS)]
-_AMOUNTS = (*WORK.values(), *TRAFFIC.values(), *_TENSOR_PARTS, _TENSOR_TIME)
+# The ceilings of the caches are those of the paths that return data, so only that traffic may be held against them.
+_RETURNED = {"l2": "l2_return_bytes", "l1": "l1_return_bytes"}
+_RETURN_SHARES = {"l2": "l2_return_of_peak", "l1": "l1_return_of_peak"}
+_AMOUNTS = (*WORK.values(), *TRAFFIC.values(), *_RETURNED.values(), *_TENSOR_PARTS, _TENSOR_TIME)
+_READ = (*_AMOUNTS, KERNEL_TIME, _TENSOR_ACTIVE, *PEAKS.values(), *(f"peak_{name}" for name in _TENSOR_PARTS))
 _OTHER_LAUNCHES = Undefined("the time and the work are of different launches")
 _SOME_LAUNCHES = "Some launches lack a time or a counter. Each rate is from the launches that have both of its sides."
 _BUSY = 0.1  # of the time; below it, the tensor pipes may only be running moves
@@ -75,10 +81,42 @@ def roofline(
         if not 0 < value < math.inf:
             raise MetricDBError(f"the ceiling {kind} must be a number above 0")
     view, per = current(), Per.chosen(per_range=per_range, total=total)
-    request = request_for(view, _READ, kept=FOR_ANALYSES, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    request = request_for(
+        view, KERNEL_TIME, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal
+    )
     result = read(view, request, path)
-    kernels = [_of_a_kernel(record, tally_of(view, record), given) for record in result.kernels]
+    kernels = [examined(view, record, given).roofline for record in result.kernels]
     return Roofline(kernels, result.warnings, result.truncated)
+
+
+class Examined(NamedTuple):
+    roofline: KernelRoofline
+    facts: Facts
+    verdict: limits.Verdict
+
+
+def examined(view: View, kernel: KernelResult, peaks: Mapping[str, float]) -> Examined:
+    """The verdict rests on the roofline where the file lacks ncu's shares of peak."""
+    tally, chip = tally_of(view, kernel), view.chips.get(kernel.chip or "")
+    found = _of_a_kernel(kernel, tally, peaks)
+    facts = Facts(view.bundled.criteria, tally, chip.sm if chip else None, found.used)
+    verdict = limits.verdict(facts)
+    return Examined(replace(found, limit=verdict.limit, summary=_summary(found, facts, verdict)), facts, verdict)
+
+
+def _summary(kernel: KernelRoofline, facts: Facts, verdict: limits.Verdict) -> str:
+    nearest = max(kernel.used, key=lambda key: kernel.used[key], default=None)
+    if nearest and kernel.used[nearest] >= facts.limits.low:
+        if verdict.limit == nearest:
+            return verdict.text
+        roof = f"It reaches {kernel.used[nearest]:.0f}% of the {title_of(nearest)} roof."
+        return f"{roof} {verdict.text}" if verdict.limit else roof
+    has_every_roof = kernel.bound and kernel.ceiling is not None and kernel.time
+    return f"No roof is near. {verdict.text}" if has_every_roof else verdict.text
+
+
+def title_of(key: str) -> str:
+    return key if key == "tensor" else key.upper()
 
 
 def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float]) -> KernelRoofline:
@@ -122,12 +160,33 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         notes=notes,
         chip=kernel.chip,
         range=kernel.range,
+        used=_used(tally, values, {**flops, **traffic}, peak, given),
     )
+
+
+def _used(
+    tally: Tally,
+    values: Mapping[str, float],
+    amounts: Mapping[str, float],
+    peak: Mapping[str, float],
+    own: Container[str],
+) -> dict[str, float]:
+    """The percentage of each ceiling that was reached. The user's `own` ceilings are for all of a level's traffic."""
+    time, used = values.get(KERNEL_TIME), {}
+    for key in (*WORK, *TRAFFIC):
+        has_a_return_path = key in _RETURNED and not isinstance(tally.why_not(_RETURNED[key]), Unavailable)
+        by_return_path = has_a_return_path and key not in own
+        amount = values.get(_RETURNED[key]) if by_return_path else amounts.get(key)
+        if by_return_path and tally.has(_RETURN_SHARES[key]):
+            used[key] = tally.value(_RETURN_SHARES[key]).avg
+        elif amount is not None and time and key in peak:
+            used[key] = 100 * amount / time / peak[key]
+    return used
 
 
 def _of_the_same_launches(tally: Tally) -> tuple[dict[str, float], list[str]]:
     """Each name's average, with notes. Any amount among them may be divided by the time."""
-    values = {name: float(tally.value(name).avg) for name in tally.sums if tally.has(name)}
+    values = {name: float(tally.value(name).avg) for name in _READ if tally.has(name)}
     amounts = {name: tally.sums[name] for name in values if name in _AMOUNTS}
     time = tally.sums.get(KERNEL_TIME)
     if time is None or all(sums.count == time.count == tally.invocations for sums in amounts.values()):
@@ -198,4 +257,5 @@ def _why_missing(tally: Tally, name: str) -> Gap:
 def _notes_on_values(tally: Tally, values: Mapping[str, float]) -> list[str]:
     names = [KERNEL_TIME, *WORK.values(), *TRAFFIC.values()]
     used = {name: tally.sums[name].kind for name in names if name in tally.sums and values.get(name)}
-    return [f"{name} is approximate. {kind.note}" for name, kind in used.items() if kind.fidelity != EXACT]
+    rough = {name: f"{name} is approximate. {kind.note}" for name, kind in used.items() if kind.fidelity != EXACT}
+    return [TrafficNote(text) if name in TRAFFIC.values() else text for name, text in rough.items()]

@@ -22,7 +22,7 @@ from metricdb.version import __version__
 JOBS = {
     "Look a name up": {"translate": "lookup", "search": "lookup", "show": "lookup", "chips": "lookup"},
     "Collect the counters": {"command": "planning", "plan": "planning", "nvprof": "migrate"},
-    "Get the numbers": {"convert": "results", "compare": "results", "roofline": "roofline"},
+    "Get the numbers": {"explain": "explain", "convert": "results", "compare": "results", "roofline": "roofline"},
     "Move scripts": {"rewrite": "migrate", "check": "migrate", "shim": "migrate"},
     "Add a chip": {"ingest": "store", "sources": "store"},
     "Use it from other tools": {"export": "publish", "docs": "publish"},

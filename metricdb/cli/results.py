@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from metricdb.analysis import comparison
-from metricdb.cli import output, results_stream, results_text
+from metricdb.cli import comparison_text, output, results_stream, results_text
 from metricdb.cli.parsing import (
     Arch,
     Decimal,
@@ -28,6 +28,7 @@ from metricdb.results import conversion
 from metricdb.results.request import Per, request_for
 from metricdb.results.result import Result
 from metricdb.results.value import KERNEL_TIME
+from metricdb.results.values.formulas import OTHER_NAMES
 from metricdb.support.tables import printable
 from metricdb.translation.view import current
 
@@ -71,29 +72,36 @@ def convert(
     """Read a profiler's result as named values."""
     gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
     view, per = current(), Per.chosen(per_launch=per_launch, per_range=per_range, total=total)
-    kept = [KERNEL_TIME] if per.joins_kernels else []  # nothing is analysed here, so the rest would only cost time
+    # Nothing is analysed here, so to keep more than is printed would only cost time.
+    kept = [KERNEL_TIME] if per.joins_kernels else []
+    if format == ResultFormat.text and metrics is None:
+        kept = list(view.bundled.criteria.headline)
     request = request_for(view, metrics, kept=kept, arch=arch, per=per, kernel=kernel, decimal=decimal)
     result = conversion.with_the_time(conversion.read(view, request, files), request)
-    _print(result, format, explained=metrics is not None or result.tool != "ncu")
-    for text in result.warnings:
-        output.remark(f"warning: {text}")
+    show(result, format, named=metrics is not None)
     empty = not any(one.metrics for one in result.kernels) and not (result.timings_only and metrics is None)
     if empty:
         output.remark(f"{', '.join(files)}: no legacy metric can be computed: {_why_nothing(result)}")
     raise output.exit_status(empty or result.truncated or (strict and any(one.missing for one in result.kernels)))
 
 
-def _print(result: Result, format: ResultFormat, explained: bool) -> None:
+def show(result: Result, format: ResultFormat, named: bool) -> None:
+    """Print it with its warnings. `named` says that the user chose the names."""
+    explained, warnings = named or result.tool != "ncu", result.warnings
     if format.startswith("nvprof"):
         output.write(result.as_nvprof(csv=format == ResultFormat.nvprof_csv))
         if missing := results_text.missing(result, explained):
             output.remark(missing.rstrip())
     elif format == ResultFormat.text:
-        output.stream(map(printable, results_text.result(result, explained)))
+        first = [] if named else current().bundled.criteria.headline
+        output.stream(map(printable, results_text.result(result, explained, first)))
+        warnings = [text for text in warnings if text != OTHER_NAMES]  # the text has other names in any case
     elif format == ResultFormat.json:
         output.stream(results_stream.as_json(result))
     else:
         output.stream(results_stream.as_table(result, results_stream.STYLES[format]))
+    for text in warnings:
+        output.remark(f"warning: {text}")
 
 
 def _why_nothing(result: Result) -> str:
@@ -127,8 +135,9 @@ def compare(
     kernel: Kernel = None,
     total: Total = False,
     per_range: PerRange = False,
+    every: Annotated[bool, typer.Option("--all", help="Show every value, not only those that moved most.")] = False,
 ) -> None:
-    """Show two results side by side."""
+    """Say whether the new result is faster, and what moved."""
     plain, own = _tolerances(tolerance or ())
     if wrong := [pair for pair in match or () if "=" not in pair]:
         raise MetricDBError(f"--match takes OLD=NEW, not {wrong[0]!r}")
@@ -153,9 +162,8 @@ def compare(
         for row in output.fields(k.metrics, _CHANGE)
     )
     document = vars(found) | {"passed": found.passed}
-    output.report(
-        format, document, ("old_kernel", "new_kernel", *_CHANGE, *_WHERE), rows, lambda: results_text.comparison(found)
-    )
+    header = ("old_kernel", "new_kernel", *_CHANGE, *_WHERE)
+    output.report(format, document, header, rows, lambda: comparison_text.text(found, every or metrics is not None))
     for text in (*(f"warning: {text}" for text in found.warnings), *(f"failed: {text}" for text in found.failures)):
         output.remark(text)
     raise output.exit_status(not found.passed)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from metricdb.analysis import rooflines
-from metricdb.analysis.kernel_roofline import KernelRoofline
+from metricdb.analysis.kernel_roofline import KernelRoofline, TrafficNote
 from metricdb.analysis.rooflines import TRAFFIC, WORK
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, PerRange, ResultFiles, Total
+from metricdb.cli.results_text import heading, reasons
 from metricdb.errors import MetricDBError
 from metricdb.support import tables
 from metricdb.support.tables import with_prefix
@@ -47,8 +49,10 @@ def roofline(
     found = rooflines.roofline(
         files, arch=arch, peaks=peaks, decimal=decimal, kernel=kernel, total=total, per_range=per_range
     )
-    kernels = [{key: value for key, value in vars(one).items() if value is not None} for one in found.kernels]
-    header = [*_PLAIN, *map("_".join, _KEYED), "missing", "range"]
+    kernels = [
+        {key: value for key, value in vars(one).items() if value is not None or key == "limit"} for one in found.kernels
+    ]
+    header = [*_PLAIN, *map("_".join, _KEYED), "missing", "range", "limit"]
     rows = map(_row, found.kernels)
     output.report(format, vars(found) | {"kernels": kernels}, header, rows, lambda: _text(found.kernels))
     for text in found.warnings:
@@ -73,33 +77,35 @@ def _peak(text: str) -> tuple[str, float]:
 
 def _row(kernel: KernelRoofline) -> list[object]:
     keyed = (getattr(kernel, field).get(key) for field, key in _KEYED)
-    return [*(getattr(kernel, field) for field in _PLAIN), *keyed, tuple(kernel.missing), kernel.range]
+    return [*(getattr(kernel, field) for field in _PLAIN), *keyed, tuple(kernel.missing), kernel.range, kernel.limit]
 
 
 def _text(kernels: list[KernelRoofline]) -> str:
     missing = {name: why for kernel in kernels for name, why in kernel.missing.items()}
-    notes = dict.fromkeys(note for kernel in kernels for note in kernel.notes)
-    blocks = [*map(_kernel, kernels), "".join(wrap(note, "Note: ", "  ") for note in notes)]
-    if missing:
-        lines = (
-            wrap(why.replace(",", ", ").replace(",  ", ", "), f"  {name}: ", "    ") for name, why in missing.items()
-        )
-        blocks.append("Missing:\n" + "".join(lines))
+    every_note = dict.fromkeys(note for kernel in kernels for note in kernel.notes)
+    notes = [note for note in every_note if not isinstance(note, TrafficNote)]
+    if len(notes) < len(every_note):
+        notes.append("Some of the traffic is approximate; --format json says how.")
+    if any(map(_is_of_the_return_path, kernels)):
+        notes.insert(0, "The ceilings of L2 and L1 are for the data that they return, so Used counts only that.")
+    blocks = [*map(_kernel, kernels), "".join(wrap(note, "Note: ", "  ") for note in notes), reasons(missing)]
     return "\n".join(filter(None, blocks))
+
+
+def _is_of_the_return_path(kernel: KernelRoofline) -> bool:
+    levels = [level for level in ("l2", "l1") if level in kernel.bytes and level in kernel.peak]
+    of_all = {level: 100 * kernel.bytes[level] / (kernel.time or math.inf) / kernel.peak[level] for level in levels}
+    return any(not math.isclose(share, kernel.used.get(level, -1)) for level, share in of_all.items())
 
 
 def _kernel(kernel: KernelRoofline) -> str:
     time = f"{with_prefix(kernel.time, 's')} each" if kernel.time is not None else "time unknown"
-    text = f"{kernel.kernel}\n  {kernel.device}, {count(kernel.invocations, 'invocation')}, {time}\n"
+    text = f"{heading(kernel.kernel)}  {kernel.device}, {count(kernel.invocations, 'launch', 'es')}, {time}\n"
+    text += wrap(kernel.summary, "  ")
     if rows := list(_rows(kernel)):
         header = ["", "Amount", "Rate", "Ceiling", "Used", "FLOP/byte"]
         text += tables.to_text([header, *rows], right=range(1, len(header)), indent="  ")
-    if not kernel.bound:
-        return f"{text}  What bounds it is unknown.\n"
-    reached = ""
-    if kernel.rate and kernel.ceiling:
-        reached = f": it reaches {kernel.rate / kernel.ceiling:.1%} of {with_prefix(kernel.ceiling, 'FLOP/s')}"
-    return f"{text}  Bound by {kernel.bound}{reached}.\n"
+    return text
 
 
 def _rows(kernel: KernelRoofline) -> Iterator[list[str]]:
@@ -112,6 +118,6 @@ def _rows(kernel: KernelRoofline) -> Iterator[list[str]]:
                 with_prefix(amount, unit),
                 "?" if rate is None else with_prefix(rate, f"{unit}/s"),
                 with_prefix(peak, f"{unit}/s") if peak else no_peak,
-                f"{rate / peak:.1%}" if rate is not None and peak else "",
+                f"{kernel.used[key]:.1f}%" if key in kernel.used else "",
                 f"{kernel.intensity[key]:.4g}" if key in kernel.intensity else "",
             ]

@@ -59,6 +59,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "collection": curated.collection.model_dump(),
         "opcodes": curated.opcodes.model_dump(),
         "combining": curated.combining_json,
+        "criteria": curated.criteria.model_dump(),
         "launchers": curated.launchers.model_dump(),
         "tool_options": {
             tool: {name: option.model_dump() for name, option in options.items()}

@@ -22,6 +22,7 @@ VOCABULARIES = "vocabularies.toml"
 MAPPINGS = "mappings"
 OPCODES = "nvidia/opcodes.toml"
 COMBINING = "combining.toml"
+EXPLAIN = "explain.toml"
 GROUPS = "groups.toml"
 WORDS = "words.toml"
 LAUNCHERS = "launchers.toml"
@@ -63,6 +64,7 @@ class Curated:
     collection: formats.Collection
     opcodes: formats.Opcodes
     combining_file: formats.Combining
+    criteria: formats.Criteria
     launchers: formats.Launchers
     tool_options: dict[str, dict[str, formats.ToolOption]]
     cheaper: list[formats.Cheaper]
@@ -121,6 +123,7 @@ def load(data: Path, vendor: str = DEFAULT_VENDOR) -> Curated:
         collection=_read(own / COLLECTION, formats.Collection),
         opcodes=_read(data / OPCODES, formats.Opcodes),
         combining_file=_read(data / COMBINING, formats.Combining),
+        criteria=_read(data / EXPLAIN, formats.Criteria),
         launchers=_read(data / LAUNCHERS, formats.Launchers),
         tool_options=_read(data / TOOL_OPTIONS, dict[str, dict[str, formats.ToolOption]]),
         cheaper=_read(own / CHEAPER, dict[Literal["cheaper"], list[formats.Cheaper]]).get("cheaper", []),

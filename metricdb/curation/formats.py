@@ -214,6 +214,26 @@ class Comparability(Strict):
     over_100: dict[Literal["ncu", "nvprof"], str] = {}
 
 
+class BusyUnit(Strict):
+    title: str
+    share: str
+    part: str | None = None
+    levels: list[str] = []
+
+
+class Criteria(Strict):
+    headline: list[str]
+    also_read: list[str]
+    thresholds: dict[str, float]
+    slow_fp64: dict[Literal["sm"], list[int]]
+    memory: dict[Literal["dram", "l2", "l1"], BusyUnit]
+    pipes: dict[str, BusyUnit]
+    first: dict[str, list[str]]
+    block_limits: dict[str, str]
+    stalls: dict[str, str]
+    nvprof_stalls: dict[str, str]
+
+
 class Launcher(Strict):
     names: list[str]
     flags: str = ""

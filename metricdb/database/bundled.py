@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from metricdb.recipes.collection import Collection, FromNvprof
     from metricdb.recipes.combining import Combining
     from metricdb.recipes.comparability import Comparability
+    from metricdb.recipes.criteria import Criteria
     from metricdb.recipes.history import History, Release
     from metricdb.recipes.identities import Identities
     from metricdb.recipes.opcodes import Opcodes
@@ -246,6 +247,12 @@ class Bundled:
         from metricdb.recipes.combining import Combining
 
         return Combining.from_json(self._json(_SETTING, "combining"))
+
+    @cached_property
+    def criteria(self) -> Criteria:
+        from metricdb.recipes.criteria import Criteria
+
+        return Criteria.from_json(self._json(_SETTING, "criteria"))
 
     @cached_property
     def pitfalls(self) -> list[Caveat]:

@@ -25,15 +25,11 @@ from metricdb.support.inputs import Readable, name_of, open_input, several
 from metricdb.translation.view import View, current
 
 Source = Readable | Iterable[Readable] | Result
-# What `compare`, `roofline` and `explain` need. A result keeps these, so that they can take it in place of its file.
-FOR_ANALYSES = (
-    *("roofline", "flop_rate", "arithmetic_intensity", "l2_intensity", "l1_intensity", "tensor_active"),
-    *(
-        f"{peak}tensor_flops_{kind}"
-        for peak in ("", "peak_")
-        for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")
-    ),
-)
+
+
+def for_analyses(view: View) -> list[str]:
+    """What `compare`, `roofline` and `explain` need. A result keeps these, so that they can take it for its file."""
+    return ["roofline", "overview", *view.bundled.criteria.names]
 
 
 def convert(
@@ -59,7 +55,7 @@ def convert(
     per_range: one record for each NVTX range.
     """
     view, per = current(), Per.chosen(per_launch=per_launch, per_range=per_range, total=total)
-    request = request_for(view, metrics, kept=FOR_ANALYSES, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    request = request_for(view, metrics, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal)
     return with_the_time(read(view, request, path), request)
 
 

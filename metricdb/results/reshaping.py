@@ -106,8 +106,13 @@ def pooled(view: View, kernels: Sequence[KernelResult]) -> KernelResult:
 
 def are_runs_of_the_same_launches(kernels: Sequence[KernelResult]) -> bool:
     """They are taken to be if each has other names."""
-    listed = [name for kernel in kernels for name in kernel.metrics]
+    listed = [name for kernel in kernels for name in kernel.metrics or _kept_names(kernel)]
     return len(listed) == len(set(listed)) and not kernels[0].launch
+
+
+def _kept_names(kernel: KernelResult) -> Iterable[str]:
+    kept = kept_with(kernel)
+    return kept.sums if kept else ()
 
 
 def site_of(kernel: KernelResult) -> Site:

@@ -159,6 +159,11 @@ class Sums:
         """An amount's rate, over the launches that have both it and a time."""
         return self.quotient.top / self.quotient.bottom if self.quotient and self.quotient.bottom else None
 
+    @property
+    def over_time(self) -> float:
+        """A figure of the launch as it was for most of the time, where long launches differ in it from short ones."""
+        return self.per_second or self.sum / self.count
+
     def value(self) -> Value:
         kind, weighted = self._final_kind(), self._weighted()
         if weighted:

@@ -12,6 +12,7 @@ from metricdb.curation.lint.rule import Complaint, Complaints
 from metricdb.errors import MetricDBError
 from metricdb.recipes import expression
 from metricdb.recipes.catalog import Catalog
+from metricdb.recipes.criteria import Criteria
 from metricdb.recipes.identities import INSTANCES
 
 
@@ -110,6 +111,7 @@ def unknown_members(corpus: Corpus) -> Complaints:
         curated.GROUPS: [name for members in facts.groups.values() for name in members],
         curated.WORDS: [name for entry in facts.words for name in entry.names if name not in facts.groups],
         curated.CHEAPER: [name for rule in facts.cheaper for name in rule.use if not _catalog_with(corpus, [name])],
+        curated.EXPLAIN: Criteria.from_json(facts.criteria.model_dump()).names,
         curated.COLLECTION: [*facts.collection.totals.names, *facts.collection.totals.parts],
         curated.FROM_NVPROF: [*facts.from_nvprof, *(name for tree in formulas for name in expression.counters(tree))],
     }

@@ -25,6 +25,7 @@ from metricdb.translation import architectures, devices, vocabularies
 from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
+OTHER_NAMES = "the file has the counters of no nvprof metric, so these are the other names that it gives"
 Translations = dict[str, list[Translation]]  # each name's, on every chip that the file may be of
 
 
@@ -127,7 +128,7 @@ class Formulas:
             solution = solved()
             listed = outcomes(self._others).formulas
         if needs_others and listed:
-            self.warn("the file has the counters of no nvprof metric, so these are the other names that it gives")
+            self.warn(OTHER_NAMES)
         settled = {*self.request.wanted, *(formula.name for formula in listed)}
         unlisted = tuple(name for name in self.request.kept if name not in settled)
         kept = outcomes(unlisted)
@@ -200,7 +201,7 @@ class Formulas:
             divisor = solution.derive(recipe[1][1]) if isinstance(recipe, tuple) and recipe[0] == "/" else None
             return Sides.weighing(tree, divisor.tree) if divisor else None
         may_be_asked = name in self.request.kept or self.request.per.joins_kernels
-        if rule == Rule.FIGURE or not (rule in BY_TIME or may_be_asked):
+        if not (rule in BY_TIME or may_be_asked):
             return None
         if not (time := solution.derive(self.seconds)):
             return None

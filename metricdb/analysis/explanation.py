@@ -1,0 +1,172 @@
+"""What limits each kernel of a result, the longest first."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from metricdb.analysis import findings, limits
+from metricdb.analysis.facts import Facts
+from metricdb.analysis.findings import KernelFinding
+from metricdb.analysis.limits import Limit
+from metricdb.analysis.rooflines import examined
+from metricdb.errors import MetricDBError
+from metricdb.results import grouping, reshaping
+from metricdb.results.conversion import Source, for_analyses, read
+from metricdb.results.gaps import Unavailable
+from metricdb.results.launches import NVPROF
+from metricdb.results.records import KernelResult, find
+from metricdb.results.request import Per, request_for
+from metricdb.results.result import Result
+from metricdb.results.value import KERNEL_TIME
+from metricdb.support.quantities import readable
+from metricdb.translation import devices
+from metricdb.translation.view import View, current
+
+
+@dataclass(frozen=True)
+class KernelExplanation:
+    """`time` is one launch's, in seconds, and `share` the percentage of all kernel time in the result.
+
+    `limit` is None where the file cannot tell, and `summary` says it in a sentence. `of_peak` has the percentages that
+    are known of compute, l1, l2 and dram. `missing` has the names that would tell more, with the reasons, and
+    `unchecked` the kinds of waste that could not be looked for. `compute_part` is what sets compute's share.
+    `flops` and `dram_bytes` are one launch's.
+    """
+
+    device: str
+    kernel: str
+    invocations: int
+    time: float | None
+    share: float | None
+    limit: Limit | None
+    of_peak: dict[str, float]
+    findings: list[KernelFinding]
+    missing: dict[str, str]
+    summary: str
+    unchecked: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    compute_part: str | None = None
+    flops: float | None = None
+    dram_bytes: float | None = None
+    chip: str | None = None
+    run: int = 1
+    rank: str | None = None
+    range: str | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`omitted` counts the shorter kernels that were left out. `collect` says how to get what is missing."""
+
+    kernels: list[KernelExplanation]
+    omitted: int
+    warnings: list[str] = field(default_factory=list)
+    truncated: bool = False
+    collect: str | None = None
+
+
+def explain(
+    path: Source,
+    *,
+    top: int | None = 10,
+    arch: str | None = None,
+    decimal: str | None = None,
+    kernel: str | None = None,
+    total: bool = False,
+    per_range: bool = False,
+) -> Explanation:
+    """Say what limits each kernel of a result, and where it wastes much.
+
+    path: a `Result`, a path, a file object, or `-`. Several files are runs of one program, and are merged.
+    top: how many kernels, from the longest on. 0 or None gives all.
+    arch: the GPU, where the file does not name it.
+    decimal: `.` or `,`, where the file's numbers do not show which is the decimal mark.
+    kernel: only the kernels whose names have this regular expression in them.
+    total: one answer for all the launches of a run.
+    per_range: one answer for each NVTX range.
+    """
+    if top is not None and top < 0:
+        raise MetricDBError("--top takes a number of kernels, or 0 for all")
+    view, per = current(), Per.chosen(per_range=per_range, total=total)
+    request = request_for(
+        view, KERNEL_TIME, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal
+    )
+    # A kernel's share is of all the kernels' time, whichever of them were asked for.
+    result = read(view, request if per.joins_kernels else request._replace(kernel=None), path)
+    parts = _outermost(result.kernels) if Per(result.per) == Per.RANGE else result.kernels
+    whole = math.fsum(map(_total_time, parts))
+    if request.kernel and not per.joins_kernels:
+        result = read(view, request, result)
+    records = sorted(_one_for_each_kernel(view, result), key=_total_time, reverse=True)
+    shown = records[: top or None]
+    kernels = [_of_a_kernel(view, record, whole, Per(result.per)) for record in shown]
+    return Explanation(kernels, len(records) - len(shown), result.warnings, result.truncated, _collect(view, kernels))
+
+
+def _total_time(record: KernelResult) -> float:
+    time = find(record, KERNEL_TIME)
+    return time.avg * record.invocations if time else 0.0
+
+
+def _outermost(records: Sequence[KernelResult]) -> list[KernelResult]:
+    """A launch counts in every range around it, so only these add up to the whole."""
+    paths = {(record.run, record.range) for record in records if record.kernel != grouping.OUTSIDE_RANGES}
+    return [record for record in records if (record.run, (record.range or "").rpartition("/")[0]) not in paths]
+
+
+def _one_for_each_kernel(view: View, result: Result) -> list[KernelResult]:
+    """Single launches are pooled, and so are the runs in which people collect nvprof's metrics a few at a time."""
+    pools_runs = result.tool == NVPROF and not result.timings_only
+    groups = defaultdict(list)
+    for record in result.kernels:
+        groups[reshaping.site_of(record), record.kernel, None if pools_runs else record.run].append(record)
+    return [reshaping.pooled(view, group) for group in groups.values()]
+
+
+def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> KernelExplanation:
+    roofline, facts, verdict = examined(view, record, {})
+    unchecked, time = findings.unchecked(facts), facts.get(KERNEL_TIME)
+    lacking = [*([KERNEL_TIME] if time is None else []), *verdict.lacks, *(check.needs[0] for check in unchecked)]
+    return KernelExplanation(
+        device=record.device,
+        kernel=record.kernel,
+        invocations=record.invocations,
+        time=time,
+        share=100 * _total_time(record) / whole if time is not None and whole else None,
+        limit=verdict.limit,
+        of_peak=limits.of_peak(facts),
+        findings=findings.findings(facts, verdict.limit),
+        missing={name: facts.tally.why_not(name) for name in lacking},
+        summary=verdict.text,
+        unchecked=list(dict.fromkeys(check.topic for check in unchecked)),
+        notes=list(_notes(facts, per)),
+        compute_part=limits.busiest_part_of_compute(facts),
+        flops=roofline.rate * roofline.time if roofline.rate and roofline.time else None,
+        dram_bytes=roofline.bytes.get("dram"),
+        chip=record.chip,
+        run=record.run,
+        rank=record.rank,
+        range=record.range,
+    )
+
+
+def _notes(facts: Facts, per: Per) -> Iterator[str]:
+    time = facts.tally.sums.get(KERNEL_TIME)
+    if per.joins_kernels or not time or not time.low or not time.high or not limits.of_peak(facts):
+        return
+    if time.high >= facts.limits.unlike_launches_ratio * time.low:
+        extremes = f"{readable(time.low, 's')} to {readable(time.high, 's')}"
+        yield f"Its launches take from {extremes}. The long ones weigh most in the shares."
+
+
+def _collect(view: View, kernels: Sequence[KernelExplanation]) -> str | None:
+    wanting = [k for k in kernels if any(not isinstance(why, Unavailable) for why in k.missing.values())]
+    if not wanting:
+        return None
+    if devices.retired_family(view, wanting[0].device):
+        return "Run: nvprof --metrics all ./app"
+    arch = f" --arch {wanting[0].chip}" if wanting[0].chip else ""
+    return f"Run: metricdb profile -- ./app\nor the line from: metricdb command overview{arch}"

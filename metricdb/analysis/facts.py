@@ -1,0 +1,77 @@
+"""What a file says of one kernel, in the form that the verdict and the findings ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from metricdb.recipes.criteria import Criteria, Unit
+from metricdb.results.tally import Tally
+
+GRID, SMS, WAVES = "Grid Size", "# SMs", "waves"
+_POINTS_A_LEVEL = 10
+
+
+class Share(NamedTuple):
+    """How busy a unit was. Of nvprof's results only a `level` from 0 to 10 is known, and `percent` is its middle."""
+
+    percent: float
+    level: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.brief} of its peak" if self.level is None else self.brief
+
+    @property
+    def brief(self) -> str:
+        return percent(self.percent) if self.level is None else f"level {self.level:.0f} of 10"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0f}%" if share >= 9.5 or not share else f"{share:.1f}%"
+
+
+class Facts:
+    """`used` has the percentage of each of the roofline's ceilings that the kernel reached."""
+
+    def __init__(self, criteria: Criteria, tally: Tally, sm: int | None, used: Mapping[str, float]) -> None:
+        self.criteria, self.limits = criteria, criteria.thresholds
+        self.tally, self.sm, self.used = tally, sm, used
+
+    def get(self, name: str) -> float | None:
+        return self.tally.value(name).avg if self.tally.has(name) else None
+
+    def known(self, names: Iterable[str]) -> dict[str, float]:
+        """The values of those that the file has."""
+        return {name: value for name in names if (value := self.get(name)) is not None}
+
+    def of_the_launch(self, name: str) -> float | None:
+        """A thousand short launches with a small grid must not outvote the long one that takes the time."""
+        return self.tally.sums[name].over_time if self.tally.has(name) else None
+
+    @property
+    def memory(self) -> dict[str, Share]:
+        return self._shares(self.criteria.memory)
+
+    @property
+    def pipes(self) -> dict[str, Share]:
+        shares = self._shares(self.criteria.pipes)
+        if "issue" not in shares and (slots := self.get("issue_slot_utilization")) is not None:
+            shares["issue"] = Share(slots)
+        return shares
+
+    def _shares(self, units: Mapping[str, Unit]) -> dict[str, Share]:
+        return {key: share for key, unit in units.items() if (share := self._share(key, unit))}
+
+    def _share(self, key: str, unit: Unit) -> Share | None:
+        if (share := self.get(unit.share)) is not None:
+            return Share(share)
+        if key in self.used:
+            return Share(self.used[key])
+        if levels := self.known(unit.levels):
+            level = max(levels.values())
+            return Share(max(0.0, level - 0.5) * _POINTS_A_LEVEL, level)
+        return None
+
+    @property
+    def global_sectors(self) -> float:
+        return sum(self.known(("gld_transactions", "gst_transactions")).values())

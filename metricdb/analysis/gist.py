@@ -1,0 +1,49 @@
+"""What a reader wants of a comparison first: the time, the limit, and the few values that moved most."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from metricdb.analysis.changes import Comparer
+from metricdb.analysis.findings import findings
+from metricdb.analysis.records import Change, KernelComparison
+from metricdb.analysis.rooflines import examined
+from metricdb.results.records import KernelResult, find
+from metricdb.results.value import KERNEL_TIME
+
+_MOST, _NOTABLE = 8, 0.05
+# What a share must move by to count as much as an amount that appears or vanishes.
+_FULL_SWING = {"percent": 50.0, "fraction": 0.5, "level": 5.0}
+
+
+def added_to(kernel: KernelComparison, comparer: Comparer, old: KernelResult, new: KernelResult) -> KernelComparison:
+    generations, listed = comparer.generations(old, new), {change.metric: change for change in kernel.metrics}
+
+    def change_of(name: str) -> Change | None:
+        before, after = find(old, name), find(new, name)
+        if name in listed or not before or not after:
+            return listed.get(name)
+        return replace(comparer.change(name, before, after, generations), within=None)
+
+    before, after = (examined(comparer.view, record, {}) for record in (old, new))
+    found_before, found_after = (findings(side.facts, side.verdict.limit) for side in (before, after))
+    # A count of waste can change a hundredfold and still be nothing, so only those of a finding are telling.
+    of_findings = [name for finding in (*found_before, *found_after) for name in finding.values]
+    telling = dict.fromkeys([*of_findings, *comparer.view.bundled.criteria.headline])
+    changes = [change for name in telling if name != KERNEL_TIME and (change := change_of(name))]
+    moved = sorted((change for change in changes if change.comparable and size(change) >= _NOTABLE), key=size)
+    return replace(
+        kernel,
+        time=change_of(KERNEL_TIME),
+        old_limit=before.verdict.limit,
+        new_limit=after.verdict.limit,
+        old_findings=[finding.kind for finding in found_before],
+        new_findings=[finding.kind for finding in found_after],
+        moved=moved[::-1][:_MOST],
+    )
+
+
+def size(change: Change) -> float:
+    """How far it moved beyond rounding, from 0 to about 1. A share that goes from 0.1% to 1% has hardly moved."""
+    moved = max(0.0, abs(change.new - change.old) - change.rounding)
+    return moved and moved / _FULL_SWING.get(change.unit, max(abs(change.old), abs(change.new)))

@@ -1,0 +1,133 @@
+"""A comparison as text: the time first, and then what moved."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from metricdb.analysis.gist import size
+from metricdb.analysis.records import Change, Comparison, KernelComparison
+from metricdb.cli.output import count, wrap
+from metricdb.cli.results_text import heading, legend
+from metricdb.model import APPROXIMATE
+from metricdb.results.value import KERNEL_TIME, is_notable
+from metricdb.support import tables
+from metricdb.support.quantities import readable
+
+_ROWS, _NAMES = 12, 4
+_LIMITS = {"dram": "DRAM", "l2": "L2", "l1": "L1", "grid": "a small grid", None: "unknown"}
+_SAME_TIME = 0.005  # a smaller change would print as "1.00 times"
+
+
+def text(found: Comparison, every: bool) -> str:
+    """With `every`, no value is left out."""
+    used: set[str] = set()
+    records = Counter(kernel.old_kernel for kernel in found.kernels)
+    longest_first = sorted(found.kernels, key=lambda kernel: -max(_all_time(kernel, found.of_totals)))
+    blocks = [_overall(found), *(_kernel(one, records[one.old_kernel] > 1, every, used) for one in longest_first)]
+    for side, names in (("old", found.only_old), ("new", found.only_new)):
+        if names:
+            listed = "".join(f"  {heading(name)}" for name in names)
+            blocks.append(f"Only in the {side} result (pair kernels with --match):\n{listed}")
+    return "\n".join(filter(None, [*blocks, legend(used)]))
+
+
+def _all_time(kernel: KernelComparison, of_totals: bool) -> tuple[float, float]:
+    """Of all its old launches, and of all its new ones."""
+    if not kernel.time:
+        return 0.0, 0.0
+    launches = (1, 1) if of_totals else (kernel.old_invocations or 1, kernel.new_invocations or 1)
+    return kernel.time.old * launches[0], kernel.time.new * launches[1]
+
+
+def _overall(found: Comparison) -> str:
+    """Ranges overlap, so they have no sum."""
+    times = [_all_time(kernel, of_totals=False) for kernel in found.kernels if kernel.time]
+    if len(times) < 2 or found.of_totals:
+        return ""
+    old, new = map(sum, zip(*times, strict=True))
+    return wrap(f"All launches of the {len(times)} paired kernels: {_speed(old, new, 0)}")
+
+
+def _speed(old: float, new: float, rounding: float) -> str:
+    times = f"{readable(old, 's')} before, {readable(new, 's')} now"
+    if abs(new - old) <= max(rounding, _SAME_TIME * old):
+        return f"as fast as before ({times})."
+    if not old or not new:
+        return f"{times}."
+    factor, word = (old / new, "faster") if new < old else (new / old, "slower")
+    return f"{factor:.3g}x {word} ({times}, {100 * (new - old) / old:+.1f}%)."
+
+
+def _kernel(kernel: KernelComparison, names_its_site: bool, every: bool, used: set[str]) -> str:
+    lines = [heading(kernel.old_kernel)]
+    if kernel.new_kernel != kernel.old_kernel:
+        lines.append(heading(f"= {kernel.new_kernel}"))
+    if names_its_site:
+        lines.append(f"  {kernel.old_device}{f', rank {kernel.rank}' if kernel.rank else ''}\n")
+    lines += [wrap(sentence, "  ", "    ") for sentence in _gist(kernel)]
+    shown = _shown(kernel, every)
+    if shown:
+        rows = [["Metric", "Old", "New", "Change", ""], *(_row(change, used) for change in shown)]
+        lines.append(tables.to_text(rows, right=(1, 2, 3), indent="  "))
+    lines += [wrap(sentence, "  ", "    ") for sentence in _remarks(kernel, shown, every)]
+    return "".join(lines)
+
+
+def _gist(kernel: KernelComparison) -> Iterator[str]:
+    if kernel.time:
+        yield f"Time: {_speed(kernel.time.old, kernel.time.new, kernel.time.rounding)}"
+    if kernel.old_invocations != kernel.new_invocations:
+        yield f"Launches: {kernel.old_invocations} before, {kernel.new_invocations} now."
+    old, new = (_LIMITS.get(limit, limit) for limit in (kernel.old_limit, kernel.new_limit))
+    if kernel.old_limit or kernel.new_limit:
+        yield f"Limit: {old}, before and now." if old == new else f"Limit: {old} before, {new} now."
+    if kernel.old_findings or kernel.new_findings:
+        before, now = (", ".join(kinds) or "none" for kinds in (kernel.old_findings, kernel.new_findings))
+        yield f"Findings: {before}, before and now." if before == now else f"Findings: {before} before; {now} now."
+
+
+def _shown(kernel: KernelComparison, every: bool) -> list[Change]:
+    """The time has a sentence of its own, so it needs a row only for the gate's verdict."""
+    if every:
+        return kernel.metrics
+    listed = [change for change in kernel.metrics if change.metric != KERNEL_TIME or change.within is False]
+    if len(listed) <= _ROWS:
+        return _distinct([*listed, *kernel.moved])[:_ROWS]
+    by_size = sorted(listed, key=size, reverse=True)
+    failed = [change for change in by_size if change.within is False]
+    others = [] if kernel.moved else [change for change in by_size if change.comparable and size(change)]
+    return _distinct([*failed, *kernel.moved, *others])[:_ROWS]
+
+
+def _distinct(changes: Sequence[Change]) -> list[Change]:
+    return list({change.metric: change for change in changes}.values())
+
+
+def _row(change: Change, used: set[str]) -> list[str]:
+    flags = {
+        "~": change.fidelity == APPROXIMATE,
+        "r": is_notable(change.rounding, change.old, change.unit),
+        "!": not change.comparable,
+        "FAIL": change.within is False,
+    }
+    marks = [mark for mark, applies in flags.items() if applies]
+    used.update(marks)
+    figures = [readable(figure, change.unit) for figure in (change.old, change.new)]
+    return [change.metric, *figures, "from 0" if change.change is None else f"{change.change:+.1f}%", " ".join(marks)]
+
+
+def _remarks(kernel: KernelComparison, shown: Sequence[Change], every: bool) -> Iterator[str]:
+    names = {KERNEL_TIME, *(change.metric for change in shown)}
+    if hidden := [change for change in kernel.metrics if change.metric not in names]:
+        failed = sum(change.within is False for change in hidden)
+        yield f"--all shows {count(len(hidden), 'more value')}{f', of which {failed} fail' if failed else ''}."
+    by_warning = defaultdict(list)
+    for change in shown:
+        if change.warning:
+            by_warning[change.warning].append(change.metric)
+    yield from (f"Warning: {', '.join(metrics)}: {why}" for why, metrics in by_warning.items())
+    if missing := list(kernel.missing):
+        listed = missing if every else missing[:_NAMES]
+        more = f" and {len(missing) - len(listed)} more" if len(missing) > len(listed) else ""
+        yield f"On one side only: {' '.join(listed)}{more}"

@@ -1,0 +1,152 @@
+"""explain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+from metricdb.analysis import explanation
+from metricdb.analysis.explanation import Explanation, KernelExplanation
+from metricdb.analysis.facts import percent
+from metricdb.cli import output
+from metricdb.cli.output import count, wrap
+from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, PerRange, ResultFiles, Total
+from metricdb.cli.results_text import heading
+from metricdb.results.launches import UNKNOWN_DEVICE
+from metricdb.support import tables
+from metricdb.support.quantities import readable
+
+_UNITS = {"compute": "Compute", "l1": "L1", "l2": "L2", "dram": "DRAM"}
+_PLAIN = ("device", "kernel", "invocations", "time", "share", "limit")
+_COLUMNS = (*_PLAIN, *(f"{unit}_of_peak" for unit in _UNITS), "findings", "missing", "summary", "range")
+_BAR = 20  # characters for 100%
+# With these, all that is printed for a file of one kernel fits in 30 lines.
+_KERNEL_LINES, _WARNING_LINES = 21, 3
+
+
+def explain(
+    files: ResultFiles,
+    top: Annotated[int, typer.Option(metavar="N", help="How many kernels, from the longest on; 0 gives all.")] = 10,
+    arch: Arch = None,
+    format: FormatOption = Format.text,
+    decimal: Decimal = None,
+    kernel: Kernel = None,
+    total: Total = False,
+    per_range: PerRange = False,
+) -> None:
+    """Say what limits each kernel, the longest first."""
+    found = explanation.explain(
+        files, top=top, arch=arch, decimal=decimal, kernel=kernel, total=total, per_range=per_range
+    )
+    show(found, format)
+    has_nothing = not any(one.time is not None or one.limit or one.of_peak or one.findings for one in found.kernels)
+    raise output.exit_status(has_nothing or found.truncated)
+
+
+def show(found: Explanation, format: str) -> None:
+    output.report(format, found, _COLUMNS, map(_row, found.kernels), lambda: _text(found))
+    if found.omitted and format in (Format.csv, Format.markdown):
+        output.remark(_omitted(found))
+    warnings = found.warnings
+    if format == Format.text and len(warnings) > _WARNING_LINES:
+        more = len(warnings) - _WARNING_LINES + 1
+        warnings = [*warnings[: _WARNING_LINES - 1], f"and {more} more, which --format json has"]
+    for text in warnings:
+        output.remark(f"warning: {text}")
+
+
+def _row(kernel: KernelExplanation) -> list[object]:
+    kinds = [finding.kind for finding in kernel.findings]
+    plain = (getattr(kernel, field) for field in _PLAIN)
+    return [*plain, *map(kernel.of_peak.get, _UNITS), kinds, tuple(kernel.missing), kernel.summary, kernel.range]
+
+
+def _text(found: Explanation) -> str:
+    if not found.kernels:
+        return "The result has no kernel.\n"
+    has_several_runs = len({kernel.run for kernel in found.kernels}) > 1
+    if not any(kernel.of_peak or kernel.findings or kernel.limit or _was_checked(kernel) for kernel in found.kernels):
+        blocks = [_times(found.kernels, has_several_runs)]
+        ending = "The file has none of the counters that tell what limits a kernel."
+    else:
+        blocks = [_kernel(kernel, has_several_runs) for kernel in found.kernels]
+        unchecked = dict.fromkeys(topic for kernel in found.kernels for topic in kernel.unchecked)
+        topics = ["the limit"] * any(kernel.limit is None for kernel in found.kernels) + list(unchecked)
+        ending = f"The file lacks the counters to check {', '.join(topics)}." if topics else ""
+    if found.collect and not ending:
+        ending = "Some counters that would tell more are missing."
+    footer = [
+        wrap(_omitted(found)) if found.omitted else "",
+        wrap(ending) if ending else "",
+        f"{found.collect}\n" if found.collect else "",
+    ]
+    return "\n".join(filter(None, [*blocks, "".join(footer)]))
+
+
+def _was_checked(kernel: KernelExplanation) -> bool:
+    return "occupancy" not in kernel.unchecked or kernel.flops is not None or kernel.dram_bytes is not None
+
+
+def _omitted(found: Explanation) -> str:
+    return f"{count(found.omitted, 'more kernel')} took less time; --top 0 shows all."
+
+
+def _times(kernels: Sequence[KernelExplanation], has_several_runs: bool) -> str:
+    has_several_sites = has_several_runs or len({kernel.device for kernel in kernels}) > 1
+    rows = [["Share", "Total", "Launches", "Each", "Where" * has_several_sites, "Kernel"]]
+    for kernel in kernels:
+        share = "?" if kernel.share is None else percent(kernel.share)
+        total, each = ("?" if kernel.time is None else readable(kernel.time * n, "s") for n in (kernel.invocations, 1))
+        where = _where(kernel, has_several_runs) * has_several_sites
+        rows.append([share, total, str(kernel.invocations), each, where, heading(kernel.kernel, lines=1).rstrip()])
+    return tables.to_text(rows, right=range(4))
+
+
+def _where(kernel: KernelExplanation, has_several_runs: bool) -> str:
+    run = f", run {kernel.run}" if has_several_runs else ""
+    device = "an unnamed GPU" if kernel.device == UNKNOWN_DEVICE else kernel.device
+    return device + (f", rank {kernel.rank}" if kernel.rank else run)
+
+
+def _kernel(kernel: KernelExplanation, has_several_runs: bool) -> str:
+    where = f"on {_where(kernel, has_several_runs)}".replace(" ", "\xa0")
+    start = heading(kernel.kernel) + wrap(f"{_time(kernel)}, {where}", "  ")
+    start += wrap(kernel.summary, "  ") + "".join(_bars(kernel))
+    end = "".join(wrap(text, "  ") for text in (*_work(kernel), *kernel.notes))
+    findings = [wrap(finding.text, "  - ") for finding in kernel.findings]
+    shown = len(findings)
+    while shown and "".join([start, *findings[:shown], end]).count("\n") + (shown < len(findings)) > _KERNEL_LINES:
+        shown -= 1
+    if rest := kernel.findings[shown:]:
+        findings[shown:] = [f"  - Also {', '.join(finding.kind for finding in rest)}; see --format json.\n"]
+    return "".join([start, *findings, end])
+
+
+def _time(kernel: KernelExplanation) -> str:
+    launches = count(kernel.invocations, "launch", "es")
+    if kernel.time is None:
+        return f"{launches} of unknown time"
+    time = readable(kernel.time, "s")
+    if kernel.invocations > 1:
+        time = f"{readable(kernel.time * kernel.invocations, 's')} in {launches} of {time}"
+    return time if kernel.share is None else f"{time}, {percent(kernel.share)} of all kernel time"
+
+
+def _bars(kernel: KernelExplanation) -> Iterator[str]:
+    for key, share in kernel.of_peak.items():
+        filled = min(_BAR, round(share / 100 * _BAR))
+        part = f"  {kernel.compute_part}" if key == "compute" and kernel.compute_part else ""
+        yield f"    {_UNITS[key]:<8}{percent(share):>5}  {'#' * filled}{'.' * (_BAR - filled)}{part}\n"
+
+
+def _work(kernel: KernelExplanation) -> Iterator[str]:
+    time, parts = kernel.time, []
+    if time and kernel.flops:
+        parts.append(f"{readable(kernel.flops, 'flop')} at {readable(kernel.flops / time, 'flop/s')}")
+    if time and kernel.dram_bytes:
+        rate = readable(kernel.dram_bytes / time, "byte/s")
+        parts.append(f"{readable(kernel.dram_bytes, 'byte')} of DRAM at {rate}")
+    if parts:
+        yield f"Per launch: {'; '.join(parts)}."

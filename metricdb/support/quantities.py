@@ -1,0 +1,47 @@
+"""Numbers as people like to read them."""
+
+from __future__ import annotations
+
+from metricdb.support.tables import with_prefix
+
+# The units that take a prefix, each with its symbol and how many of that it is.
+_SCALED = {
+    "s": ("s", 1.0),
+    "us": ("s", 1e-6),
+    "ns": ("s", 1e-9),
+    "byte": ("B", 1.0),
+    "byte/s": ("B/s", 1.0),
+    "byte/block": ("B/block", 1.0),
+    "flop": ("FLOP", 1.0),
+    "flop/s": ("FLOP/s", 1.0),
+    "op/s": ("op/s", 1.0),
+    "cycle/s": ("Hz", 1.0),
+}
+_WORDS = ("", " thousand", " million", " billion", " trillion")
+
+
+def plain(number: float) -> str:
+    """A whole number keeps its digits, since counts are often checked by hand."""
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+
+
+def counted(number: float) -> str:
+    """`70.7 million`."""
+    rounded = float(f"{number:.3g}")
+    power = max(power for power in range(len(_WORDS)) if rounded >= 1000**power or not power)
+    return f"{rounded / 1000**power:g}{_WORDS[power]}" if power > 1 else plain(number)
+
+
+def readable(number: float, unit: str) -> str:
+    """`1.66 TB/s`, `153 us`, `45.3%` or `2,048`. Any other unit is left to `unit_in_words`."""
+    if unit not in _SCALED:
+        return f"{plain(number)}%" if unit == "percent" else plain(number)
+    symbol, size = _SCALED[unit]
+    is_tiny = 0 < abs(number) < 1 and symbol != "s"  # nobody speaks of millibytes
+    text = f"{abs(number):.3g} {symbol}" if is_tiny else with_prefix(abs(number) * size, symbol)
+    return f"-{text}" if number < 0 else text
+
+
+def unit_in_words(unit: str) -> str:
+    """Nothing, if `readable` shows it."""
+    return "" if unit in _SCALED or unit == "percent" else unit
