@@ -10,7 +10,7 @@ from metricdb.analysis.records import Change, Comparison, KernelComparison
 from metricdb.cli.output import count, wrap
 from metricdb.cli.results_text import heading, legend
 from metricdb.model import APPROXIMATE
-from metricdb.results.value import KERNEL_TIME, is_notable
+from metricdb.results.value import is_notable
 from metricdb.support import tables
 from metricdb.support.quantities import readable
 
@@ -88,10 +88,9 @@ def _gist(kernel: KernelComparison) -> Iterator[str]:
 
 
 def _shown(kernel: KernelComparison, every: bool) -> list[Change]:
-    """The time has a sentence of its own, so it needs a row only for the gate's verdict."""
+    listed = kernel.metrics
     if every:
-        return kernel.metrics
-    listed = [change for change in kernel.metrics if change.metric != KERNEL_TIME or change.within is False]
+        return listed
     if len(listed) <= _ROWS:
         return _distinct([*listed, *kernel.moved])[:_ROWS]
     by_size = sorted(listed, key=size, reverse=True)
@@ -118,7 +117,7 @@ def _row(change: Change, used: set[str]) -> list[str]:
 
 
 def _remarks(kernel: KernelComparison, shown: Sequence[Change], every: bool) -> Iterator[str]:
-    names = {KERNEL_TIME, *(change.metric for change in shown)}
+    names = {change.metric for change in shown}
     if hidden := [change for change in kernel.metrics if change.metric not in names]:
         failed = sum(change.within is False for change in hidden)
         yield f"--all shows {count(len(hidden), 'more value')}{f', of which {failed} fail' if failed else ''}."

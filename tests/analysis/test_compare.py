@@ -38,7 +38,7 @@ def test_kernels_match_across_spellings(pair, old, new):
 )
 def test_doubtful_kernels_are_not_matched_unless_told(pair, olds, new):
     files = pair(nvprof_csv(*((old, "ipc", "0.5") for old in olds)), ncu_csv(ipc("1", "2"), kernel=new))
-    assert not metricdb.compare(*files).passed
+    assert not metricdb.compare(*files, tolerance=5).passed
     assert metricdb.compare(*files, match={olds[0]: new}).passed
 
 

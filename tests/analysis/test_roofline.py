@@ -100,7 +100,7 @@ def test_a_missing_ceiling_is_never_guessed(run, write):
     (kernel,) = run("roofline", path, "--format", "json").json["kernels"]
     assert "bound" not in kernel and "dram" not in kernel["peak"]
     assert kernel["missing"] == {"peak_dram_bandwidth": "not collected: add dram__bytes.sum.peak_sustained"}
-    assert "What bounds it is unknown" in run("roofline", path).out
+    assert "cannot tell what limits it" in run("roofline", path).out
 
 
 def test_busy_tensor_cores_without_their_counters_still_bound_a_kernel(write):
