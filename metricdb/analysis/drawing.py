@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,8 +20,35 @@ if TYPE_CHECKING:
 
 FORMATS = ("png", "svg", "pdf")
 MOST_KERNELS = 10  # for each GPU: one for each colour
-_LEVELS = {"dram": ("DRAM", "o"), "l2": ("L2", "s"), "l1": ("L1", "^")}
-_ROOF, _LONGEST_NAME = "0.35", 60
+_ROOF, _LONGEST_NAME, _NAMES_LEFT_OUT = "0.35", 60, 3
+_COINCIDE, _SHRINK = 0.06, 0.7  # a marker this near another kernel's is drawn that much smaller
+_LEAST_WORK = 0.01  # of a kernel's FLOPs; it may well be above the roof of a kind that it hardly uses
+_LEAST_USED = 0.5  # percent of a cache's ceiling; a marker for less would only stretch the picture
+
+
+class _Marker(NamedTuple):
+    title: str
+    shape: str
+    size: float
+    legend: str
+
+
+# Each is smaller than the one beneath it, so that markers which coincide stay visible.
+_LEVELS = {
+    "dram": _Marker("DRAM", "o", 15, "against DRAM's traffic"),
+    "l2": _Marker("L2", "s", 9, "against what L2 returns"),
+    "l1": _Marker("L1", "^", 6, "against what L1 returns"),
+}
+
+
+class _Spot(NamedTuple):
+    level: str
+    intensity: float
+    rate: float
+
+    def hides(self, other: _Spot) -> bool:
+        pairs = ((self.intensity, other.intensity), (self.rate, other.rate))
+        return self.level == other.level and all(math.isclose(*pair, rel_tol=_COINCIDE) for pair in pairs)
 
 
 class _Ceilings(NamedTuple):
@@ -29,8 +56,8 @@ class _Ceilings(NamedTuple):
     roofs: dict[str, float]  # FLOPs a second, by kind of work
 
 
-def draw(kernels: Sequence[KernelRoofline], path: str) -> None:
-    """A panel for each GPU, with the kernels that take the most time on it."""
+def draw(kernels: Sequence[KernelRoofline], path: str) -> list[str]:
+    """A panel for each GPU, with the kernels that take the most time on it. The answer says which are left out."""
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         raise MetricDBError("a picture's name must end in .png, .svg or .pdf", file=path)
@@ -38,10 +65,12 @@ def draw(kernels: Sequence[KernelRoofline], path: str) -> None:
         from matplotlib.figure import Figure
     except ImportError:
         raise MetricDBError("drawing needs matplotlib: pip install 'metricdb[plot]'") from None
-    by_device = defaultdict(list)
+    by_device, left_out = defaultdict(list), []
     for kernel in sorted(kernels, key=lambda kernel: -(kernel.time or 0) * kernel.invocations):
         if kernel.rate and kernel.intensity:
             by_device[kernel.device].append(kernel)
+        else:
+            left_out.append(f"{_short(kernel.kernel)} is not drawn: {_why_left_out(kernel)}")
     if not by_device:
         raise MetricDBError("there is nothing to draw: no kernel has a time, some FLOPs and some traffic")
     figure = Figure(figsize=(8, 6.2 * len(by_device)), layout="constrained")
@@ -52,22 +81,55 @@ def draw(kernels: Sequence[KernelRoofline], path: str) -> None:
         some = f": the {MOST_KERNELS} longest of {len(found)} kernels" if len(found) > MOST_KERNELS else ""
         axes.set_title(printable(device) + some, parse_math=False)
         ceilings[axes] = _panel(axes, found[:MOST_KERNELS])
+        left_out += [
+            f"{_short(one.kernel)} is not drawn: {MOST_KERNELS} others are longer" for one in found[MOST_KERNELS:]
+        ]
+    if len(left_out) > _NAMES_LEFT_OUT:
+        left_out[_NAMES_LEFT_OUT - 1 :] = [f"{len(left_out) - _NAMES_LEFT_OUT + 1} more kernels are not drawn"]
+    if left_out:
+        figure.supxlabel("\n".join(left_out), fontsize="small", parse_math=False)
     with replacing(path) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a kernel's name may have letters that the font lacks
         figure.draw_without_rendering()  # the layout decides the angle of the slopes' labels
         for axes, (slopes, roofs) in ceilings.items():
             _ceilings(axes, slopes, roofs)
         figure.savefig(scratch, format=kind, dpi=110)
+    return left_out
+
+
+def _short(kernel: str) -> str:
+    name = printable(kernel)
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+
+
+def _why_left_out(kernel: KernelRoofline) -> str:
+    if kernel.rate == 0:
+        return "it has no FLOPs"
+    if kernel.rate:
+        return "it has no traffic" if kernel.bytes else "its traffic is unknown"
+    return "its FLOPs are unknown" if kernel.time else "its time is unknown"
+
+
+def _places(kernel: KernelRoofline, slopes: Collection[str]) -> dict[str, float]:
+    """The intensity of each level whose marker has its own roof, since it would otherwise seem to break another's."""
+    if not slopes:
+        return kernel.intensity
+    places = {level: x for level, x in kernel.intensity.items() if level == "dram" and level in slopes}
+    for level in ("l2", "l1"):
+        if kernel.rate and level in kernel.peak and kernel.used.get(level, 0) >= _LEAST_USED:
+            places[level] = kernel.rate / (kernel.used[level] / 100 * kernel.peak[level])
+    return places or kernel.intensity
 
 
 def _panel(axes: Axes, kernels: Sequence[KernelRoofline]) -> _Ceilings:
     # Clocks differ a little between kernels, so each ceiling is drawn at the median.
     keys = dict.fromkeys(key for kernel in kernels for key in kernel.peak)
     peaks = {key: median(kernel.peak[key] for kernel in kernels if key in kernel.peak) for key in keys}
-    levels = [level for level in _LEVELS if any(level in kernel.intensity for kernel in kernels)]
+    places = [_places(kernel, [level for level in _LEVELS if level in peaks]) for kernel in kernels]
+    levels = [level for level in _LEVELS if any(level in place for place in places)]
     slopes = {level: peaks[level] for level in levels if level in peaks}
-    roofs = {kind: peak for kind, peak in peaks.items() if any(kernel.flops.get(kind) for kernel in kernels)}
-    xs = [x for kernel in kernels for x in kernel.intensity.values()]
+    roofs = {kind: peak for kind, peak in peaks.items() if any(kind in _main_kinds(kernel) for kernel in kernels)}
+    xs = [x for place in places for x in place.values()]
     xs += [roof / slope for roof in roofs.values() for slope in slopes.values()]
     left, right = min(xs) / 8, max(xs) * 8
     rates = [*(kernel.rate or 0 for kernel in kernels), *roofs.values()]
@@ -75,21 +137,38 @@ def _panel(axes: Axes, kernels: Sequence[KernelRoofline]) -> _Ceilings:
     axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
     axes.set(xlabel="Arithmetic intensity (FLOPs per byte)", ylabel="FLOPs per second")
     axes.grid(color="0.92")
-    for number, kernel in enumerate(kernels):
-        for level, intensity in kernel.intensity.items():
-            axes.plot(intensity, kernel.rate or 0, _LEVELS[level][1], color=f"C{number}", markeredgecolor="white", ms=9)
-        name = printable(kernel.kernel).replace("$", r"\$").lstrip("_")
-        name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3].rstrip("\\") + "..."
-        axes.plot([], [], linewidth=6, color=f"C{number}", label=name)
+    drawn: list[_Spot] = []
+    for number, (kernel, place) in enumerate(zip(kernels, places, strict=True)):
+        _kernel(axes, kernel, place, f"C{number}", drawn)
     for level in levels:
-        axes.plot([], [], _LEVELS[level][1], color=_ROOF, label=f"against the traffic of {_LEVELS[level][0]}")
+        marker = _LEVELS[level]
+        label = marker.legend if level in slopes else f"against {marker.title}'s traffic"
+        axes.plot([], [], marker.shape, color=_ROOF, markersize=marker.size * 0.75, label=label)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, frameon=False, fontsize="small")
-    worked = {kind for kernel in kernels for kind, count in kernel.flops.items() if count}
-    if absent := sorted({*worked, *levels} - set(peaks)):
+    present = {key for kernel in kernels for key in (*_main_kinds(kernel), *kernel.intensity)}
+    if absent := sorted(present - set(peaks)):
         axes.text(
             0.99, 0.01, f"Ceilings missing: {', '.join(absent)}", ha="right", va="bottom", transform=axes.transAxes
         )
     return _Ceilings(slopes, roofs)
+
+
+def _main_kinds(kernel: KernelRoofline) -> list[str]:
+    return [kind for kind, count in kernel.flops.items() if count >= _LEAST_WORK * sum(kernel.flops.values())]
+
+
+def _kernel(axes: Axes, kernel: KernelRoofline, places: Mapping[str, float], colour: str, drawn: list[_Spot]) -> None:
+    """A kernel whose main kind of work has no roof is hollow: the roofs that are drawn do not bind it."""
+    main = max(kernel.flops, key=lambda kind: kernel.flops[kind])
+    face, edge = (colour, "white") if main in kernel.peak else ("white", colour)
+    for level, intensity in places.items():
+        spot, marker = _Spot(level, intensity, kernel.rate or 0), _LEVELS[level]
+        size = marker.size * _SHRINK ** sum(map(spot.hides, drawn))
+        (line,) = axes.plot(spot.intensity, spot.rate, marker.shape, markersize=size, zorder=100 - size)
+        line.set(markerfacecolor=face, markeredgecolor=edge)
+        drawn.append(spot)
+    name = _short(kernel.kernel).replace("$", r"\$").lstrip("_")
+    axes.plot([], [], linewidth=6, color=colour, label=name if main in kernel.peak else f"{name} (no {main} roof)")
 
 
 def _ceilings(axes: Axes, slopes: dict[str, float], roofs: dict[str, float]) -> None:
@@ -101,16 +180,19 @@ def _ceilings(axes: Axes, slopes: dict[str, float], roofs: dict[str, float]) -> 
         axes.text(
             at,
             at * slope * 1.06,
-            f"{_LEVELS[level][0]} {with_prefix(slope, 'B/s')}",
+            f"{_LEVELS[level].title} {with_prefix(slope, 'B/s')}",
             rotation=_angle(axes),
             rotation_mode="anchor",
             va="bottom",
             fontsize="small",
         )
+    names = defaultdict(list)  # two kinds of work may share a roof
     for kind, roof in roofs.items():
         axes.plot([roof / max(slopes.values()) if slopes else left, right], [roof, roof], color=_ROOF, linewidth=1.2)
-        name = kind.upper() if kind.startswith("fp") else kind.title()
-        axes.text(right / 1.1, roof * 1.08, f"{name} {with_prefix(roof, 'FLOP/s')}", ha="right", fontsize="small")
+        names[float(f"{roof:.3g}")].append(kind.upper() if kind.startswith("fp") else kind.title())
+    for roof, kinds in names.items():
+        text = f"{', '.join(kinds)} {with_prefix(roof, 'FLOP/s')}"
+        axes.text(right / 1.1, roof * 1.08, text, ha="right", fontsize="small")
 
 
 def _angle(axes: Axes) -> float:

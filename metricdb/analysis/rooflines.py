@@ -13,7 +13,7 @@ from metricdb.analysis.kernel_roofline import Bound, KernelRoofline, TrafficNote
 from metricdb.errors import MetricDBError
 from metricdb.model import EXACT
 from metricdb.results.conversion import Source, for_analyses, read
-from metricdb.results.gaps import NO_TIMINGS, NOT_IN_FILE, Gap, NotInFile, Unavailable, Undefined
+from metricdb.results.gaps import NO_TIMINGS, NOT_IN_FILE, Gap, NotInFile, Unavailable, Uncounted, Undefined
 from metricdb.results.records import KernelResult
 from metricdb.results.request import Per, request_for
 from metricdb.results.reshaping import tally_of
@@ -27,7 +27,7 @@ PEAKS = {
     **{kind: f"peak_{kind}_flops" for kind in ("fp16", "fp32", "fp64")},
     **{level: f"peak_{level}_bandwidth" for level in TRAFFIC},
 }
-_TENSOR_TIME, _TENSOR_ACTIVE = "tensor_time_at_peak", "tensor_active"
+_TENSOR_TIME, _TENSOR_ACTIVE, _RATE = "tensor_time_at_peak", "tensor_active", "flop_rate"
 _TENSOR_PARTS = [f"tensor_flops_{kind}" for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")]
 # The ceilings of the caches are those of the paths that return data, so only that traffic may be held against them.
 _RETURNED = {"l2": "l2_return_bytes", "l1": "l1_return_bytes"}
@@ -47,11 +47,11 @@ class Roofline:
     warnings: list[str] = field(default_factory=list)
     truncated: bool = False
 
-    def plot(self, path: str) -> None:
-        """Draw it to a PNG, SVG or PDF file. This needs the `plot` extra."""
+    def plot(self, path: str) -> list[str]:
+        """Draw it to a PNG, SVG or PDF file, and say which kernels are left out. This needs the `plot` extra."""
         from metricdb.analysis import drawing
 
-        drawing.draw(self.kernels, path)
+        return drawing.draw(self.kernels, path)
 
 
 def roofline(
@@ -144,6 +144,10 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         ceiling = None
         if bound and time and busy * time > traffic["dram"] / peak["dram"]:
             bound = "compute"
+    has_a_total = bool(flops)
+    if isinstance(why := tally.gaps.get(_RATE), Uncounted):
+        has_a_total, ceiling, missing[_RATE] = False, None, why
+        bound = bound if busy > _BUSY else None
     return KernelRoofline(
         device=kernel.device,
         kernel=kernel.kernel,
@@ -151,9 +155,9 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         time=time,
         flops=flops,
         bytes=traffic,
-        intensity={level: total / size for level, size in traffic.items() if size and flops},
+        intensity={level: total / size for level, size in traffic.items() if size and has_a_total},
         peak=peak,
-        rate=total / time if time and flops else None,
+        rate=total / time if time and has_a_total else None,
         ceiling=ceiling,
         bound=bound,
         missing=missing,

@@ -58,7 +58,8 @@ def roofline(
     for text in found.warnings:
         output.remark(f"warning: {text}")
     if plot:
-        found.plot(plot)
+        for text in found.plot(plot):
+            output.remark(f"warning: {text}")
         output.remark(f"wrote {plot}")
     if empty := not any(one.flops or one.bytes for one in found.kernels):
         output.remark(
