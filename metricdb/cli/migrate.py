@@ -121,7 +121,9 @@ def shim(folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder tha
 
 
 def check(
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="ncu metric names.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME", help="Names of ncu's or rocprofv3's counters.")
+    ] = None,
     files: From = None,
     arch: Archs = None,
     format: FormatOption = Format.text,
@@ -129,7 +131,7 @@ def check(
     write: Write = False,
     ncu_version: NcuVersion = None,
 ) -> None:
-    """Check that ncu metric names exist on some GPUs.
+    """Check that a profiler's counters exist on some GPUs.
 
     It gives the replacement of each that does not, and exits 1. With --diff or --write it renames, in the files,
     the counters that one GPU has under another name, and exits 1 if others are left.
@@ -174,5 +176,5 @@ def _findings(findings: list[Finding]) -> str:
             text += wrap(places, "    At: ") if places else ""
             text += wrap(finding.replacement, "    Use: ") if finding.replacement else ""
             text += wrap(finding.note, "    ") if finding.note else ""
-        blocks.setdefault(text, []).append(f"{chip}\xa0({arch})")
+        blocks.setdefault(text, []).append(chip if chip == arch else f"{chip}\xa0({arch})")
     return "\n".join(wrap(f"{', '.join(chips)}:").removesuffix("\n") + f" {text}" for text, chips in blocks.items())

@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 
 from metricdb.cli import output
 from metricdb.errors import MetricDBError
+from metricdb.model import VENDORS
 
 NO_NAMES = "no metric names were given: name some, or use --from FILE"
 
@@ -49,9 +50,10 @@ def complete_name(incomplete: str) -> list[str]:
 
 def complete_arch(incomplete: str) -> list[str]:
     from metricdb.translation import architectures
-    from metricdb.translation.view import current
+    from metricdb.translation.view import of_vendor
 
-    return [name for name in architectures.names(current()) if name.startswith(incomplete.lower())]
+    offered = (name for vendor in VENDORS for name in architectures.names(of_vendor(vendor)))
+    return [name for name in offered if name.startswith(incomplete.lower())]
 
 
 def remark_on_skipped(path: str, skipped: list[str]) -> None:

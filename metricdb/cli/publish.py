@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from metricdb.cli import output
-from metricdb.cli.parsing import Archs, From, Names, NcuVersion, gather_names
+from metricdb.cli.parsing import Archs, From, Names, NcuVersion, Vendor, gather_names
 from metricdb.publish import exports, pages
 from metricdb.publish.section import IDENTIFIER
 
@@ -40,14 +40,15 @@ def export(
     ] = "-",
     arch: Archs = None,
     ncu_version: NcuVersion = None,
+    vendor: Vendor = None,
 ) -> None:
     """Write the mapping as JSON, CSV, SQLite or an ncu section."""
     format = format or ExportFormat(exports.format_for(out))
     wanted = gather_names(names, files) if names or files else None
     if out == "-":
-        sys.stdout.buffer.write(exports.as_text(format, arch, wanted, ncu_version).encode())
+        sys.stdout.buffer.write(exports.as_text(format, arch, wanted, ncu_version, vendor).encode())
         return
-    exports.export(out, format, arch=arch, metrics=wanted, ncu_version=ncu_version)
+    exports.export(out, format, arch=arch, metrics=wanted, ncu_version=ncu_version, vendor=vendor)
     output.remark(f"wrote {out}")
     if format == ExportFormat.section:
         folder = shlex.quote(os.path.abspath(out))
@@ -64,8 +65,11 @@ def docs(
         bool, typer.Option("--compact", help="Only the three tables that span all architectures.")
     ] = False,
     ncu_version: NcuVersion = None,
+    vendor: Vendor = None,
 ) -> None:
     """Write Markdown tables and a searchable HTML page."""
     wanted = gather_names(names, files) if names or files else None
-    written = pages.docs(out, arch=arch, metrics=wanted, template=template, compact=compact, ncu_version=ncu_version)
+    written = pages.docs(
+        out, arch=arch, metrics=wanted, template=template, compact=compact, ncu_version=ncu_version, vendor=vendor
+    )
     output.remark(f"wrote {output.count(len(written), 'file')} to {out}")

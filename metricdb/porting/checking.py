@@ -1,4 +1,4 @@
-"""Checking ncu's own metric names, from a list or from files, on some GPUs."""
+"""Checking a profiler's own metric names, from a list or from files, on some GPUs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from metricdb.errors import MetricDBError
 from metricdb.model import Chip
 from metricdb.porting import name_lists
-from metricdb.porting.verdicts import OK, UNKNOWN, CheckStatus, Verdict, judge, version_remark
+from metricdb.porting.verdicts import OK, OVERFULL, UNKNOWN, CheckStatus, Verdict, judge, version_remark
 from metricdb.support.inputs import Readable, name_of, several
 from metricdb.translation import architectures, names
 from metricdb.translation.view import View, current
@@ -18,7 +18,8 @@ from metricdb.translation.view import View, current
 
 @dataclass(frozen=True)
 class Finding:
-    """`status` is ok, missing, suffix, legacy, or unknown where the catalogues cannot tell.
+    """`status` is ok, missing, suffix, legacy, or unknown where the catalogues cannot tell. It is overfull for a line
+    of a file that asks rocprofv3 for more than one pass holds.
 
     For a name from a file, `lines` are all those that it stands on, and `line` is the first. Unless a version
     of ncu was given, `version_remark` says so if one from 2025.1 on lacks the name or its replacement.
@@ -44,6 +45,7 @@ class Asked(NamedTuple):
     name: str
     file: str | None = None
     lines: tuple[int, ...] = ()
+    is_a_pass: bool = False  # a whole line of names, which is reported only if they do not fit
 
 
 class Targets(NamedTuple):
@@ -62,7 +64,7 @@ def check(
 ) -> list[Finding]:
     """Check each name on each GPU.
 
-    metrics: ncu's names, or lists of them with commas.
+    metrics: the profiler's names, or lists of them with commas.
     arch: one GPU or several; by default the local one. A family such as `blackwell` means all its discrete chips.
     files: lists or scripts whose names are checked too.
     ncu_version: your ncu, such as `2025.1`, its CUDA toolkit's `12.8`, or `installed`. By default it is the newest.
@@ -75,15 +77,16 @@ def check(
 
 
 def asked_in(file: str, listed: name_lists.NameList) -> list[Asked]:
-    return [Asked(name, file, tuple(listed.lines.get(name, ()))) for name in listed.names]
+    single = [Asked(name, file, tuple(listed.lines.get(name, ()))) for name in listed.names]
+    return [*single, *(Asked(str(each), file, (each.line,), is_a_pass=True) for each in listed.passes)]
 
 
 def targets(view: View, arch: Iterable[str] | str | None) -> Targets:
     chips, integrated = [], []
     for text in names.split(arch or ()) or [""]:
-        selected = architectures.select(view, text or None)
-        if architectures.is_family(view, text):
-            integrated += [chip for chip in selected if architectures.is_integrated(view, chip)]
+        owner, selected = architectures.locate(view, text or None)
+        if architectures.is_family(owner, text):
+            integrated += [chip for chip in selected if architectures.is_integrated(owner, chip)]
             chips += [chip for chip in selected if chip not in integrated]
         else:
             chips.append(selected[0])
@@ -100,22 +103,25 @@ def _findings(view: View, asked: Sequence[Asked], where: Targets) -> Iterator[Fi
     # Chips that share a catalogue share their verdicts, and a pattern takes a while to try.
     alike = {chip: chip for chip in (*where.chips, *where.integrated)}
     if not view.overlay:
-        first = {id(view.catalogs(chip.name)[0]): chip for chip in reversed(alike)}
-        alike = {chip: first[id(view.catalogs(chip.name)[0])] for chip in alike}
+        catalog_of = {chip: id(view.of(chip.vendor).catalogs(chip.name)[0]) for chip in alike}
+        first = {catalog_of[chip]: chip for chip in reversed(alike)}
+        alike = {chip: first[catalog_of[chip]] for chip in alike}
 
     @cache
     def verdict(name: str, chip: Chip) -> Verdict:
         is_own = chip == alike[chip] or name.startswith("pmsampling:")
-        return judge(view, name, chip) if is_own else verdict(name, alike[chip])
+        return judge(view.of(chip.vendor), name, chip) if is_own else verdict(name, alike[chip])
 
     for chip in where.chips:
-        for name, file, lines in asked:
+        for name, file, lines, is_a_pass in asked:
             status, replacement, note = verdict(name, chip)
+            if is_a_pass and status != OVERFULL:
+                continue
             kin = [other for other in where.integrated if other.family == chip.family]
             if status == OK and (lacking := [c.name for c in kin if verdict(name, c).status not in (OK, UNKNOWN)]):
                 note = f"{note or ''} Of the family's integrated chips, it is missing on {', '.join(lacking)}.".strip()
             place, remark = (
                 (file, next(iter(lines), None), lines),
-                version_remark(view, name, verdict(name, chip), chip),
+                version_remark(view.of(chip.vendor), name, verdict(name, chip), chip),
             )
             yield Finding(name, chip.arch, chip.name, status, replacement, note, *place, remark)

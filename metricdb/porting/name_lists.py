@@ -10,7 +10,7 @@ from functools import cache
 
 from metricdb.errors import MetricDBError
 from metricdb.model import COUNTERS
-from metricdb.porting import dcgm_lists, mentions, notebooks
+from metricdb.porting import dcgm_lists, mentions, notebooks, pmc_lists
 from metricdb.porting.edits import Lines
 from metricdb.porting.options import BY_LETTER, BY_NAME
 from metricdb.porting.sources import Source
@@ -46,6 +46,7 @@ class NameList:
     names: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # text that was taken for a title or a variable
     lines: dict[str, list[int]] = field(default_factory=dict)  # where each name stands, for `check`
+    passes: list[pmc_lists.Pass] = field(default_factory=list)  # the sets that it asks rocprofv3 for
 
 
 def read(path: Readable, for_check: bool = False) -> NameList:
@@ -124,6 +125,8 @@ def extract(view: View, text: str, filename: str = "", for_check: bool = False) 
         mapping = vocabularies.find(view, word)
         return mapping is not None and mapping.vocabulary != COUNTERS
 
+    if (passes := pmc_lists.passes_in(text)) and not _LONG_OPTION.search(text):
+        return NameList(list(dict.fromkeys(name for each in passes for name in each.names)), passes=passes)
     if (fields := dcgm_lists.fields_in(text)) and not _LONG_OPTION.search(text):
         return NameList([name for name in fields if known(name)], [name for name in fields if not known(name)])
     # A list may go on after a backslash, and a web page's copy has line numbers.

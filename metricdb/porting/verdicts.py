@@ -1,23 +1,24 @@
-"""Whether one chip has one of ncu's names, and what replaces it if not."""
+"""Whether one chip has one of its profiler's names, and what replaces it if not."""
 
 from __future__ import annotations
 
 import re
 from typing import Final, Literal, NamedTuple
 
-from metricdb.model import EXACT, Chip, base_name, is_scheduled
-from metricdb.porting import patterns
+from metricdb.model import COUNTERS, EXACT, Chip, base_name, is_scheduled
+from metricdb.porting import patterns, pmc_lists
 from metricdb.recipes.catalog import Catalog, plain_name
 from metricdb.recipes.replacement import other_name
 from metricdb.translation import counters, suggestions, vocabularies
 from metricdb.translation.view import View
 
-CheckStatus = Literal["ok", "missing", "suffix", "legacy", "unknown"]
+CheckStatus = Literal["ok", "missing", "suffix", "legacy", "unknown", "overfull"]
 OK: Final = "ok"
 MISSING: Final = "missing"
 SUFFIX: Final = "suffix"
 LEGACY: Final = "legacy"
 UNKNOWN: Final = "unknown"
+OVERFULL: Final = "overfull"
 _WORKED_OUT = re.compile(r"group:|pmsampling:(\w+\.)*[A-Z]")  # groups of ncu's own
 
 
@@ -28,6 +29,8 @@ class Verdict(NamedTuple):
 
 
 def judge(view: View, name: str, chip: Chip) -> Verdict:
+    if view.bundled.owners[COUNTERS] != view.vendor:
+        return _among_own_names(view, name, chip)
     catalog = catalog_for(view, chip, name)
     if catalog.has(name):
         pitfalls = (pitfall.note for pitfall in view.bundled.pitfalls if pitfall.applies([name], catalog))
@@ -51,7 +54,12 @@ def judge(view: View, name: str, chip: Chip) -> Verdict:
 
 def version_remark(view: View, name: str, verdict: Verdict, chip: Chip) -> str | None:
     """In a view for the newest ncu: what a recent one has in place of this name, or of its replacement."""
-    if view.release or name.startswith("pmsampling:") or catalog_for(view, chip, name).dump:
+    if (
+        view.release
+        or not view.bundled.releases
+        or name.startswith("pmsampling:")
+        or catalog_for(view, chip, name).dump
+    ):
         return None
     advised = name if verdict.status == OK else verdict.replacement or ""
     return counters.version_remark(view.bundled, chip.name, patterns.bases_in(advised))
@@ -71,6 +79,38 @@ def _not_a_counter(view: View, name: str, chip: Chip) -> Verdict:
         "legacy" if vocabularies.is_legacy(view, mapping) else mapping.vocabulary,
     )
     return Verdict(LEGACY, row.expression, f"This is a {kind} name ({row.fidelity}). {row.note or ''}".strip())
+
+
+def _among_own_names(view: View, name: str, chip: Chip) -> Verdict:
+    """For a vendor whose counters make up a vocabulary. Its profiler takes only their very spelling."""
+    if name.startswith(pmc_lists.PREFIX):
+        return _one_pass(view, name.removeprefix(pmc_lists.PREFIX).split(), chip)
+    bare = pmc_lists.without_instance(vocabularies.split_prefix(view, name)[1])
+    mapping = vocabularies.find(view, pmc_lists.without_instance(name))
+    if not mapping or mapping.vocabulary not in view.bundled.owners:
+        return _not_a_counter(view, name, chip)
+    row = view.translation(mapping, chip)
+    if mapping.name not in view.catalogs(chip.name)[0].counters or mapping.vocabulary == COUNTERS:
+        return Verdict(MISSING, row.expression, row.note)
+    if bare != mapping.name:
+        return Verdict(MISSING, mapping.name, f"{view.bundled.vendor.profiler} ignores a name in another spelling.")
+    return Verdict(OK, None, row.note)
+
+
+def _one_pass(view: View, names: list[str], chip: Chip) -> Verdict:
+    slots = view.bundled.slots(chip.name)
+    taken = slots.taken(names)
+    over = [
+        f"{taken[block]} of {block}, which holds {most}" for block, most in slots.limits.items() if taken[block] > most
+    ]
+    if not over:
+        return Verdict(OK)
+    return Verdict(
+        OVERFULL,
+        None,
+        f"One pass cannot hold these: their raw counters are {' and '.join(over)}. {view.bundled.vendor.profiler}"
+        " aborts or hangs on such a set. `metricdb command NAMES --for pmc` divides it.",
+    )
 
 
 def _lacking(view: View, name: str, chip: Chip, catalog: Catalog) -> Verdict:

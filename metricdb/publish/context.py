@@ -90,5 +90,5 @@ def for_templates(data: Dataset) -> dict[str, Any]:
         "titles": {chip.name: data.title(chip) for chip in data.leading},
         "rows": [by_chip[chip.name] for chip in data.leading for by_chip in data.rows.values()],
         "coverage": _coverage(data),
-        "differences": _differences(data),
+        "differences": _differences(data.of_ncu()),
     }

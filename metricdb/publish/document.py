@@ -19,7 +19,7 @@ SCHEMA_VERSION: Final = 1
 
 class Chip(BaseModel):
     name: str
-    arch: str = Field(description="sm_86, or the chip's name if its compute capability is unknown.")
+    arch: str = Field(description="sm_86, or the chip's name if it has no known compute capability.")
     family: str | None
     products: list[str]
     curated: bool = Field(description="False for a chip known only from an ingested dump.")
@@ -85,7 +85,7 @@ class Rename(BaseModel):
 
 
 class Export(BaseModel):
-    """GPU metrics as Nsight Compute expressions."""
+    """GPU metrics as expressions over a profiler's counters."""
 
     # Spelled out, as versions of pydantic describe a literal in different ways.
     schema_version: Annotated[Literal[1], WithJsonSchema({"const": 1, "type": "integer"})]
@@ -101,7 +101,7 @@ class Export(BaseModel):
 
 def build(data: Dataset) -> Export:
     chips = [_chip(data, chip) for chip in data.chips]
-    older = versions.older_answers(data)
+    older = versions.older_answers(data.of_ncu())
     metrics = [
         Metric.model_validate(
             vars(mapping)
@@ -116,7 +116,7 @@ def build(data: Dataset) -> Export:
         )
         for mapping in data.mappings
     ]
-    renamed = [Rename(**rename._asdict(), chips=names) for rename, names in renames(data).items()]
+    renamed = [Rename(**rename._asdict(), chips=names) for rename, names in renames(data.of_ncu()).items()]
     return Export(
         schema_version=SCHEMA_VERSION,
         metricdb_version=__version__,
@@ -134,5 +134,6 @@ def build(data: Dataset) -> Export:
 def _chip(data: Dataset, chip: model.Chip) -> Chip:
     if not chip.curated:
         return Chip(**vars(chip), arch=chip.arch, ncu=None, scheduler=None)
-    origin, release = data.view.bundled.origins[chip.name], data.view.release
+    view = data.view.of(chip.vendor)
+    origin, release = view.bundled.origins[chip.name], view.release
     return Chip(**vars(chip), arch=chip.arch, ncu=release.name if release else origin.ncu, scheduler=origin.scheduler)

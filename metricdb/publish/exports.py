@@ -20,7 +20,7 @@ from metricdb.store.location import store_path
 from metricdb.support import tables
 from metricdb.support.inputs import PathLike
 from metricdb.support.outputs import replacing, write_text
-from metricdb.translation.view import current
+from metricdb.translation.view import current, vendors_named
 
 CSV_COLUMNS = (
     "name",
@@ -60,6 +60,7 @@ def export(
     arch: Names = None,
     metrics: Names = None,
     ncu_version: str | None = None,
+    vendor: str | None = None,
 ) -> None:
     """Write every name on every chip to a file, atomically.
 
@@ -68,6 +69,7 @@ def export(
     arch: only these GPUs. A section is for one, by default the local one.
     metrics: only these names. A section has nvprof's whole set by default.
     ncu_version: write it for this version of ncu, such as `2025.1`, `12.8` or `installed`, and not for the newest.
+    vendor: whose chips, without `arch`: `nvidia`, `amd` or `all`. By default it is `nvidia`.
     """
     if os.path.realpath(out) == os.path.realpath(store_path()):
         raise MetricDBError(f"{os.fspath(out)} is your store of ingested dumps; choose another path")
@@ -75,14 +77,16 @@ def export(
         advice = f"give format={suggested!r} for what its name suggests"
         warnings.warn(f"{os.fspath(out)} is written as JSON, the default; {advice}", stacklevel=2)
     if format == "section":
-        section.write(current(ncu_version), out, arch, metrics)
+        section.write(current(ncu_version).of(vendors_named(vendor)[0]), out, arch, metrics)
     elif format == "sqlite":
-        _write_sqlite(Dataset.gather(current(ncu_version), arch, metrics), out)
+        _write_sqlite(Dataset.gather(current(ncu_version), arch, metrics, vendor), out)
     else:
-        write_text(out, as_text(format, arch, metrics, ncu_version))
+        write_text(out, as_text(format, arch, metrics, ncu_version, vendor))
 
 
-def as_text(format: str, arch: Names = None, metrics: Names = None, ncu_version: str | None = None) -> str:
+def as_text(
+    format: str, arch: Names = None, metrics: Names = None, ncu_version: str | None = None, vendor: str | None = None
+) -> str:
     if format == "schema":
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         return json.dumps(dialect | document.Export.model_json_schema(), indent=2) + "\n"
@@ -91,7 +95,7 @@ def as_text(format: str, arch: Names = None, metrics: Names = None, ncu_version:
         raise MetricDBError(f"{what}: give --out")
     if format not in ("json", "csv"):
         raise MetricDBError(f"the formats are json, csv, sqlite, schema and section, not {format!r}")
-    data = Dataset.gather(current(ncu_version), arch, metrics)
+    data = Dataset.gather(current(ncu_version), arch, metrics, vendor)
     if format == "json":
         return document.build(data).model_dump_json(indent=1) + "\n"
     rows = (
@@ -144,7 +148,7 @@ def _insert_other_names(db: sqlite_utils.Database, exported: document.Export) ->
 def _insert_catalogs(db: sqlite_utils.Database, data: Dataset) -> None:
     numbers: dict[int, int] = {}
     for chip in data.chips:
-        for catalog in data.view.catalogs(chip.name):
+        for catalog in data.catalogs(chip):
             if id(catalog) not in numbers:
                 number = numbers[id(catalog)] = len(numbers) + 1
                 db.execute("INSERT INTO catalog VALUES (?, ?, ?)", [number, catalog.dump, catalog.complete])
@@ -162,4 +166,4 @@ def _insert_versions(db: sqlite_utils.Database, exported: document.Export, data:
     )
     links = ((i, chip) for i, (_, answer) in enumerate(answers, 1) for chip in answer.chips)
     db.conn.executemany("INSERT INTO older_answer_chip VALUES (?, ?)", links)
-    db.conn.executemany("INSERT INTO counter_span VALUES (?, ?, ?, ?)", versions.counter_spans(data))
+    db.conn.executemany("INSERT INTO counter_span VALUES (?, ?, ?, ?)", versions.counter_spans(data.of_ncu()))

@@ -45,6 +45,7 @@ def docs(
     template: Readable | None = None,
     compact: bool = False,
     ncu_version: str | None = None,
+    vendor: str | None = None,
 ) -> list[Path]:
     """Write Markdown tables and the HTML page, and return their paths.
 
@@ -54,8 +55,9 @@ def docs(
     template: a jinja2 template to render instead, as a path, a file object or `-`.
     compact: only the three tables that span all architectures.
     ncu_version: write them for this version of ncu, such as `2025.1`, `12.8` or `installed`, and not for the newest.
+    vendor: whose chips, without `arch`: `nvidia`, `amd` or `all`. By default it is `nvidia`.
     """
-    data = Dataset.gather(current(ncu_version), arch, metrics)
+    data = Dataset.gather(current(ncu_version), arch, metrics, vendor)
     shared = context.for_templates(data)
     pages = _from_template(Path(out), template, shared) if template else _standard(data, shared, compact)
     for name, text in pages.items():
@@ -83,9 +85,17 @@ def _standard(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str,
             pages[f"{data.title(chip)}/{vocabulary}.md"] = text
     pages["README.md"] = markdown.get_template("index.md.j2").render(shared, vocabularies=vocabularies)
     pages["index.html"] = (
-        environment_for(html=True).get_template("page.html.j2").render(shared, data=page_data.for_page(data))
+        environment_for(html=True)
+        .get_template("page.html.j2")
+        .render(shared, data=page_data.for_page(_on_the_page(data)))
     )
     return pages
+
+
+def _on_the_page(data: Dataset) -> Dataset:
+    """The page writes ncu's lines, so it shows NVIDIA's chips: those that were asked for, or else all."""
+    part = data.of_ncu()
+    return part if part.chips else Dataset.gather(part.view, None)
 
 
 def _from_template(out: Path, template: Readable, shared: dict[str, Any]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from metricdb.errors import MetricDBError
+from metricdb.model import COUNTERS
 from metricdb.planning.records import counters_of
 from metricdb.publish.dataset import Names
 from metricdb.publish.pages import environment_for
@@ -23,6 +24,8 @@ IDENTIFIER = "NvprofMetrics"
 
 
 def write(view: View, out: PathLike, arch: Names, metrics: Names) -> None:
+    if view.bundled.owners[COUNTERS] != view.vendor:
+        raise MetricDBError(f"a section is for ncu, which does not profile {view.bundled.vendor.title}'s GPUs")
     gpus = names.split(arch or ())
     if len(gpus) > 1:
         raise MetricDBError("a section is for one GPU, since the counters differ; write a folder for each")

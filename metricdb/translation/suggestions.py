@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
 
 from metricdb.database.records import Mapping
-from metricdb.model import COUNTERS, base_name, lookup_key
+from metricdb.model import COUNTERS, VENDORS, base_name, lookup_key
 from metricdb.recipes.catalog import Catalog
 from metricdb.translation import vocabularies
 from metricdb.translation.view import View
@@ -111,7 +111,8 @@ def explain_unknown(view: View, name: str) -> str:
         return f"{name!r} may be {' or '.join(m.name for m in rivals)}, which differ: letter case matters here."
     if "__" in name:
         return explain_counter(view.of(view.bundled.owners[COUNTERS]), vocabularies.split_prefix(view, name)[1])
-    if close := similar(view, name):
+    views = (view.of(vendor) for vendor in dict.fromkeys([view.vendor, *VENDORS]))
+    if close := next(filter(None, (similar(each, name) for each in views)), None):
         return f"unknown name {name!r}. Did you mean {' or '.join(close)}?"
     if name.startswith("-"):
         return f"{name!r} is neither an option nor a name. --help lists the options."
