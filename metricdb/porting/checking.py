@@ -78,7 +78,7 @@ def check(
 
 def asked_in(file: str, listed: name_lists.NameList) -> list[Asked]:
     single = [Asked(name, file, tuple(listed.lines.get(name, ()))) for name in listed.names]
-    return [*single, *(Asked(str(each), file, (each.line,), is_a_pass=True) for each in listed.passes)]
+    return [*(Asked(str(each), file, (each.line,), is_a_pass=True) for each in listed.passes), *single]
 
 
 def targets(view: View, arch: Iterable[str] | str | None) -> Targets:

@@ -58,8 +58,9 @@ def select(view: View, arch: str | None) -> tuple[Chip, ...]:
 
 def _known(view: View, arch: str) -> tuple[Chip, ...]:
     text = " ".join(arch.lower().split())
-    if text in view.chips:
-        return (view.chips[text],)
+    target = text.partition(":")[0] if text.endswith(("+", "-")) else text  # without features, as in gfx942:xnack-
+    if target in view.chips:
+        return (view.chips[target],)
     sm = capability(text)
     if found := tuple(chip for chip in view.chips.values() if text == chip.family or (sm and sm == chip.sm)):
         return found

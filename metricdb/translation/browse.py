@@ -110,28 +110,30 @@ def search(
 def _guest(view: View, text: str, chip: Chip) -> list[Match]:
     """Another vendor's name is in no listing, but is found by its whole name."""
     found = vocabularies.find(view, text) if "__" not in text else None
-    return [Match(found.name, found.vocabulary, found.summary, view.translation(found, chip).fidelity)] if found else []
+    return [_match(view, found, [chip])] if found else []
 
 
 def _matches(view: View, text: str, chips: Sequence[Chip] | None) -> list[Match]:
     query = Query(view, text)
     mappings = query.mappings(chips or view.chips.values())
-    matches = [
-        Match(
-            vocabularies.qualified(view, m),
-            m.vocabulary,
-            m.summary,
-            view.translation(m, chips[0]).fidelity if chips else None,
-        )
-        for m in mappings
-        if m.topic != COUNTERS_TOPIC
-    ]
-    if view.bundled.owners[COUNTERS] != view.vendor:  # its counters are names of a vocabulary
-        listed = _counter_names(view, chips)
-        return matches + [
-            Match(m.name, m.vocabulary) for m in mappings if m.topic == COUNTERS_TOPIC and m.name in listed
-        ]
+    if view.bundled.owners[COUNTERS] != view.vendor:
+        return _among_own_names(view, mappings, chips)
+    matches = [_match(view, mapping, chips) for mapping in mappings]
     return matches + [Match(name, COUNTERS) for name in query.counters(_counter_names(view, chips))]
+
+
+def _among_own_names(view: View, mappings: list[Mapping], chips: Sequence[Chip] | None) -> list[Match]:
+    """For a vendor whose counters are names too. Most of the other vendor's names do not work here, and are noise."""
+    places = chips or view.chips.values()
+    working = [m for m in mappings if any(view.translation(m, chip).expression for chip in places)]
+    listed = _counter_names(view, chips)
+    counters = [Match(m.name, m.vocabulary) for m in working if m.topic == COUNTERS_TOPIC and m.name in listed]
+    return [_match(view, m, chips) for m in working or mappings if m.topic != COUNTERS_TOPIC] + counters
+
+
+def _match(view: View, mapping: Mapping, chips: Sequence[Chip] | None) -> Match:
+    fidelity = view.translation(mapping, chips[0]).fidelity if chips else None
+    return Match(vocabularies.qualified(view, mapping), mapping.vocabulary, mapping.summary, fidelity)
 
 
 def show(name: str, arch: str | None = None, *, ncu_version: str | None = None, vendor: str | None = None) -> Overview:
