@@ -37,6 +37,8 @@ _READ = (*_AMOUNTS, KERNEL_TIME, _TENSOR_ACTIVE, *PEAKS.values(), *(f"peak_{name
 _OTHER_LAUNCHES = Undefined("the time and the work are of different launches")
 _SOME_LAUNCHES = "Some launches lack a time or a counter. Each rate is from the launches that have both of its sides."
 _BUSY = 0.1  # of the time; below it, the tensor pipes may only be running moves
+# Work below this share of the FLOPs needs no ceiling: compilers load constants with FP16 instructions.
+_TRACE = 0.001
 
 
 @dataclass(frozen=True)
@@ -224,10 +226,12 @@ def _limit(
     flops: Mapping[str, float], traffic: Mapping[str, float], peak: Mapping[str, float]
 ) -> tuple[Bound | None, float | None]:
     """What bounds a kernel, and the most FLOPs a second that this allows it."""
-    if not flops or "dram" not in traffic or not all(key in peak for key in ("dram", *filter(flops.get, flops))):
+    least = _TRACE * sum(flops.values())
+    has_ceilings = "dram" in peak and all(kind in peak or count <= least for kind, count in flops.items())
+    if not flops or "dram" not in traffic or not has_ceilings:
         return None, None
     # The pipes of different kinds work side by side, so the slowest decides.
-    computing = max((count / peak[kind] for kind, count in flops.items() if count), default=0.0)
+    computing = max((count / peak[kind] for kind, count in flops.items() if kind in peak), default=0.0)
     moving = traffic["dram"] / peak["dram"]
     if not max(computing, moving):
         return None, None
