@@ -1,6 +1,13 @@
 """Translate nvprof's metric names to Nsight Compute's counters. Everything in `__all__` is a promise."""
 
-from metricdb.errors import MetricDBError, NcuVersionWarning, StoreWarning, UnknownArchError, UnknownNameError
+from metricdb.errors import (
+    MetricDBError,
+    NcuVersionWarning,
+    NoPermissionError,
+    StoreWarning,
+    UnknownArchError,
+    UnknownNameError,
+)
 from metricdb.version import __version__ as __version__
 
 TYPE_CHECKING = False
@@ -22,6 +29,8 @@ if TYPE_CHECKING:
     from metricdb.porting.renaming import rename_counters
     from metricdb.porting.rewriting import Remark, Rewrite, rewrite, rewrite_command
     from metricdb.porting.verdicts import CheckStatus
+    from metricdb.profiling.calls import profile, profile_commands
+    from metricdb.profiling.failures import IncompleteRunError
     from metricdb.publish.exports import export
     from metricdb.publish.pages import docs
     from metricdb.results.conversion import convert
@@ -46,6 +55,7 @@ __all__ = [
     "Explanation",
     "Fidelity",
     "Finding",
+    "IncompleteRunError",
     "IngestReport",
     "KernelComparison",
     "KernelExplanation",
@@ -58,6 +68,7 @@ __all__ = [
     "MetricDBError",
     "NamesReport",
     "NcuVersionWarning",
+    "NoPermissionError",
     "Overview",
     "PassChange",
     "Passes",
@@ -90,6 +101,8 @@ __all__ = [
     "ingest",
     "nvprof",
     "plan",
+    "profile",
+    "profile_commands",
     "read_names",
     "remove_sources",
     "rename_counters",
@@ -133,6 +146,8 @@ _HOMES = {
     "planning.plans": ("counters_for", "command", "plan"),
     "porting.checking": ("Finding", "check"),
     "porting.rewriting": ("Remark", "Rewrite", "rewrite", "rewrite_command"),
+    "profiling.calls": ("profile", "profile_commands"),
+    "profiling.failures": ("IncompleteRunError",),
     "publish.exports": ("export",),
     "publish.pages": ("docs",),
     "results.conversion": ("convert",),

@@ -21,14 +21,14 @@ from metricdb.version import __version__
 # By job: each command, and the module that has the function of that name.
 JOBS = {
     "Look a name up": {"translate": "lookup", "search": "lookup", "show": "lookup", "chips": "lookup"},
-    "Collect the counters": {"command": "planning", "plan": "planning", "nvprof": "migrate"},
+    "Collect the counters": {"profile": "profile", "command": "planning", "plan": "planning", "nvprof": "migrate"},
     "Get the numbers": {"explain": "explain", "convert": "results", "compare": "results", "roofline": "roofline"},
     "Move scripts": {"rewrite": "migrate", "check": "migrate", "shim": "migrate"},
     "Add a chip": {"ingest": "store", "sources": "store"},
     "Use it from other tools": {"export": "publish", "docs": "publish"},
 }
 COMMANDS = {name: module for commands in JOBS.values() for name, module in commands.items()}
-_CLASSES = {"command": WithTail, "plan": WithTail, "rewrite": WithTail, "nvprof": Passthrough}
+_CLASSES = {"profile": WithTail, "command": WithTail, "plan": WithTail, "rewrite": WithTail, "nvprof": Passthrough}
 # People paste names with their dashes, as in `--branch_efficiency`.
 _TAKES_DASHED_NAMES = ("translate", "command", "plan", "show")
 

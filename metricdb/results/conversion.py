@@ -18,7 +18,7 @@ from metricdb.results.result import Result
 from metricdb.results.tally import Tally
 from metricdb.results.timelines.totals import Totals
 from metricdb.results.value import KERNEL_TIME
-from metricdb.results.values import from_nvprof, kernel_times
+from metricdb.results.values import from_nvprof, kernel_times, launch_figures
 from metricdb.results.values.remarks import Remarks
 from metricdb.results.values.tallying import Tallying
 from metricdb.support.inputs import Readable, name_of, open_input, several
@@ -30,6 +30,10 @@ Source = Readable | Iterable[Readable] | Result
 def for_analyses(view: View) -> list[str]:
     """What `compare`, `roofline` and `explain` need. A result keeps these, so that they can take it for its file."""
     return ["roofline", "overview", *view.bundled.criteria.names]
+
+
+class NoRowsError(MetricDBError):
+    """The file was understood, and nothing is in it."""
 
 
 def convert(
@@ -76,7 +80,8 @@ def with_the_time(result: Result, request: Request) -> Result:
 
 
 def one_file(view: View, request: Request, path: Readable, hints: Hints) -> Result:
-    totals = Totals(launches=[] if request.per == Per.LAUNCH else None)
+    by_shape = bool(launch_figures.formulas_for(view, request))
+    totals = Totals(launches=[] if request.per == Per.LAUNCH else None, choice=hints.choice, by_shape=by_shape)
     reading = Reading(emit=lambda row: None, hints=hints, decimal=request.decimal, totals=totals)
     tallying = Tallying(view, request, Numbers(request.decimal), reading.warn)
     reading.emit = tallying.add
@@ -126,7 +131,8 @@ def _numbers_of(view: View, request: Request, rows: list[Row], reading: Reading)
 
 def _why_empty(reading: Reading) -> MetricDBError:
     cause = reading.causes[max(reading.causes)] if reading.causes else detect.UNRECOGNISED
-    return MetricDBError(next(iter(reading.cuts), cause))
+    is_just_empty = set(reading.causes) == {Cause.NO_ROWS} and not reading.cuts
+    return NoRowsError(cause) if is_just_empty else MetricDBError(next(iter(reading.cuts), cause))
 
 
 def _result(view: View, tallying: Tallying, reading: Reading) -> Result:
@@ -136,7 +142,7 @@ def _result(view: View, tallying: Tallying, reading: Reading) -> Result:
     if counted:
         tallies, is_summary = _completed(view, request, counted, reading), tallying.is_summary
     else:
-        tallies, is_summary = _of_timings(request, reading), not totals.launches
+        tallies, is_summary = _of_timings(view, request, reading), not totals.launches
     per = request.per
     if per == Per.LAUNCH and is_summary and tallies:
         reading.warn("the file is a summary, so it has no single launches")
@@ -173,11 +179,12 @@ def _completed(view: View, request: Request, counted: list[Tally], reading: Read
     return tallies
 
 
-def _of_timings(request: Request, reading: Reading) -> list[Tally]:
+def _of_timings(view: View, request: Request, reading: Reading) -> list[Tally]:
     failures = (Cause.NO_PERMISSION, Cause.NO_METRICS_PROFILED, Cause.PROFILER_FAILED)
     for failure in [cause for cause in failures if cause in reading.causes][:1]:
         reading.warn(f"the file has only timings: {reading.causes[failure]}")
-    return grouping.chosen(kernel_times.tallies_of(reading.totals, request.named), request.kernel)
+    figures = launch_figures.formulas_for(view, request)
+    return grouping.chosen(kernel_times.tallies_of(reading.totals, request.named, figures), request.kernel)
 
 
 def _run_numbers(tallies: Iterable[Tally], totals: Totals) -> dict[Process, int]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from metricdb.results.launches import Device, Kernel, Place, Process, Rank
 from metricdb.results.records import TimingType
+from metricdb.results.timelines.choosing import Choice
 from metricdb.results.timelines.totals import PrintedTable, Totals
 
 # Text as it was printed, a number from a binary file, or one of those for each instance of a unit.
@@ -59,10 +60,14 @@ class Row(NamedTuple):
 
 
 class Hints(NamedTuple):
-    """What the stand-in asks of a binary file. `runs` has each launch's run, which `ncu-report` cannot tell."""
+    """What those who run a profiler ask of its report. `runs` has each launch's run, which `ncu-report` cannot tell.
+
+    `choice` is for a timeline.
+    """
 
     demangle: bool = True
     runs: Sequence[int] = ()
+    choice: Choice | None = None
 
 
 @dataclass

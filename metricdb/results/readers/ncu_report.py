@@ -14,6 +14,7 @@ from metricdb.results.readers import text
 from metricdb.results.readers.base import Cause, Hints, Reading, Row
 from metricdb.results.readers.ncu_launches import OPCODES, shape_of
 from metricdb.results.readers.numbers import whole_number
+from metricdb.running import ncu_version
 from metricdb.support import progress
 
 _MAGIC, _ZSTD_MAGIC = b"NVR\0", b"\x28\xb5\x2f\xfd"
@@ -68,13 +69,10 @@ def _through_the_package(path: str, hints: Hints) -> list[Row]:
 def _through_ncu(tool: ncu.Ncu, path: str, reading: Reading) -> list[Row]:
     def printed(into: Reading, *options: str) -> list[Row]:
         rows: list[Row] = []
-        text.read(tool.ask("--import", path, "--page", "raw", "--csv", *options), replace(into, emit=rows.append))
+        text.read(ncu_version.printed(tool, path, "--page", "raw", "--csv", *options), replace(into, emit=rows.append))
         return rows
 
-    usage = "\n".join(tool.ask("--help").lines())
-    # Newer ncus shorten kernels' names unless told not to, and the package never does.
-    names = ["--rename-kernels", "off"] if "--rename-kernels" in usage else []
-    names += [] if reading.hints.demangle else ["--print-kernel-base", "mangled"]
+    names = [] if reading.hints.demangle else ["--print-kernel-base", "mangled"]
     reading.dot_is_usual = True
     rows = printed(reading, "--print-units", "base", *names)
     if not any(OPCODES in row.names for row in rows):

@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 
 from metricdb.results.launches import NSYS, Device, Place, Process, range_name
 from metricdb.results.records import KERNEL_TYPES, Timing, TimingType
-from metricdb.results.timelines.events import COPIES, Paging, Timeline, Transfer
+from metricdb.results.timelines.choosing import Choice
+from metricdb.results.timelines.events import COPIES, Launch, Paging, Timeline, Transfer
 from metricdb.results.timelines.nesting import ranges_of_launches
 
 Key = TypeVar("Key")
@@ -83,6 +84,7 @@ class Timed(NamedTuple):
     device: Device = Device()
     process: Process = _FIRST
     ranges: tuple[str, ...] = ()
+    launch: Launch | None = None  # where launches of other shapes are counted apart
 
     @property
     def on_any_device(self) -> Timed:
@@ -106,14 +108,18 @@ class Totals:
     of: dict[Timed, Total] = field(default_factory=dict)
     launches: list[SingleLaunch] | None = None
     sizes: defaultdict[Timed, Size] = field(default_factory=lambda: defaultdict(Size))  # on any device
+    choice: Choice | None = None
+    by_shape: bool = False
 
     def add_timeline(self, timeline: Timeline) -> None:
         self.tool = timeline.tool
         launched = ranges_of_launches(timeline)
-        for activity in timeline.activities(in_order=self.launches is not None):
+        activities = timeline.activities(in_order=self.launches is not None or self.choice is not None)
+        for activity in self.choice.among(activities) if self.choice else activities:
             is_a_launch = activity.type in KERNEL_TYPES
             ranges = launched[activity.process].get(activity.correlation, ()) if launched and is_a_launch else ()
-            timed = Timed(activity.type, activity.name, activity.device, _FIRST, ranges)
+            shape = activity.detail if self.by_shape and isinstance(activity.detail, Launch) else None
+            timed = Timed(activity.type, activity.name, activity.device, _FIRST, ranges, shape)
             count(self.of, timed, activity.duration)
             if isinstance(activity.detail, Transfer):
                 self.sizes[timed.on_any_device].add(1, activity.detail.size)

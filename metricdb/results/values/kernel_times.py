@@ -13,6 +13,7 @@ from metricdb.results.sums import Kind, Sums
 from metricdb.results.tally import Tally
 from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals, merged, seconds
 from metricdb.results.value import KERNEL_TIME
+from metricdb.results.values import launch_figures
 
 _TIME = Kind("s", Rule.AMOUNT)
 _OF_ANOTHER_GPU = NotCollected("the timings are of another GPU or rank")
@@ -25,7 +26,7 @@ def _sums(total: Total) -> Sums:
     return sums
 
 
-def tallies_of(totals: Totals, named: Collection[str]) -> list[Tally]:
+def tallies_of(totals: Totals, named: Collection[str], figures: dict[str, launch_figures.Formula]) -> list[Tally]:
     """For a file of timings only: a tally for each kernel, or for each launch if those were kept."""
     gaps = {name: TIMINGS_ONLY for name in named if name != KERNEL_TIME}
     unlisted = frozenset(gaps)
@@ -35,7 +36,7 @@ def tallies_of(totals: Totals, named: Collection[str]) -> list[Tally]:
             kernel=Kernel(str(totals.tool), timed.process, timed.device, timed.name),
             place=place,
             invocations=total.calls,
-            sums={KERNEL_TIME: _sums(total)},
+            sums={KERNEL_TIME: _sums(total), **launch_figures.sums_of(figures, timed.launch, total)},
             gaps=gaps,
             unlisted=unlisted,
         )
@@ -46,7 +47,8 @@ def tallies_of(totals: Totals, named: Collection[str]) -> list[Tally]:
 def lend(tallies: Sequence[Tally], totals: Totals) -> list[str]:
     """Kernels that lack a time get it from the timings of other runs. The answer says where these do not fit."""
     by_name: dict[str, dict[Timed, Total]] = defaultdict(dict)
-    for timed, total in merged((timed._replace(ranges=()), total) for timed, total in totals.kernels()).items():
+    whole_kernels = merged((timed._replace(ranges=(), launch=None), total) for timed, total in totals.kernels())
+    for timed, total in whole_kernels.items():
         by_name[timed.name][timed] = total
     untimed = [tally for tally in tallies if by_name and KERNEL_TIME not in tally.sums and not tally.place.launch]
     twins = pair_names(list(dict.fromkeys(tally.kernel.name for tally in untimed)), list(by_name), {})

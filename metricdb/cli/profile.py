@@ -1,0 +1,117 @@
+"""profile."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from metricdb.cli import output, results
+from metricdb.cli.parsing import Arch, Kernel, NcuVersion, PerRange, Strict, Total, complete_name
+from metricdb.cli.results import ResultFormat
+from metricdb.errors import MetricDBError
+from metricdb.nvidia.process import SIGNALLED
+from metricdb.profiling import measuring
+from metricdb.profiling.job import Job, Profiler, job_for
+from metricdb.results.request import Per
+from metricdb.results.result import Result
+
+
+def profile(
+    context: typer.Context,
+    misplaced: Annotated[
+        list[str] | None, typer.Argument(metavar="-- PROGRAM", help="The program and its arguments.")
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metrics",
+            "-m",
+            metavar="NAMES",
+            autocompletion=complete_name,
+            help="Give these names or groups, separated by commas, in place of an explanation.",
+        ),
+    ] = None,
+    kernel: Kernel = None,
+    skip: Annotated[int, typer.Option(metavar="N", help="Leave out the first N of their launches.")] = 0,
+    count: Annotated[int | None, typer.Option(metavar="N", help="Then measure only N launches.")] = None,
+    max_passes: Annotated[
+        int | None, typer.Option(metavar="N", help="Divide the work among runs of at most N passes.")
+    ] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="S", help="Stop the program after S seconds.")] = None,
+    report: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="PATH", help="Keep the profiler's report there.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the profiler's lines, and run nothing.")] = False,
+    arch: Arch = None,
+    ncu_version: NcuVersion = None,
+    format: Annotated[
+        ResultFormat, typer.Option("--format", case_sensitive=False, help="How to print the answer.")
+    ] = ResultFormat.text,
+    strict: Strict = False,
+    per_launch: Annotated[
+        bool, typer.Option("--per-launch", help="With -m, a record for each launch, not each kernel.")
+    ] = False,
+    total: Total = False,
+    per_range: PerRange = False,
+) -> None:
+    """Run a program, and explain or measure its kernels.
+
+    \b
+    metricdb profile -- ./app
+    metricdb profile -m kernel_time,dram_bytes --kernel gemm -- ./app -n 3
+    """
+    if misplaced:
+        raise MetricDBError(f"the program comes after `--`, as in `metricdb profile -- {shlex.join(misplaced)}`")
+    if metrics is None and (per_launch or format.startswith("nvprof")):
+        raise MetricDBError("--per-launch and nvprof's layouts are for values; name some with -m")
+    job = job_for(
+        context.meta["tail"],
+        metrics,
+        kernel=kernel,
+        skip=skip,
+        count=count,
+        max_passes=max_passes,
+        output=report,
+        arch=arch,
+        ncu_version=ncu_version,
+        timeout=timeout,
+        per=Per.chosen(per_launch=per_launch, per_range=per_range, total=total),
+    )
+    profiler = measuring.profiler_for(job, dry_run)
+    _announce(job, profiler, dry_run)
+    if dry_run:
+        print(*(shlex.join(profiler.line(run)) for run in profiler.runs), sep="\n")
+        return
+    result, failure, signal = measuring.measure(job, profiler)
+    if result:
+        _show(job, result, format)
+    if failure:
+        output.remark(f"error: {failure}{'; the values are of what ran until then' if result else ''}")
+    if signal or not result:
+        raise typer.Exit(SIGNALLED + signal if signal else 2)
+    is_empty = not any(one.metrics for one in result.kernels)
+    lacks_some = strict and any(one.missing for one in result.kernels)
+    raise output.exit_status(bool(failure) or result.truncated or is_empty or lacks_some)
+
+
+def _announce(job: Job, profiler: Profiler, is_dry: bool) -> None:
+    """What the job costs, while there is still time to stop it."""
+    runs = profiler.runs
+    passes = sum(run.passes or 0 for run in runs)
+    if passes > 1:
+        cost = f"{'' if all(run.is_exact for run in runs) else 'at least '}{passes} passes"
+        spread = f", over {len(runs)} runs of the program" if len(runs) > 1 else ""
+        advice = "" if job.choice.most else "; --kernel, --skip and --count choose fewer launches"
+        output.remark(f"note: each launch costs {cost} under {profiler.name}{spread}{advice}")
+    if is_dry and profiler.name == "nsys" and any(job.choice):
+        output.remark("note: nsys records every launch; metricdb chooses among them when it reads the report")
+    for remark in profiler.remarks if is_dry else ():
+        output.remark(f"warning: {remark}")
+
+
+def _show(job: Job, result: Result, format: ResultFormat) -> None:
+    results._print(result, format, True)
+    for text in result.warnings:
+        output.remark(f"warning: {text}")

@@ -1,0 +1,116 @@
+"""What to measure, and what a profiler must do for it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from metricdb.errors import MetricDBError
+from metricdb.nvidia.process import Watch
+from metricdb.results.conversion import FOR_ANALYSES
+from metricdb.results.request import Per, Request, request_for
+from metricdb.results.result import Result
+from metricdb.results.timelines.choosing import Choice
+from metricdb.running.recording import Recording
+from metricdb.support.inputs import PathLike
+from metricdb.support.words import words_of
+from metricdb.translation.view import View, current
+
+OVERVIEW = "overview"
+
+
+class Job(NamedTuple):
+    """`request` is for reading the reports, which hold only the launches of the `choice`."""
+
+    view: View
+    program: list[str]
+    request: Request
+    is_overview: bool
+    choice: Choice
+    arch: str | None
+    max_passes: int | None
+    timeout: float | None
+    output: Path | None
+
+    def kept_at(self, number: int) -> Path | None:
+        """Where the report of a run stays. All but the first get their number."""
+        if self.output is None or number == 1:
+            return self.output
+        return self.output.with_name(f"{self.output.stem}.{number}{self.output.suffix}")
+
+
+class PlannedRun(NamedTuple):
+    """One start of the program. `passes` is the least that each launch costs, and None if it is not replayed."""
+
+    number: int
+    options: Sequence[str]
+    passes: int | None = None
+    is_exact: bool = True
+
+
+class Profiler(Protocol):
+    """One profiler's way to do a job. `remarks` say what it will leave out, and why."""
+
+    name: str
+    runs: Sequence[PlannedRun]
+    remarks: Sequence[str]
+
+    def line(self, run: PlannedRun) -> list[str]:
+        """As a person would run it."""
+
+    def record(self, run: PlannedRun, folder: Path, watch: Watch) -> Recording: ...
+
+    def progress(self, folder: Path) -> str | None:
+        """How far the run in this folder has got."""
+
+    def read(self, reports: Sequence[Path]) -> Result:
+        """Of all the runs together."""
+
+
+def job_for(
+    program: Sequence[PathLike] | PathLike,
+    metrics: Iterable[str] | str | None,
+    *,
+    kernel: str | None,
+    skip: int,
+    count: int | None,
+    max_passes: int | None,
+    output: PathLike | None,
+    arch: str | None,
+    ncu_version: str | None,
+    timeout: float | None = None,
+    per: Per = Per.KERNEL,
+) -> Job:
+    """It checks what it can, so that a mistake fails before a long run and not after it."""
+    words = _words(program)
+    if not words:
+        raise MetricDBError("there is no program to profile; name it last, as in `metricdb profile -- ./app`")
+    for option, number, least in (("--skip", skip or 0, 0), ("--count", count, 1), ("--max-passes", max_passes, 1)):
+        if number is not None and (not hasattr(number, "__index__") or number < least):
+            raise MetricDBError(f"{option} takes a whole number from {least} on, not {number!r}")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise MetricDBError(f"--timeout takes a number of seconds above 0, not {timeout!r}")
+    view = current(ncu_version)
+    names = OVERVIEW if metrics is None else metrics
+    request = request_for(view.any_version, names, kept=FOR_ANALYSES, per=per, kernel=kernel)
+    return Job(
+        view=view,
+        program=words,
+        request=request._replace(kernel=None),
+        is_overview=metrics is None,
+        choice=Choice(request.kernel, skip or 0, count),
+        arch=arch,
+        max_passes=max_passes,
+        timeout=timeout,
+        output=None if output is None else Path(output),
+    )
+
+
+def _words(program: Sequence[PathLike] | PathLike) -> list[str]:
+    """A tuning loop's arguments are often paths and numbers."""
+    if isinstance(program, os.PathLike):
+        return [os.path.abspath(program)]
+    return words_of(program if isinstance(program, str) else list(map(str, program)))

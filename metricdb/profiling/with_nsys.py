@@ -1,0 +1,59 @@
+"""A job that needs no counter. nsys does it without permission, and without replaying anything."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from metricdb.nvidia.process import Watch
+from metricdb.porting.arguments import NSYS_HEAD
+from metricdb.profiling.job import Job, PlannedRun
+from metricdb.results import conversion
+from metricdb.results.launches import NSYS
+from metricdb.results.readers.base import Hints
+from metricdb.results.records import KERNEL_TYPES
+from metricdb.results.result import Result
+from metricdb.results.timelines.choosing import Choice
+from metricdb.results.values.launch_figures import given_by_a_timeline
+from metricdb.running import nsys_run
+from metricdb.running.recording import Recording
+
+_OPTIONS = (*NSYS_HEAD[2:], nsys_run.WAIT_FOR_THE_PROGRAM_ONLY)
+
+
+def can_do(job: Job) -> bool:
+    return len(given_by_a_timeline(job.view, job.request.wanted.values())) == len(job.request.wanted)
+
+
+class WithNsys:
+    """Only a dry run has no `tool`. nsys records every launch, so the choice among them is made on reading."""
+
+    name = "nsys"
+
+    def __init__(self, job: Job, tool: str | None) -> None:
+        self.job, self.tool = job, tool
+        options, remarks = nsys_run.accepted(tool, _OPTIONS) if tool else (list(_OPTIONS), [])
+        self.runs: Sequence[PlannedRun] = [PlannedRun(1, options)]
+        self.remarks: Sequence[str] = remarks
+
+    def line(self, run: PlannedRun) -> list[str]:
+        files = ["--force-overwrite=true", "-o", str(self.job.output)] if self.job.output else []
+        return ["nsys", "profile", *run.options, *files, *self.job.program]
+
+    def record(self, run: PlannedRun, folder: Path, watch: Watch) -> Recording:
+        assert self.tool
+        return nsys_run.record(self.tool, run.options, self.job.program, folder, watch)
+
+    def progress(self, folder: Path) -> str | None:
+        return None
+
+    def read(self, reports: Sequence[Path]) -> Result:
+        nsys_run.require_imported(reports)
+        job = self.job
+        hints = Hints(choice=None if job.choice == Choice() else job.choice)
+        try:
+            result = conversion.one_file(job.view.any_version, job.request, reports[0], hints)
+        except conversion.NoRowsError as empty:
+            return Result(NSYS, [], [empty.cause])
+        return replace(result, timings=[timing for timing in result.timings if timing.type in KERNEL_TYPES])

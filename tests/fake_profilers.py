@@ -1,0 +1,88 @@
+"""Programs in the place of ncu and nsys, for a machine without a GPU. They run the program and hand over a real report.
+
+What they do is set by variables. Each notes its calls in the file `calls`, one JSON list to a line.
+"""
+
+import json
+import sys
+
+import psutil
+from conftest import executable
+
+_START = """\
+#!{python}
+import json, os, shutil, subprocess, sys
+words, setting = sys.argv[1:], os.environ.get
+with open({calls!r}, "a") as calls:
+    print(json.dumps(words), file=calls)
+"""
+# With FAKE_EXACT the report is ncu's own CSV of the sample, with only the counters that were asked for.
+_NCU = """
+import csv, io
+if words == ["--version"] and setting("FAKE_VERSION"):
+    sys.exit(print("Version", setting("FAKE_VERSION")))
+if "--log-file" not in words:
+    os.execv({real!r}, ["ncu", *words])
+value = lambda option: words[words.index(option) + 1]
+log = sys.stdout if setting("FAKE_SHOUTS") else open(value("--log-file"), "w")
+print("==PROF== Connected to process 4242 (app)", setting("FAKE_SAYS", ""), sep="\\n", file=log, flush=True)
+sample = setting("FAKE_SAMPLE")
+if sample and setting("FAKE_EXACT"):
+    line = [{real!r}, "--import", sample, "--page", "raw", "--csv", "--print-units", "base"]
+    rows = list(csv.reader(io.StringIO(subprocess.run(line, capture_output=True, text=True).stdout)))
+    asked = value("--metrics").split(",")
+    columns = [n for n, name in enumerate(rows[0]) if n <= rows[0].index("CC") or name in asked]
+    with open(value("-o"), "w") as report:
+        csv.writer(report, quoting=csv.QUOTE_ALL).writerows([row[n] for n in columns] for row in rows)
+elif sample:
+    shutil.copy(sample, value("-o"))
+status = abs(subprocess.call(words[words.index("--log-file") + 2 :])) or int(setting("FAKE_STATUS", 0))
+if status and not setting("FAKE_STATUS"):
+    print(f"==ERROR== The application returned an error code ({{status}}).", file=log)
+sys.exit(status)
+"""
+_NSYS = """
+if words == ["--version"] and setting("FAKE_VERSION"):
+    sys.exit(print("NVIDIA Nsight Systems version", setting("FAKE_VERSION")))
+if words == ["profile", "--help"]:
+    sys.exit(print(setting("FAKE_HELP", "")))
+if words[0] != "profile":
+    os.execv({real!r}, [{real!r}, *words])
+print("Collecting data...", setting("FAKE_SAYS", ""), sep="\\n", flush=True)
+if setting("FAKE_AGENT"):
+    os.system(f"setsid sleep 300 & echo $! > {{setting('FAKE_AGENT')}}")
+report = words.index("-o") + 1
+status = subprocess.call(words[report + 1 :], close_fds=False)
+if setting("FAKE_SAMPLE"):
+    shutil.copy(setting("FAKE_SAMPLE"), words[report] + setting("FAKE_ENDING", ".nsys-rep"))
+sys.exit(128 - status if status < 0 else status)
+"""
+
+
+class Fake:
+    def __init__(self, name, real, folder, monkeypatch):
+        self._calls, self._monkeypatch = folder / f"{name}.calls", monkeypatch
+        self._calls.touch()
+        text = (_START + {"ncu": _NCU, "nsys": _NSYS}[name]).format(
+            python=sys.executable, calls=str(self._calls), real=str(real)
+        )
+        monkeypatch.setenv(f"METRICDB_{name.upper()}", str(executable(folder / f"fake-{name}", text)))
+
+    def set(self, **settings):
+        for name, value in settings.items():
+            self._monkeypatch.setenv(f"FAKE_{name.upper()}", str(value))
+
+    @property
+    def calls(self):
+        return [json.loads(line) for line in self._calls.read_text().splitlines()]
+
+    @property
+    def runs(self):
+        return [words for words in self.calls if "-o" in words]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
