@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from metricdb.translation.records import Translation
@@ -69,6 +69,16 @@ class Plan:
     @property
     def counters(self) -> tuple[str, ...]:
         return counters_of(self.translations)
+
+    def evaluate(self, counters: Mapping[str, float], partial: bool = False) -> dict[str, float]:
+        """Each name's value, from one launch's `counters` in base units. A quotient with nothing to divide by is NaN.
+
+        Names that the GPU lacks are left out. A counter without a value is an error, unless `partial` leaves its names
+        out too.
+        """
+        from metricdb.planning import evaluating
+
+        return evaluating.evaluate(self.translations, {**self.figures, **counters}, partial)
 
 
 def counters_of(translations: Iterable[Translation]) -> tuple[str, ...]:

@@ -14,7 +14,6 @@ from metricdb.nvidia.process import Watch
 from metricdb.planning.plans import total_passes
 from metricdb.planning.records import counters_of
 from metricdb.planning.runs import Planner
-from metricdb.planning.tools import NCU_DEFAULTS
 from metricdb.profiling.job import Job, PlannedRun
 from metricdb.recipes.history import numbers_of
 from metricdb.results import conversion
@@ -23,6 +22,7 @@ from metricdb.results.values.launch_figures import given_by_a_timeline
 from metricdb.running import gpus, ncu_run, ncu_version
 from metricdb.running.recording import Recording
 from metricdb.translation.records import Translation
+from metricdb.vendors.nvidia import NCU_DEFAULTS
 
 # Before 2023.3 ncu did not follow a script into its children by itself. Ranges cost nothing to record.
 _ALWAYS = (*(word for pair in NCU_DEFAULTS.items() for word in pair), "--nvtx", "--target-processes", "all")
