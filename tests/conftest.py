@@ -12,6 +12,7 @@ from typing import NamedTuple
 import install_tools
 import pytest
 from dumps import RULER, TRAILER
+from fake_profilers import Fake
 from hypothesis import settings
 
 from metricdb import cli
@@ -230,3 +231,29 @@ def launches_in(path):
         }
         for launch in report.launches(str(path))
     ]
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    """The folder for temporary files, which starts empty. The test runs in another."""
+    for name in ("temporary", "work"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    return tmp_path / "temporary"
+
+
+@pytest.fixture
+def fake_ncu(ncu, reports, temporary, tmp_path, monkeypatch):
+    monkeypatch.setenv("METRICDB_ARCH", "sm_86")
+    fake = Fake("ncu", ncu, tmp_path, monkeypatch)
+    fake.set(sample=reports["addConstDouble3"])
+    return fake
+
+
+@pytest.fixture
+def fake_nsys(nsys, shared, temporary, tmp_path, monkeypatch):
+    fake = Fake("nsys", nsys, tmp_path, monkeypatch)
+    fake.set(sample=shared / "profiles/timing/a100_nvtx.nsys-rep")
+    return fake

@@ -7,7 +7,6 @@ import json
 import sys
 
 import psutil
-from conftest import executable
 
 _START = """\
 #!{python}
@@ -66,7 +65,10 @@ class Fake:
         text = (_START + {"ncu": _NCU, "nsys": _NSYS}[name]).format(
             python=sys.executable, calls=str(self._calls), real=str(real)
         )
-        monkeypatch.setenv(f"METRICDB_{name.upper()}", str(executable(folder / f"fake-{name}", text)))
+        program = folder / f"fake-{name}"
+        program.write_text(text)
+        program.chmod(0o755)
+        monkeypatch.setenv(f"METRICDB_{name.upper()}", str(program))
 
     def set(self, **settings):
         for name, value in settings.items():

@@ -1,0 +1,149 @@
+"""What goes wrong in a run, for `profile` and for the stand-in."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from conftest import spawn
+from fake_profilers import is_alive
+
+import metricdb
+
+REFUSED = (
+    "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission to access NVIDIA GPU Performance Counters on the"
+    " target device 0."
+)
+# It prints the ids of a detached child, of one with no environment, and its own.
+FAMILY = 'first=$(setsid sleep 300 >&- 2>&- & echo $!); env -i sleep 300 & echo "ids $first $! $$" >&2; wait'
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+
+def ids_from(child):
+    return next(line for line in child.stderr if line.startswith("ids ")).split()[1:]
+
+
+@pytest.mark.parametrize("shouts", ["", "1"], ids=["in its log", "on its output"])
+def test_counters_are_refused(fake_ncu, shouts, temporary):
+    fake_ncu.set(says=REFUSED, sample="", status=1, shouts=shouts)
+    with pytest.raises(metricdb.NoPermissionError, match=r"nsys.*NVreg_.*SYS_ADMIN.*by themselves: kernel_time$"):
+        metricdb.profile("true", "ipc,kernel_time")
+    assert not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("script", "said"), [("exit 3", "sh failed with exit status 3"), ("kill -SEGV $$", "sh crashed with signal 11")]
+)
+@pytest.mark.parametrize(("fake", "name"), [("fake_ncu", "ipc"), ("fake_nsys", "kernel_time")])
+def test_a_program_that_fails_keeps_what_was_measured(request, run, fake, name, script, said):
+    request.getfixturevalue(fake)
+    done = run("profile", "-m", name, "--format", "json", "--", "sh", "-c", script)
+    assert done.status == 1 and said in done.err and name in done.json["kernels"][0]["metrics"]
+
+
+def test_the_library_raises_with_what_was_measured(fake_ncu):
+    with pytest.raises(metricdb.IncompleteRunError, match="exit status 1") as raised:
+        metricdb.profile("false", "ipc")
+    assert raised.value.result.kernels[0].value("ipc").avg == pytest.approx(0.131532, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("says", "status", "said"),
+    [
+        ("==WARNING== No kernels were profiled.", 0, "true launched no kernel that matches --kernel 'k'"),
+        ("==ERROR== LaunchFailed", 9, "error: ncu failed: LaunchFailed\n"),
+        ("==ERROR== Failed to access the following 1 metrics: dram__bytes.sum", 9, "read dram__bytes.sum here. A MIG"),
+    ],
+)
+def test_a_run_without_a_report_says_why(fake_ncu, run, says, status, said):
+    fake_ncu.set(says=says, status=status, sample="")
+    done = run("profile", "-m", "ipc", "--kernel", "k", "--", "true")
+    assert (done.status, done.out) == (2, "") and said in done.err
+
+
+@pytest.mark.parametrize("command", [["profile", "-m", "kernel_time", "--"], ["nvprof"]], ids=lambda words: words[0])
+def test_a_recording_that_nsys_did_not_import_is_kept(fake_nsys, run, temporary, command):
+    fake_nsys.set(ending=".qdstrm")
+    done = run(*command, "true")
+    (kept,) = temporary.glob("*/*.qdstrm")
+    assert done.status == 2 and str(kept) in done.err and "importer" in done.err and "No kernels" not in done.err
+
+
+@pytest.mark.parametrize("command", [["profile", "-m", "kernel_time", "--"], ["nvprof"]], ids=lambda words: words[0])
+def test_no_report_from_nsys_is_no_success(fake_nsys, run, command):
+    fake_nsys.set(sample="", says="The disk is full")
+    done = run(*command, "true")
+    assert done.status == 2 and "nsys wrote no report" in done.err and "The disk is full" in done.err
+
+
+def test_a_report_that_cannot_be_read_is_kept(fake_ncu, run, write, temporary):
+    fake_ncu.set(sample=write("garbage"))
+    done = run("profile", "-m", "ipc", "--", "true")
+    (kept,) = temporary.glob("*/*.ncu-rep")
+    assert done.status == 2 and str(kept) in done.err and kept.read_text() == "garbage"
+
+
+def test_a_timeout_ends_even_a_program_that_will_not_listen(fake_ncu, temporary):
+    child = spawn("profile", "-m", "ipc", "--timeout", 3, "--", "sh", "-c", f"trap '' TERM; {FAMILY}", **PIPES)
+    ids, (out, err) = ids_from(child), child.communicate(timeout=60)
+    assert child.returncode == 1 and "timeout of 3 s" in err and "0.131532" in out
+    assert len(ids) == 3 and not any(map(is_alive, ids)) and not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
+@pytest.mark.parametrize("command", [["profile", "-m", "ipc", "--"], ["nvprof", "-m", "ipc"]], ids=lambda c: c[0])
+def test_a_signal_leaves_nothing_behind(fake_ncu, temporary, command, number):
+    child = spawn(*command, "sh", "-c", FAMILY, start_new_session=True, **PIPES)
+    ids = ids_from(child)
+    child.send_signal(number)
+    said = "".join(child.communicate(timeout=60))
+    assert child.returncode == 128 + number and "0.131532" in said and "Traceback" not in said
+    assert not any(map(is_alive, ids)) and not list(temporary.iterdir())
+
+
+def test_the_real_nsys_leaves_nothing_behind(nsys, temporary):
+    child = spawn("profile", "-m", "kernel_time", "--", "sh", "-c", FAMILY, **PIPES)
+    ids = ids_from(child)
+    child.terminate()
+    assert "interrupted by SIGTERM" in child.communicate(timeout=120)[1] and child.returncode == 143
+    assert not any(map(is_alive, ids)) and not list(temporary.iterdir())
+
+
+def test_ctrl_c_ends_the_callers_loop(fake_ncu, temporary):
+    script = "import metricdb; metricdb.profile(['sh', '-c', 'echo ids $$; exec sleep 300'], 'ipc'); print('on')"
+    heeding = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {script}"
+    child = subprocess.Popen([sys.executable, "-c", heeding], text=True, start_new_session=True, **PIPES)
+    (program,) = ids_from(child)
+    child.send_signal(signal.SIGINT)
+    out, err = child.communicate(timeout=60)
+    assert (out, is_alive(program)) == ("", False) and "KeyboardInterrupt" in err and not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize("command", [["profile", "-m", "kernel_time", "--"], ["nvprof"]], ids=lambda words: words[0])
+def test_nsyss_agent_does_not_hold_our_pipes_but_the_programs_daemon_lives(fake_nsys, tmp_path, command):
+    fake_nsys.set(agent=tmp_path / "agent")
+    child = spawn(*command, "sh", "-c", 'sleep 300 >&- 2>&- & echo "ids $!" >&2', **PIPES)
+    (daemon,) = ids_from(child)
+    child.communicate(timeout=60)
+    assert (child.returncode, is_alive((tmp_path / "agent").read_text()), is_alive(daemon)) == (0, False, True)
+    os.kill(int(daemon), signal.SIGKILL)
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "last"),
+    [("exit 3", 3, "Application returned non-zero code 3"), ("kill -SEGV $$", 139, "Application received signal 11")],
+)
+@pytest.mark.parametrize(("fake", "options"), [("fake_ncu", ["-m", "ipc"]), ("fake_nsys", [])])
+def test_the_stand_in_ends_as_nvprof_did(request, run, nvprof, fake, options, script, status, last):
+    request.getfixturevalue(fake)
+    done = run("nvprof", *options, "sh", "-c", script)
+    assert done.err.splitlines()[-1] == nvprof("sh", "-c", script).splitlines()[-1] == f"======== Error: {last}"
+    assert done.status == status and "Profiling result" in done.err
+
+
+def test_the_stand_in_collects_the_names_that_it_knows(fake_ncu, run):
+    done = run("nvprof", "-m", "ipc,l1_magic", "-e", "no_such_event", "true")
+    assert done.status == 0 and "0.131532" in done.err
+    assert 'Metric "l1_magic" cannot be found' in done.err and 'Event "no_such_event" cannot be found' in done.err
+    assert run("nvprof", "-m", "l1_magic", "true").status == 2
