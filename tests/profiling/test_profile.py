@@ -43,9 +43,9 @@ def test_the_choice_of_launches_reaches_ncu(fake_ncu, real_reports):
 
 def test_runs_within_a_budget_are_merged_and_kept(fake_ncu, reports, run, passes_extra):
     fake_ncu.set(exact=1)
-    names = ["gld_efficiency", "ipc", "dram_read_bytes"]
+    names = ["sm__sass_inst_executed_op_ldgsts_cache_access.sum", "dram_read_bytes"]
     done = run("profile", "-m", ",".join(names), "--max-passes", 1, "-o", "a.ncu-rep", "--format", "json", "--", "true")
-    (kernel,), whole = done.json["kernels"], metricdb.convert(reports["addConstDouble3"]).kernels[0]
+    (kernel,), whole = done.json["kernels"], metricdb.convert(reports["addConstDouble3"], metrics=names).kernels[0]
     assert {name: value["avg"] for name, value in kernel["metrics"].items()} == pytest.approx(
         {name: whole.value(name).avg for name in names}, rel=1e-3
     )
@@ -62,7 +62,7 @@ def test_each_run_reads_the_same_input(fake_ncu, write, passes_extra):
 
 def test_a_name_that_is_left_out_says_why(fake_ncu, passes_extra):
     fake_ncu.set(exact=1)
-    result = metricdb.profile("true", "ipc,l2_hit_rate,start_time", max_passes=1)
+    result = metricdb.profile("true", "dram_read_bytes,l2_hit_rate,start_time", max_passes=1)
     assert list(result.kernels[0].missing) == ["l2_hit_rate", "start_time"]
     assert re.match("l2_hit_rate is left out, with --max-passes 1: it needs . passes", result.warnings[0])
 

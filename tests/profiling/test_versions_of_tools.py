@@ -1,10 +1,11 @@
 """Each profiler gets only what its version has."""
 
 import shutil
+from itertools import pairwise
 
 import install_tools
 import pytest
-from conftest import need
+from conftest import launches_in, need
 
 import metricdb
 from metricdb.nvidia import report
@@ -40,9 +41,11 @@ def test_the_real_nsys_runs_the_program(installed, run, temporary):
 
 
 def test_a_report_is_read_through_ncu_whatever_its_settings(installed, shared, monkeypatch):
+    path = shared / "profiles/reports/rtx4090_reduce_shared.ncu-rep"
+    sizes = [launch["launch__grid_size"] for launch in launches_in(path)]
     monkeypatch.setattr(report, "available", lambda: False)
-    (kernel,) = metricdb.convert(shared / "profiles/reports/t4_vector_add_1e6.ncu-rep", metrics="Grid Size").kernels
-    assert kernel.value("Grid Size").avg == 3907
+    launches = metricdb.convert(path, metrics="Grid Size", per_launch=True).kernels
+    assert [launch.value("Grid Size").avg for launch in launches] == sizes
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def test_ncus_switches_come_with_its_version(fake_ncu, version, switches):
     fake_ncu.set(version=version)
     metricdb.profile("true", "ipc")
     (words,), ((_, *shown),) = fake_ncu.runs, metricdb.profile_commands("true", "ipc")
-    assert [word for word, value in zip(words, words[1:], strict=False) if value == "off"] == switches
+    assert [word for word, value in pairwise(words) if value == "off"] == switches
     assert shown[:-1] == words[: len(shown) - 1]
 
 

@@ -240,7 +240,9 @@ def _repetitions(keys: Sequence[object]) -> Iterator[int]:
 class _Raw(_Table):
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(header, reading)
-        self.names = tuple(header.cells)
+        # These two columns have a launch's three dimensions, and must not be taken for the counters of those labels.
+        shapes = {"Grid Size": "launch__grid_size", "Block Size": "launch__block_size"}
+        self.names = tuple("" if shapes.get(cell) in header.cells else cell for cell in header.cells)
         self.units = ("",) * len(self.names)
         self.has_opcodes = OPCODES in self.names
 
