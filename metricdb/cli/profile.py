@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from metricdb.cli import output, results
+from metricdb.analysis import explanation
+from metricdb.cli import explain, output, results
 from metricdb.cli.parsing import Arch, Kernel, NcuVersion, PerRange, Strict, Total, complete_name
 from metricdb.cli.results import ResultFormat
 from metricdb.errors import MetricDBError
@@ -15,7 +16,6 @@ from metricdb.nvidia.process import SIGNALLED
 from metricdb.profiling import measuring
 from metricdb.profiling.job import Job, Profiler, job_for
 from metricdb.results.request import Per
-from metricdb.results.result import Result
 
 
 def profile(
@@ -55,6 +55,9 @@ def profile(
     ] = False,
     total: Total = False,
     per_range: PerRange = False,
+    top: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Without -m, how many kernels, from the longest on; 0 gives all.")
+    ] = 10,
 ) -> None:
     """Run a program, and explain or measure its kernels.
 
@@ -85,8 +88,10 @@ def profile(
         print(*(shlex.join(profiler.line(run)) for run in profiler.runs), sep="\n")
         return
     result, failure, signal = measuring.measure(job, profiler)
-    if result:
-        _show(job, result, format)
+    if result and job.is_overview:
+        explain.show(explanation.explain(result, top=top, total=total, per_range=per_range), format)
+    elif result:
+        results.show(result, format, named=True)
     if failure:
         output.remark(f"error: {failure}{'; the values are of what ran until then' if result else ''}")
     if signal or not result:
@@ -109,9 +114,3 @@ def _announce(job: Job, profiler: Profiler, is_dry: bool) -> None:
         output.remark("note: nsys records every launch; metricdb chooses among them when it reads the report")
     for remark in profiler.remarks if is_dry else ():
         output.remark(f"warning: {remark}")
-
-
-def _show(job: Job, result: Result, format: ResultFormat) -> None:
-    results._print(result, format, True)
-    for text in result.warnings:
-        output.remark(f"warning: {text}")

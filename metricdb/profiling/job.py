@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia.process import Watch
-from metricdb.results.conversion import FOR_ANALYSES
+from metricdb.results.conversion import for_analyses
 from metricdb.results.request import Per, Request, request_for
 from metricdb.results.result import Result
 from metricdb.results.timelines.choosing import Choice
@@ -95,7 +95,7 @@ def job_for(
         raise MetricDBError(f"--timeout takes a number of seconds above 0, not {timeout!r}")
     view = current(ncu_version)
     names = OVERVIEW if metrics is None else metrics
-    request = request_for(view.any_version, names, kept=FOR_ANALYSES, per=per, kernel=kernel)
+    request = request_for(view.any_version, names, kept=for_analyses(view), per=per, kernel=kernel)
     return Job(
         view=view,
         program=words,

@@ -87,7 +87,7 @@ def test_a_report_that_cannot_be_read_is_kept(fake_ncu, run, write, temporary):
 def test_a_timeout_ends_even_a_program_that_will_not_listen(fake_ncu, temporary):
     child = spawn("profile", "-m", "ipc", "--timeout", 3, "--", "sh", "-c", f"trap '' TERM; {FAMILY}", **PIPES)
     ids, (out, err) = ids_from(child), child.communicate(timeout=60)
-    assert child.returncode == 1 and "timeout of 3 s" in err and "0.131532" in out
+    assert child.returncode == 1 and "timeout of 3 s" in err and "0.1315" in out
     assert len(ids) == 3 and not any(map(is_alive, ids)) and not list(temporary.iterdir())
 
 
@@ -98,7 +98,7 @@ def test_a_signal_leaves_nothing_behind(fake_ncu, temporary, command, number):
     ids = ids_from(child)
     child.send_signal(number)
     said = "".join(child.communicate(timeout=60))
-    assert child.returncode == 128 + number and "0.131532" in said and "Traceback" not in said
+    assert child.returncode == 128 + number and "0.1315" in said and "Traceback" not in said
     assert not any(map(is_alive, ids)) and not list(temporary.iterdir())
 
 

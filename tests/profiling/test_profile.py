@@ -26,6 +26,15 @@ def test_values_by_any_name_and_apart_from_the_programs_output(fake_ncu, reports
     assert [words[0] for words in fake_ncu.calls] == ["--version", "--config-file"]
 
 
+@pytest.mark.parametrize(
+    "options", [[], ["--format", "json"], ["--format", "csv", "--total"], ["--per-range"]], ids=str
+)
+def test_without_names_it_prints_what_explain_prints(fake_ncu, reports, run, options):
+    fake_ncu.set(sample=reports["transposeCoalesced"])
+    done, explained = run("profile", *options, "--", "true"), run("explain", reports["transposeCoalesced"], *options)
+    assert (done.status, done.out) == (0, explained.out) and "of its peak" in done.out
+
+
 def test_the_analyses_take_the_result_as_they_take_the_report(fake_ncu, reports):
     result, report = metricdb.profile("true", "ipc"), reports["addConstDouble3"]
     assert metricdb.roofline(result).kernels == metricdb.roofline(report).kernels
