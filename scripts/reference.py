@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write docs/reference from the code: the Python API, and what becomes of nvprof's options."""
+"""Write docs/reference from the code: the command line, the Python API, and what becomes of nvprof's options."""
 
 from __future__ import annotations
 
@@ -10,9 +10,15 @@ import typing
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import typer
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
+
 import metricdb
+from metricdb import cli
+from metricdb.cli import examples
 from metricdb.porting.options import COUNTER_OPTIONS, OPTIONS, Option, Replacement
 from metricdb.standin.output import HANDLED_HERE
+from metricdb.standin.running import HELP as STANDIN_HELP
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "reference"
 GENERATED = "`scripts/reference.py` writes this page from the code."
@@ -35,6 +41,40 @@ SPECIAL = {
     "--quiet": "`--log-file /dev/null`",
     "--replay-mode": "`--replay-mode`. `disabled` is refused if the metrics need more than one pass.",
 }
+
+
+def parameter_row(command: TyperCommand, parameter: TyperArgument | TyperOption) -> str:
+    if isinstance(parameter, TyperArgument):
+        return f"| `{parameter.metavar}` | {parameter.help} |"
+    names = ", ".join(sorted([*parameter.opts, *parameter.secondary_opts], key=len))
+    meaning = re.sub(r"(?<!\S)-(-[a-z-]*)?(?=[\s,.:;])", r"`\g<0>`", parameter.help or "")
+    spelt, _ = parameter.get_help_record(typer.Context(command)) or ("", "")
+    if choices := re.search(r"[\w-]+(\|[\w-]+)+", spelt):
+        meaning += f" It takes {', '.join(f'`{choice}`' for choice in choices[0].split('|'))}."
+    if parameter.default and "default" not in meaning:
+        meaning += f" The default is `{parameter.default}`."
+    return f"| `{f'{names} {parameter.metavar}' if parameter.metavar else names}` | {meaning} |"
+
+
+def describe_command(name: str, command: TyperCommand) -> Iterator[str]:
+    yield from (f"### `{name}`", "")
+    if name == "nvprof":
+        yield from ("```text", STANDIN_HELP.rstrip(), "```", "")
+        return
+    yield from (command.help or "", "", "```sh", *examples.lines_for(name), "```", "")
+    yield from ("| Argument | Meaning |", "|---|---|")
+    yield from (parameter_row(command, p) for p in command.params if isinstance(p, TyperArgument | TyperOption))
+    yield ""
+
+
+def command_line() -> Iterator[str]:
+    group = typing.cast(TyperGroup, typer.main.get_command(cli.build_app()))
+    yield from ("# Command line", "", f"{GENERATED} `metricdb COMMAND --help` says the same.", "")
+    for job, names in cli.JOBS.items():
+        yield from (f"## {job}", "")
+        for name in names:
+            yield from describe_command(name, typing.cast(TyperCommand, group.commands[name]))
+    yield "[Concepts](../concepts.md#exit-status) explains the exit statuses."
 
 
 def signature_of(name: str, function: Callable[..., object]) -> str:
@@ -118,7 +158,7 @@ def nvprof_options() -> Iterator[str]:
 
 
 def pages() -> dict[str, str]:
-    made = {"python.md": python_api(), "nvprof-options.md": nvprof_options()}
+    made = {"cli.md": command_line(), "python.md": python_api(), "nvprof-options.md": nvprof_options()}
     return {name: "".join(f"{line}\n" for line in lines) for name, lines in made.items()}
 
 

@@ -2,10 +2,12 @@
 
 import ast
 import graphlib
+import importlib.util
 import inspect
 import os
 import pty
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,7 @@ from packaging.requirements import Requirement
 
 import metricdb
 from metricdb import cli
+from metricdb.cli import examples
 from metricdb.model import EVIDENCE
 from metricdb.porting.options import OPTIONS
 
@@ -109,10 +112,34 @@ def test_help_lists_each_command_under_a_job(run):
 def test_every_command_and_option_is_documented(run):
     for name, command in typer.main.get_command(cli.build_app()).commands.items():
         assert f"metricdb {name}" in MANUAL and f"`{name}`" in PAGES[0].read_text()
-        assert [
-            o for p in command.params for o in p.opts if o.startswith("--") and not re.search(rf"{o}\b", MANUAL)
-        ] == []
-        assert run(name, "--help").status == 0
+        assert [p.opts for p in command.params if not p.help] == []
+        done = run(name, "--help")
+        assert done.status == 0 and f"Examples:\n    metricdb {name} " in done.out
+
+
+# What the examples call their files, and a file of that kind. Nothing knows a result by its name.
+STAND_INS = {"old.sh": "old.sh", "a100.sh": "a100.sh", "report.ncu-rep": "roofline.csv"} | {
+    name: "transpose_slow.csv" for name in ("result.csv", "old.csv", "new.csv", "old.ncu-rep", "new.ncu-rep")
+}
+
+
+@pytest.mark.parametrize("line", [line for name in cli.COMMANDS for line in examples.lines_for(name)])
+def test_the_examples_in_the_help_work(request, run, line, tmp_path, monkeypatch):
+    _, command, *words = shlex.split(line.replace("~/", ""))
+    if command == "profile":
+        words = ["--dry-run", "--arch", "H100", *words]
+    if "--from-ncu" in words:
+        monkeypatch.setenv("METRICDB_NCU", str(request.getfixturevalue("ncu")))
+        words += ["--chip", "gh100"]
+    if "--max-passes" in words:
+        request.getfixturevalue("passes_extra")
+    if "--plot" in words:
+        need(importlib.util.find_spec("matplotlib"), "the plot extra")
+    monkeypatch.chdir(tmp_path)
+    for name, example in STAND_INS.items():
+        shutil.copy(ROOT / "docs/examples" / example, name)
+    done = run(command, *words)
+    assert done.status == 0, done.err
 
 
 def test_the_manuals_counts_are_current(corpus):

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from metricdb.cli import output
+from metricdb.cli import examples, output
 from metricdb.cli.parsing import Passthrough, WithTail
 from metricdb.errors import MetricDBError, NcuVersionWarning, StoreWarning
 from metricdb.support import progress
@@ -51,10 +51,12 @@ def _top(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """What a GPU metric is called on your chip, what it costs, and its value.
+    """What limits a GPU kernel, and what a metric is called on your chip.
 
     \b
-    Start with:  metricdb translate branch_efficiency --arch sm_86
+    With a GPU:     metricdb profile -- ./app
+    With a report:  metricdb explain report.ncu-rep
+    With a name:    metricdb translate branch_efficiency --arch sm_86
 
     Exit status: 0 for success, 1 for a negative answer, 2 for bad input.
     """
@@ -67,7 +69,10 @@ def build_app(only: str | None = None) -> typer.Typer:
     for name in [only] if only in COMMANDS else COMMANDS:
         function = getattr(import_module(f"metricdb.cli.{COMMANDS[name]}"), name)
         app.command(
-            name, cls=_CLASSES.get(name), context_settings={"ignore_unknown_options": name in _TAKES_DASHED_NAMES}
+            name,
+            cls=_CLASSES.get(name),
+            context_settings={"ignore_unknown_options": name in _TAKES_DASHED_NAMES},
+            epilog=examples.help_for(name),
         )(function)
     return app
 

@@ -105,7 +105,7 @@ Vendor = Annotated[
 ]
 Names = Annotated[
     list[str] | None,
-    typer.Argument(metavar="NAME", autocompletion=complete_name, help="Names of any vocabulary, roofline, or all."),
+    typer.Argument(metavar="NAME", autocompletion=complete_name, help="Names, a group such as overview, or all."),
 ]
 From = Annotated[
     list[str] | None,

@@ -47,6 +47,10 @@ Usage: metricdb nvprof [--arch ARCH] [--dry-run] [OPTION]... PROGRAM [ARG]...
   --dry-run             print an ncu or nsys line and run nothing
 
   nvprof's other options are translated, or dropped with a remark.
+
+  Examples:
+    metricdb nvprof ./app
+    metricdb nvprof --metrics ipc,gld_efficiency ./app
 """
 _OWN_OPTIONS = (Option("--arch", True), Option("--ncu-version", True), Option("--dry-run", False))
 
