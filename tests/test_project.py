@@ -105,7 +105,7 @@ def test_the_reference_is_current_and_has_every_public_name_and_option():
 
 
 def test_help_lists_each_command_under_a_job(run):
-    listed = re.findall(r"^  ([a-z]+)  +[A-Z]", run("--help").out.partition("Look a name up:")[2], re.M)
+    listed = re.findall(r"^  ([a-z]+)  +[A-Z]", run("--help").out.partition(next(iter(cli.JOBS)))[2], re.M)
     assert listed == list(cli.COMMANDS) and "..." not in run("--help").out.partition("Options:")[2]
 
 

@@ -20,10 +20,16 @@ from metricdb.version import __version__
 
 # By job: each command, and the module that has the function of that name.
 JOBS = {
+    "Measure, and get the numbers": {
+        "profile": "profile",
+        "explain": "explain",
+        "compare": "results",
+        "convert": "results",
+        "roofline": "roofline",
+    },
     "Look a name up": {"translate": "lookup", "search": "lookup", "show": "lookup", "chips": "lookup"},
-    "Collect the counters": {"profile": "profile", "command": "planning", "plan": "planning", "nvprof": "migrate"},
-    "Get the numbers": {"explain": "explain", "convert": "results", "compare": "results", "roofline": "roofline"},
-    "Move scripts": {"rewrite": "migrate", "check": "migrate", "shim": "migrate"},
+    "Collect the counters yourself": {"command": "planning", "plan": "planning"},
+    "Move scripts": {"rewrite": "migrate", "check": "migrate", "nvprof": "migrate", "shim": "migrate"},
     "Add a chip": {"ingest": "store", "sources": "store"},
     "Use it from other tools": {"export": "publish", "docs": "publish"},
 }

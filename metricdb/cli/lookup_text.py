@@ -141,7 +141,7 @@ def next_steps(typed: Sequence[str]) -> str:
     names = _as_one_word(typed)
     return (
         "ncu prints raw counters. To get the values, run\n"
-        f"  metricdb nvprof --metrics {names} ./app\n"
+        f"  metricdb profile --metrics {names} -- ./app\n"
         "or save the output of the ncu line, and run\n"
         f"  metricdb convert FILE --metrics {names}"
     )

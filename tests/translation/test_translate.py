@@ -312,7 +312,8 @@ def test_shell_completion(line, offered):
 
 def test_translate_says_how_to_get_the_number(run):
     done = run("translate", "ipc", "Compute (SM) Throughput", "-a", "86")
-    assert "metricdb nvprof --metrics 'ipc,Compute (SM) Throughput' ./app" in done.err and "convert FILE" in done.err
+    assert "metricdb profile --metrics 'ipc,Compute (SM) Throughput' -- ./app" in done.err
+    assert "convert FILE" in done.err
     assert "metricdb" not in done.out and run("translate", "ipc", "-a", "86", "--format", "json").err == ""
 
 
