@@ -50,7 +50,8 @@ def _small_grid(case: Case) -> Found:
     leaves_sms_idle = blocks is not None and sms is not None and 100 * blocks < facts.limits.small_grid * sms
     if case.limit != "grid" and not leaves_sms_idle:
         return
-    size = "it" if blocks is None else f"{blocks:,.0f} block{'' if blocks < 1.5 else 's'}"
+    noun = "block" if blocks == 1 else "blocks"
+    size = "it" if blocks is None else f"{blocks:,.0f} {noun}"
     text = f"Small grid: {size}{f' for {sms:.0f} SMs' if sms else ''}"
     if waves is not None:
         text += f"{',' if blocks else ' is'} {waves:.2g} of what the GPU can hold at once"
