@@ -11,7 +11,7 @@ import psutil
 _START = """\
 #!{python}
 import json, os, shutil, subprocess, sys
-words, setting = sys.argv[1:], os.environ.get
+words, setting = sys.argv[1:], lambda name, default=None: os.environ.get({prefix!r} + name, default)
 with open({calls!r}, "a") as calls:
     print(json.dumps(words), file=calls)
 """
@@ -35,7 +35,10 @@ if sample and setting("FAKE_EXACT"):
         csv.writer(report, quoting=csv.QUOTE_ALL).writerows([row[n] for n in columns] for row in rows)
 elif sample:
     shutil.copy(sample, value("-o"))
-status = abs(subprocess.call(words[words.index("--log-file") + 2 :])) or int(setting("FAKE_STATUS", 0))
+program = words[words.index("--log-file") + 2 :]
+if setting("FAKE_BECOMES"):
+    os.execvp(program[0], program)
+status = abs(subprocess.call(program)) or int(setting("FAKE_STATUS", 0))
 if status and not setting("FAKE_STATUS"):
     print(f"==ERROR== The application returned an error code ({{status}}).", file=log)
 sys.exit(status)
@@ -51,7 +54,7 @@ print("Collecting data...", setting("FAKE_SAYS", ""), sep="\\n", flush=True)
 if setting("FAKE_AGENT"):
     os.system(f"setsid sleep 300 & echo $! > {{setting('FAKE_AGENT')}}")
 report = words.index("-o") + 1
-status = subprocess.call(words[report + 1 :], close_fds=False)
+status = subprocess.call(words[report + 1 :], close_fds=bool(setting("FAKE_CLOSES")))
 if setting("FAKE_SAMPLE"):
     shutil.copy(setting("FAKE_SAMPLE"), words[report] + setting("FAKE_ENDING", ".nsys-rep"))
 sys.exit(128 - status if status < 0 else status)
@@ -62,8 +65,9 @@ class Fake:
     def __init__(self, name, real, folder, monkeypatch):
         self._calls, self._monkeypatch = folder / f"{name}.calls", monkeypatch
         self._calls.touch()
+        self._prefix = f"{name.upper()}_"
         text = (_START + {"ncu": _NCU, "nsys": _NSYS}[name]).format(
-            python=sys.executable, calls=str(self._calls), real=str(real)
+            python=sys.executable, calls=str(self._calls), real=str(real), prefix=self._prefix
         )
         program = folder / f"fake-{name}"
         program.write_text(text)
@@ -72,7 +76,7 @@ class Fake:
 
     def set(self, **settings):
         for name, value in settings.items():
-            self._monkeypatch.setenv(f"FAKE_{name.upper()}", str(value))
+            self._monkeypatch.setenv(f"{self._prefix}FAKE_{name.upper()}", str(value))
 
     @property
     def calls(self):

@@ -7,6 +7,8 @@ import signal
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -18,14 +20,24 @@ _GRACE = 5.0  # seconds for the program to end, once it has been told to
 _PATIENCE = 3.0  # seconds for which a profiler that should be writing its report may do nothing
 _LINGERING = 1.0  # seconds for a profiler's helpers to go by themselves
 _BUSY = 0.25  # seconds of processor time, within _PATIENCE, that count as work
+_HELD_UP = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)  # a process that has work, on however busy a machine
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
-class Family:
-    """`own_names` begin the names of the profiler's processes. Without them, the program is marked as such."""
+class Traits(NamedTuple):
+    """What tells a profiler's processes from the program's.
 
-    def __init__(self, root: psutil.Process, token: str, own_names: tuple[str, ...]) -> None:
-        self._root, self._token, self._own_names = root, token, own_names
+    The first process has `folder` among its arguments, until it turns into the program, as rocprofv3 does. `names`
+    begin the names of the others. Without any, the program is marked as such.
+    """
+
+    folder: Path
+    names: tuple[str, ...]
+
+
+class Family:
+    def __init__(self, root: psutil.Process, token: str, traits: Traits) -> None:
+        self._root, self._token, self._traits = root, token, traits
         self._known = {root}
 
     def program(self) -> set[psutil.Process]:
@@ -59,10 +71,20 @@ class Family:
 
     def _wait_while_the_profiler_works(self, pause: Callable[[], bool]) -> None:
         """A large report takes minutes to write, so there is no fixed limit."""
-        worked, idle_since = _processor_time(self.profiler()), time.monotonic()
-        while (profiler := self.profiler()) and time.monotonic() - idle_since < _PATIENCE and pause():
-            if abs((now := _processor_time(profiler)) - worked) > _BUSY:
-                worked, idle_since = now, time.monotonic()
+        while self._is_at_work(pause):
+            pass
+
+    def _is_at_work(self, pause: Callable[[], bool]) -> bool:
+        """Watches it for a while. False also if it has ended, or the user will not wait."""
+        before, deadline = _processor_time(self.profiler()), time.monotonic() + _PATIENCE
+        was_held_up = []
+        while time.monotonic() < deadline:
+            if not (profiler := self.profiler()) or not pause():
+                return False
+            if abs(_processor_time(profiler) - before) > _BUSY:
+                return True
+            was_held_up.append(any(_status(process) in _HELD_UP for process in profiler))
+        return 2 * sum(was_held_up) > len(was_held_up)
 
     def _alive(self) -> set[psutil.Process]:
         everyone = list(psutil.process_iter(["ppid"]))
@@ -81,12 +103,13 @@ class Family:
         return None
 
     def _is_profilers(self, process: psutil.Process) -> bool:
-        if process.pid == self._root.pid:
-            return True
-        if not self._own_names:
-            return self._mark_of(process) == self._token
         with suppress(psutil.Error):
-            return process.name().startswith(self._own_names)
+            if process.pid == self._root.pid:
+                words = process.cmdline()  # empty for a moment, when a process starts another program or ends
+                return not words or str(self._traits.folder) in " ".join(words)
+            if not self._traits.names:
+                return self._mark_of(process) == self._token
+            return process.name().startswith(self._traits.names)
         return False
 
 
@@ -99,10 +122,15 @@ def _children_of(parents: Collection[psutil.Process], everyone: Iterable[psutil.
     return {process for process in everyone if process.info["ppid"] in ids}
 
 
-def _is_running(process: psutil.Process) -> bool:
+def _status(process: psutil.Process) -> str:
     with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+        if process.is_running():
+            return process.status()
+    return psutil.STATUS_DEAD
+
+
+def _is_running(process: psutil.Process) -> bool:
+    return _status(process) not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
 
 
 def _processor_time(processes: Iterable[psutil.Process]) -> float:

@@ -16,7 +16,7 @@ import psutil
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import family
-from metricdb.nvidia.family import Family
+from metricdb.nvidia.family import Family, Traits
 
 SIGNALLED = 128  # a shell adds this to the number of the signal that ended a program
 _MOMENT = 0.05  # seconds
@@ -44,13 +44,13 @@ class Ended(NamedTuple):
         return self.timed_out or self.signal is not None
 
 
-def run(arguments: Sequence[str], watch: Watch, own_names: tuple[str, ...]) -> Ended:
-    """After a signal or a timeout, no process of the run is left. `Family` explains `own_names`."""
+def run(arguments: Sequence[str], watch: Watch, traits: Traits) -> Ended:
+    """After a signal or a timeout, no process of the run is left."""
     received: list[int] = []
     with handling(_ENDING, received.append):
         token = family.new_token()
         child = _start(arguments, os.environ | {family.MARK: token}, bool(watch.on_output))
-        processes = Family(psutil.Process(child.pid), token, own_names)
+        processes = Family(psutil.Process(child.pid), token, traits)
         relay = _Relay(child.stdout, watch.on_output) if child.stdout and watch.on_output else None
 
         def pause() -> bool:

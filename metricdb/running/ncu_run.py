@@ -11,6 +11,7 @@ from pathlib import Path
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import process
+from metricdb.nvidia.family import Traits
 from metricdb.nvidia.ncu import Ncu
 from metricdb.nvidia.process import SIGNALLED, Ended, Watch
 from metricdb.running import ncu_version
@@ -27,7 +28,7 @@ def record(tool: Ncu, options: Sequence[str], program: Sequence[str], folder: Pa
     overheard = _Overheard(watch)
     files = ["-f", "-o", str(folder / _REPORT), "--log-file", str(folder / _LOG)]
     line = [tool.path, *ncu_version.without_settings(tool.release()), *options, *files, *program]
-    ended = process.run(line, overheard.watch, _OWN_NAMES)
+    ended = process.run(line, overheard.watch, Traits(folder, _OWN_NAMES))
     log = Log(f"{log_in(folder).text}\n{overheard.from_ncu()}")
     # ncu may put an ending of its own on the name, as for a compressed report.
     reports = [path for path in sorted(folder.glob(f"{Path(_REPORT).stem}*")) if path.stat().st_size]

@@ -5,19 +5,21 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import family, nsys, process
+from metricdb.nvidia.family import Traits
 from metricdb.nvidia.process import Ended, Watch
 from metricdb.running import options
 from metricdb.running.recording import Complaint, Recording, text_of
 
 # Without this nsys waits for every process that the program has left running.
 WAIT_FOR_THE_PROGRAM_ONLY = "--wait=primary"
-_REPORT, _LOG, _PID = "timeline", "nsys.log", "pid"
+_REPORT, _LOG, _PID, _MIXED = "timeline", "nsys.log", "pid", "mixed"
 _RAW = ".qdstrm"  # what nsys records, before its importer makes a report of it
 _OWN_NAMES = ("nsys", "Qdstrm")
 _SHELL_DESCRIPTORS = range(3, 10)  # a POSIX shell names no higher one
@@ -40,10 +42,12 @@ def record(tool: str, options: Sequence[str], program: Sequence[str], folder: Pa
     """`options` are those of `nsys profile`."""
     command = [tool, "profile", *options, "-o", str(folder / _REPORT)]
     if line := _with_streams_apart(command, program, folder):
-        ended = process.run(line, watch, ())
+        ended = process.run(line, watch, Traits(folder, ()))
     else:
-        ended = process.run([*command, *program], watch, _OWN_NAMES)
+        ended = process.run([*command, *program], watch, Traits(folder, _OWN_NAMES))
     said, pid = text_of(folder / _LOG), text_of(folder / _PID)
+    if (folder / _MIXED).exists():
+        print(said, file=sys.stderr)
     reports = [path for path in folder.iterdir() if path.suffix in nsys.SUFFIXES]
     reports.sort(key=lambda path: (len(path.name), path.name))
     reports += _raw_recordings(folder, reports)
@@ -80,15 +84,17 @@ def _with_streams_apart(command: Sequence[str], program: Sequence[str], folder: 
 
     So one shell sends nsys's streams to a log and hands the real ones down, and another gives those to the program.
     In the same way nsys gets `folder` for its temporary files, of which it leaves many if it is stopped.
+    Where a wrapper such as sudo has closed the real streams, the log has the program's output too, and is marked so.
     """
     free = [number for number in _SHELL_DESCRIPTORS if not _is_handed_down(number)]
     if os.name != "posix" or len(free) < 2:
         return None
     out, err = free[:2]
-    log, pid = (shlex.quote(str(folder / name)) for name in (_LOG, _PID))
+    log, pid, mixed = (shlex.quote(str(folder / name)) for name in (_LOG, _PID, _MIXED))
     callers = f"TMPDIR={shlex.quote(os.environ['TMPDIR'])}" if "TMPDIR" in os.environ else "unset TMPDIR"
     outer = f'export TMPDIR={shlex.quote(str(folder))}; exec "$@" {out}>&1 {err}>&2 >{log} 2>&1'
-    inner = f'echo $$ >{pid}; {callers}; {family.MARK_AS_PROGRAM}; exec "$@" >&{out} 2>&{err} {out}>&- {err}>&-'
+    streams = f"if (true >&{out}) 2>/dev/null; then exec >&{out} 2>&{err} {out}>&- {err}>&-; else : >{mixed}; fi"
+    inner = f'echo $$ >{pid}; {callers}; {family.MARK_AS_PROGRAM}; {streams}; exec "$@"'
     return ["/bin/sh", "-c", outer, "sh", *command, "/bin/sh", "-c", inner, "sh", *program]
 
 

@@ -91,6 +91,18 @@ def test_a_timeout_ends_even_a_program_that_will_not_listen(fake_ncu, temporary)
     assert len(ids) == 3 and not any(map(is_alive, ids)) and not list(temporary.iterdir())
 
 
+def test_a_timeout_ends_a_busy_program_that_the_profiler_turned_into(fake_ncu):
+    fake_ncu.set(becomes=1)
+    child = spawn("profile", "-m", "ipc", "--timeout", 2, "--", "sh", "-c", "while :; do :; done", **PIPES)
+    assert "timeout of 2 s" in child.communicate(timeout=60)[1]
+
+
+def test_the_program_is_heard_through_a_wrapper_that_closes_descriptors(fake_nsys, run):
+    fake_nsys.set(closes=1)
+    done = run("profile", "-m", "kernel_time", "--format", "json", "--", "echo", "heard")
+    assert done.status == 0 and done.json["kernels"] and "heard\n" in done.err
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 @pytest.mark.parametrize("command", [["profile", "-m", "ipc", "--"], ["nvprof", "-m", "ipc"]], ids=lambda c: c[0])
 def test_a_signal_leaves_nothing_behind(fake_ncu, temporary, command, number):

@@ -141,7 +141,7 @@ def test_the_manuals_tuning_loop(fake_ncu, reports, tmp_path):
     need(subprocess.run([sys.executable, "-c", "import pandas"]).returncode == 0, "pandas")
     variants = {8: reports["addConstDouble3"], 16: reports["addConstDouble"], 32: reports["transposeCoalesced"]}
     times = {tile: launches_in(path)[0]["gpu__time_duration.sum"] for tile, path in variants.items()}
-    choices = "".join(f'*" --tile {tile}") export FAKE_SAMPLE={path};; ' for tile, path in variants.items())
+    choices = "".join(f'*" --tile {tile}") export NCU_FAKE_SAMPLE={path};; ' for tile, path in variants.items())
     chooser = f'#!/bin/sh\ncase "$*" in {choices}esac\nexec {os.environ["METRICDB_NCU"]} "$@"\n'
     executable(tmp_path / "work/gemm", "#!/bin/sh\n")
     (loop,) = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/profile.md").read_text(), re.M | re.S)
