@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Build kernels.cu, profile it with metricdb's own ncu line, and compare with the answers worked out from its source.
+"""Build kernels whose answers follow from their source, run `profile` on them, and compare.
 
-Needs nvcc, ncu and a GPU. With --save the counters go to tests/fixtures/gpu, where the tests replay them.
+kernels.cu has those with known values, and limits.cu those with a known limit, which `explain` must name. Needs nvcc,
+ncu, nsys and a GPU. With --save the counters of kernels.cu go to tests/fixtures/gpu, where the tests replay them.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from typing import NamedTuple
 
 import metricdb
 from metricdb.nvidia import ncu
+from metricdb.running import ncu_version
 
 HERE = Path(__file__).resolve().parent
 FIXTURES = HERE.parent / "tests" / "fixtures" / "gpu"
@@ -113,6 +115,32 @@ ANSWERS: dict[str, dict[str, float | Range]] = {
 NAMES = list(dict.fromkeys(name for answers in ANSWERS.values() for name in answers))
 
 
+class Built(NamedTuple):
+    """What a kernel of limits.cu is built to show, and how it is launched."""
+
+    limit: str
+    finding: str | None
+    grid: int
+    block: int
+
+
+LIMITS = {
+    "stream": Built("dram", None, 2**30 // 16 // 256, 256),
+    "arithmetic": Built("compute", None, 8192, 256),
+    "one_block": Built("grid", "small_grid", 1, 256),
+    "conflicts": Built("l1", "bank_conflicts", 8192, 256),
+    "chase": Built("latency", "low_occupancy", 8192, 32),
+}
+
+
+class Line(NamedTuple):
+    is_right: bool
+    kernel: str
+    what: str
+    found: object
+    expected: object
+
+
 class Outcome(NamedTuple):
     kernel: str
     name: str
@@ -123,9 +151,16 @@ class Outcome(NamedTuple):
     def right(self) -> bool:
         return self.value is not None and self.expected[0] - 1e-6 <= self.value <= self.expected[1] + 1e-6
 
+    @property
+    def line(self) -> Line:
+        low, high = self.expected
+        wanted = f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}"
+        return Line(self.right, self.kernel, self.name, self.value, wanted)
 
-def compile_kernels(target: Path, arch: str) -> None:
-    subprocess.run(["nvcc", "-O2", f"-arch={arch}", "-o", str(target), str(HERE / "kernels.cu")], check=True)
+
+def compiled(name: str, folder: Path, arch: str) -> Path:
+    subprocess.run(["nvcc", "-O2", f"-arch={arch}", "-o", str(folder / name), str(HERE / f"{name}.cu")], check=True)
+    return folder / name
 
 
 def judge(result: Path, arch: str) -> Iterator[Outcome]:
@@ -139,25 +174,55 @@ def judge(result: Path, arch: str) -> Iterator[Outcome]:
                 yield Outcome(kernel, name, value.avg if value else None, expected)
 
 
-def check(arch: str | None, save: bool) -> bool:
-    plan, tool = metricdb.plan(NAMES, arch), ncu.find()
-    assert plan.command
+def values(program: Path, chip: str, save: bool) -> Iterator[Line]:
+    report, table = program.with_suffix(".ncu-rep"), program.with_suffix(".csv")
+    metricdb.profile(program, NAMES, arch=chip, output=report)
+    listing = ncu_version.printed(ncu.find(), str(report), "--csv", "--print-units", "base")
+    table.write_text("".join(f"{line}\n" for line in listing.lines()), "utf-8")
+    if save:
+        FIXTURES.mkdir(parents=True, exist_ok=True)
+        (FIXTURES / f"{chip}.csv").write_bytes(table.read_bytes())
+    return (outcome.line for outcome in judge(table, chip))
+
+
+def limits(program: Path, chip: str) -> Iterator[Line]:
+    explanation = metricdb.explain(metricdb.profile(program, arch=chip), top=0)
+    found = {kernel.kernel.partition("(")[0]: kernel for kernel in explanation.kernels}
+    for name, built in LIMITS.items():
+        limit = found[name].limit if name in found else None
+        kinds = [finding.kind for finding in found[name].findings] if name in found else []
+        yield Line(limit == built.limit, name, "limit", limit, built.limit)
+        if built.finding:
+            yield Line(built.finding in kinds, name, "findings", kinds, built.finding)
+
+
+def shapes(program: Path, chip: str) -> Iterator[Line]:
+    """These need no counter, so nsys measures them."""
+    result = metricdb.profile(program, ["Grid Size", "Block Size"], arch=chip)
+    yield Line(result.tool == "nsys", "", "the profiler of shapes", result.tool, "nsys")
+    found = {k.kernel.partition("(")[0]: (k.value("Grid Size").avg, k.value("Block Size").avg) for k in result.kernels}
+    for name, built in LIMITS.items():
+        shape = built.grid, built.block
+        yield Line(found.get(name) == shape, name, "grid and block", found.get(name), shape)
+
+
+def lines(arch: str | None, save: bool) -> Iterator[Line]:
+    """What needs no permission for counters comes first."""
+    plan = metricdb.plan(NAMES, arch)
     with tempfile.TemporaryDirectory() as folder:
-        program, report, table = (Path(folder, name) for name in ("kernels", "kernels.ncu-rep", "kernels.csv"))
-        compile_kernels(program, plan.arch)
-        subprocess.run([tool.path, *plan.command[1:], "-o", str(report), str(program)], check=True)
-        listing = tool.ask("--import", str(report), "--csv", "--print-units", "base")
-        table.write_text("".join(f"{line}\n" for line in listing.lines()), "utf-8")
-        outcomes = list(judge(table, plan.chip))
-        if save:
-            FIXTURES.mkdir(parents=True, exist_ok=True)
-            (FIXTURES / f"{plan.chip}.csv").write_bytes(table.read_bytes())
-    for outcome in outcomes:
-        low, high = outcome.expected
-        wanted = f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}"
-        verdict = "ok" if outcome.right else "WRONG"
-        print(f"{verdict:6}{outcome.kernel:16}{outcome.name:40}{outcome.value} (expected {wanted})")
-    return all(outcome.right for outcome in outcomes)
+        limited = compiled("limits", Path(folder), plan.arch)
+        yield from shapes(limited, plan.chip)
+        yield from limits(limited, plan.chip)
+        yield from values(compiled("kernels", Path(folder), plan.arch), plan.chip, save)
+
+
+def check(arch: str | None, save: bool) -> bool:
+    is_right = True
+    for line in lines(arch, save):
+        verdict = "ok" if line.is_right else "WRONG"
+        print(f"{verdict:6}{line.kernel:15} {line.what:40}{line.found} (expected {line.expected})")
+        is_right &= line.is_right
+    return is_right
 
 
 def main() -> None:

@@ -2,7 +2,7 @@ import shutil
 
 import gpu_check
 import pytest
-from conftest import claiming
+from conftest import claiming, executable
 
 import metricdb
 from metricdb.nvidia import scheduler
@@ -13,9 +13,20 @@ RUNS = sorted(gpu_check.FIXTURES.glob("*.csv"))
 @pytest.mark.optional
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 @pytest.mark.parametrize("arch", ["sm_75", "sm_90"])
-def test_the_kernels_compile(tmp_path, arch):
-    gpu_check.compile_kernels(tmp_path / "kernels", arch)
-    assert all(name.encode() in (tmp_path / "kernels").read_bytes() for name in gpu_check.ANSWERS)
+@pytest.mark.parametrize(("source", "kernels"), [("kernels", gpu_check.ANSWERS), ("limits", gpu_check.LIMITS)])
+def test_the_kernels_compile(tmp_path, arch, source, kernels):
+    program = gpu_check.compiled(source, tmp_path, arch).read_bytes()
+    assert all(name.encode() in program for name in kernels)
+
+
+def test_the_whole_check_tells_right_from_wrong(fake_ncu, fake_nsys, reports, monkeypatch, capsys):
+    """NVIDIA's sample of bank conflicts stands for a run. Its counters show none of the other kernels."""
+    monkeypatch.setattr(gpu_check, "compiled", lambda name, folder, arch: executable(folder / name, "#!/bin/sh\n"))
+    monkeypatch.setitem(gpu_check.LIMITS, "transposeCoalesced", gpu_check.LIMITS["conflicts"])
+    fake_ncu.set(sample=reports["transposeCoalesced"])
+    assert not gpu_check.check("sm_86", save=False)
+    right = [line.split()[1:3] for line in capsys.readouterr().out.splitlines() if line.startswith("ok")]
+    assert right == [["the", "profiler"], ["transposeCoalesced", "limit"], ["transposeCoalesced", "findings"]]
 
 
 def test_saved_runs_give_the_known_answers_and_only_they_are_gpu_evidence(corpus):
