@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -37,6 +38,7 @@ COMMANDS = {name: module for commands in JOBS.values() for name, module in comma
 _CLASSES = {"profile": WithTail, "command": WithTail, "plan": WithTail, "rewrite": WithTail, "nvprof": Passthrough}
 # People paste names with their dashes, as in `--branch_efficiency`.
 _TAKES_DASHED_NAMES = ("translate", "command", "plan", "show")
+_READS_REPORTS = ("translate", "convert", "compare", "roofline", "explain")
 
 
 class _ByJob(TyperGroup):
@@ -83,10 +85,20 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _reading_ahead(arguments: list[str]) -> AbstractContextManager[None]:
+    """A report of ncu's takes as long to load as a command does, so the two load side by side."""
+    reports = [word for word in arguments[1:] if word.endswith((".ncu-rep", ".ncu-repz")) and os.path.isfile(word)]
+    if not reports or arguments[0] not in _READS_REPORTS:
+        return nullcontext()
+    from metricdb.nvidia import report
+
+    return report.reading_ahead(reports)
+
+
 def main() -> None:
     output.prepare_streams()
     try:
-        with warnings.catch_warnings(), progress.enabled():
+        with warnings.catch_warnings(), progress.enabled(), _reading_ahead(sys.argv[1:]):
             warnings.simplefilter("default", StoreWarning)
             warnings.simplefilter("default", NcuVersionWarning)
             warnings.showwarning = lambda message, *_, **__: output.remark(f"warning: {message}")

@@ -279,6 +279,13 @@ class Totals(Strict):
     cycles: str
 
 
+class ShiftingLabel(Strict):
+    note: str
+    counter: str | None = None
+    witness: str | None = None
+    factor: float = 1
+
+
 class Opcode(Strict):
     name: str
     kind: str | None = None
@@ -306,6 +313,7 @@ class Combining(Strict):
 class Collection(Strict):
     when_zero: dict[str, WhenZero] = {}
     totals: Totals = Totals(names=[], parts={}, tolerance=0, cycles="")
+    shifting_labels: dict[str, ShiftingLabel] = {}
 
 
 class FromNvprof(Strict):

@@ -170,7 +170,10 @@ class Bundled:
         """A base metric's type and unit, on whichever chip has it."""
         from metricdb.recipes.catalog import Counter
 
-        query = "SELECT type, unit FROM counters WHERE metric = (SELECT id FROM metrics WHERE name = ?) LIMIT 1"
+        query = (
+            "SELECT type, unit FROM counters WHERE metric = (SELECT id FROM metrics WHERE name = ?)"
+            " AND catalog IN (SELECT catalog FROM chips) LIMIT 1"  # naming the catalogues lets it use the key
+        )
         found = next(iter(self._rows(query, base)), None) or self._retired_counters.get(base)
         return Counter(base, *found) if found else None
 
@@ -332,6 +335,12 @@ class Bundled:
         for kind, suffix in self._rows("SELECT type, suffix FROM suffixes"):
             found.setdefault(kind, set()).add(suffix)
         return found
+
+    @cached_property
+    def base_names(self) -> set[str]:
+        """The keys of `metric_types`, which are far quicker to read."""
+        query = "SELECT name FROM metrics WHERE id IN (SELECT metric FROM counters)"
+        return {name for (name,) in self._rows(query)} | self._retired_counters.keys()
 
     @cached_property
     def metric_types(self) -> dict[str, str]:

@@ -7,22 +7,27 @@ and a damaged report must not take ours down.
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
-from sys import intern
 from typing import Any, NamedTuple
 
 from metricdb.errors import MetricDBError
 
 
+OPCODES = "sass__thread_inst_executed_true_per_opcode_with_modifier_all"
+_MOST_READ_AHEAD = 2
+_started: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}  # by their arguments
+
+
 class Launch(NamedTuple):
-    """`values` and `units` are by metric, in the same order. `instances` are the parts of some metrics."""
+    """`values` are by metric, in base units. `instances` are the parts of some metrics."""
 
     kernel: str
     values: dict[str, float | str | None]
-    units: tuple[str, ...]
     instances: dict[str, dict[str, float]]
     symbol: str  # the kernel's mangled name
     ranges: list[list[str]]  # the domain and name of each NVTX range around it, from the outermost in
@@ -32,17 +37,31 @@ def available() -> bool:
     return find_spec("ncu_report") is not None
 
 
+@contextmanager
+def reading_ahead(paths: Iterable[str]) -> Iterator[None]:
+    """Start on these reports at once, so that they load while the caller does. `launches` takes over from there."""
+    for path in list(dict.fromkeys(map(os.path.abspath, paths)))[:_MOST_READ_AHEAD] if available() else ():
+        _started[path, OPCODES] = _start(path, OPCODES)
+    try:
+        yield
+    finally:
+        while _started:
+            with _started.popitem()[1] as unused:
+                unused.kill()
+
+
+def _start(*arguments: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", __file__, *arguments]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
 def launches(path: str, with_instances: Sequence[str] = ()) -> Iterator[Launch]:
     """`with_instances` names the metrics whose parts are wanted, such as the count for each opcode."""
-    command = [sys.executable, "-P", __file__, path, *with_instances]
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as child:
+    with _started.pop((path, *with_instances), None) or _start(path, *with_instances) as child:
         assert child.stdout
         for line in child.stdout:
             if line.startswith(b'["') and line.endswith(b"\n"):
-                kernel, values, units, instances, symbol, ranges = json.loads(line)
-                yield Launch(kernel, values, tuple(map(intern, units)), instances, symbol, ranges)
+                yield Launch(*json.loads(line))
     if child.returncode:
         raise MetricDBError("the report is truncated, damaged, or newer than the installed ncu-report")
 
@@ -65,11 +84,12 @@ def _print_launches(path: str, with_instances: Sequence[str]) -> None:
         for action in group:
             metrics = {name: action[name] for name in action.metric_names()}
             values = {name: metric.value() for name, metric in metrics.items()}
-            units = [metric.unit() or "" for metric in metrics.values()]
             instances = {name: _parts(metrics[name]) for name in with_instances if name in metrics}
             kernel, symbol = action.name(action.NameBase_DEMANGLED), action.name(action.NameBase_MANGLED)
-            print(json.dumps([kernel, values, units, instances, symbol, _ranges(action.nvtx_state())]))
+            print(json.dumps([kernel, values, instances, symbol, _ranges(action.nvtx_state())]))
 
 
 if __name__ == "__main__":
     _print_launches(sys.argv[1], sys.argv[2:])
+    sys.stdout.flush()
+    os._exit(0)  # freeing the report is slow, and of no use

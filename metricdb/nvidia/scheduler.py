@@ -68,13 +68,21 @@ class Scheduler:
             "CUDA_MetricsEvaluator_Initialize", scratch=addressof(self._scratch), bytes=size, chip=self._chip
         ).evaluator
         self._raw: dict[str, list[bytes]] = {}
+        self._alone: dict[tuple[bytes, ...], int] = {}  # the passes of single counters, by their raw ones
         self._requests: dict[bytes, Any] = {}  # ctypes keeps each name alive through its struct
         self._empty_configs: dict[int, int] = {}  # by their budget of passes
 
     def passes(self, counters: Iterable[str]) -> int | None:
         """The passes that these counters need together, or None if the scheduler refuses one of them."""
+        counters = list(counters)
         try:
-            return self._schedule(self._in_order(counters)) or None
+            raw = self._in_order(counters)
+            if len(counters) > 1:
+                return self._schedule(raw) or None
+            # A report names a thousand counters. Many share their hardware counts, and most need one pass.
+            if tuple(raw) not in self._alone:
+                self._alone[tuple(raw)] = 1 if raw and self.fits(counters, 1) else self._schedule(raw)
+            return self._alone[tuple(raw)] or None
         except _RefusedError:
             return None
 

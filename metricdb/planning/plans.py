@@ -185,7 +185,8 @@ def total_passes(rows: Sequence[Translation], chip: Chip) -> Passes:
     known = {frozenset(key.split(",")): row.passes for row in rows if (key := pass_key(row.counters))}
     if not known:
         return Passes(None, None, True)
-    widest = [known[group] for group in known if not any(group < other for other in known)]
+    several = [group for group in known if len(group) > 1]
+    widest = [known[group] for group in known if not any(group < other for other in several)]
     if len(widest) == 1 and widest[0]:
         return Passes(widest[0], widest[0], True)
 

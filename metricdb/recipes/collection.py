@@ -42,6 +42,15 @@ class Totals(NamedTuple):
     cycles: str
 
 
+class ShiftingLabel(NamedTuple):
+    """A label whose counter depends on ncu's version. data/nvidia/collection.toml explains the fields."""
+
+    note: str
+    counter: str | None
+    witness: str | None
+    factor: float
+
+
 class FromNvprof(NamedTuple):
     """How nvprof's metrics give a portable name. data/nvidia/from_nvprof.toml explains the fields."""
 
@@ -54,9 +63,11 @@ class Collection(NamedTuple):
 
     when_zero: Mapping[str, WhenZero]
     totals: Totals
+    shifting_labels: Mapping[str, ShiftingLabel]
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Collection:
         when_zero = {name: WhenZero(**rule) for name, rule in data["when_zero"].items()}
         parts = {name: Pipe(**pipe) for name, pipe in data["totals"]["parts"].items()}
-        return cls(when_zero, Totals(**data["totals"] | {"parts": parts}))
+        labels = {text: ShiftingLabel(**label) for text, label in data["shifting_labels"].items()}
+        return cls(when_zero, Totals(**data["totals"] | {"parts": parts}), labels)

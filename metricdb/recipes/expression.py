@@ -91,7 +91,14 @@ def walk(node: Node) -> Iterator[Node]:
 
 def counters(node: Node) -> tuple[str, ...]:
     """Each name in the tree once, in reading order."""
-    return tuple(dict.fromkeys(leaf for leaf in walk(node) if isinstance(leaf, str)))
+    found: dict[str, None] = {}
+    pending = [node]
+    while pending:
+        if isinstance(part := pending.pop(), tuple):
+            pending += reversed(part[1])
+        elif isinstance(part, str):
+            found[part] = None
+    return tuple(found)
 
 
 def substitute(node: Node, replace: Callable[[str], Node]) -> Node:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from metricdb.recipes import expression
@@ -69,15 +69,15 @@ class Identities:
         """Each way to get a counter, or a formula as a whole, from others."""
         if is_formula(counter):
             yield Alternative(expression.parse(counter))
-        for identity in self.identities:
-            if found := self._patterns[identity.counter].fullmatch(counter):
+        for identity, literal in self._with_literals:
+            if literal in counter and (found := self._pattern(identity.counter).fullmatch(counter)):
                 formula = expression.parse(identity.equals.format_map(found.groupdict()))
                 yield Alternative(formula, identity.note, identity.name)
 
     def covers_formula(self, formula: Node) -> bool:
         """Whether an identity gives this formula as a whole."""
         text = expression.render(formula)
-        return any(pattern.fullmatch(text) for pattern in self._formula_patterns)
+        return any(literal in text and self._pattern(template).fullmatch(text) for template, literal in self._formulas)
 
     def needs_no_catalogue(self, name: str) -> bool:
         return name.endswith(INSTANCES) or name in self.unlisted
@@ -86,20 +86,24 @@ class Identities:
         """A share of some total, such as the stalls', over each family of counters that gives the same share."""
         counters = expression.counters(share)
         for shares in self.shares:
-            matches = list(filter(None, map(self._patterns[shares.counter].fullmatch, counters)))
+            matches = list(filter(None, map(self._pattern(shares.counter).fullmatch, counters)))
             if len(matches) == len(counters) > 1:
                 for family in shares.families:
                     members = {found.string: family.format_map(found.groupdict()) for found in matches}
                     yield expression.substitute(share, members.__getitem__)
 
     @cached_property
-    def _patterns(self) -> dict[str, re.Pattern[str]]:
-        templates = [*(identity.counter for identity in self.identities), *(shares.counter for shares in self.shares)]
-        return {template: self._compile(template) for template in templates}
+    def _with_literals(self) -> list[tuple[Identity, str]]:
+        """Each with the longest plain text of its counter. That rules most out, before a pattern is even compiled."""
+        return [(one, max(_PLACEHOLDER.split(one.counter)[::2], key=len)) for one in self.identities]
 
     @cached_property
-    def _formula_patterns(self) -> list[re.Pattern[str]]:
-        return [pattern for template, pattern in self._patterns.items() if is_formula(template)]
+    def _formulas(self) -> list[tuple[str, str]]:
+        return [(one.counter, literal) for one, literal in self._with_literals if is_formula(one.counter)]
+
+    @cached_property
+    def _pattern(self) -> Callable[[str], re.Pattern[str]]:
+        return cache(self._compile)
 
     def _compile(self, template: str) -> re.Pattern[str]:
         """A placeholder that comes again must stand for the same text."""

@@ -39,6 +39,7 @@ class Request(NamedTuple):
     """Names are qualified. Unless the request was `narrowed` to the `wanted` ones, a file gives whatever it holds.
 
     The `kept` names are read whether wanted or not, and their sums stay with each record for the analyses.
+    `of_their_ncu` is the view of the ncu whose spelling the counters to add should have.
     """
 
     wanted: Mapping[str, records.Mapping]
@@ -48,6 +49,7 @@ class Request(NamedTuple):
     per: Per
     kernel: re.Pattern[str] | None
     decimal: str | None
+    of_their_ncu: View | None = None
 
     def narrowed_to(self, view: View, metrics: Iterable[str]) -> Request:
         return self._replace(wanted=_by_name(view, metrics), narrowed=True)
@@ -67,12 +69,23 @@ def request_for(
     per: Per = Per.KERNEL,
     kernel: str | None = None,
     decimal: str | None = None,
+    ncu_version: str | None = None,
 ) -> Request:
+    versioned = view.for_version(ncu_version)
     if arch and not devices.retired_family(view, arch):
-        architectures.select(view, arch)  # a typo is reported whether or not the file needs a chip
+        architectures.select(versioned, arch)  # a typo is reported whether or not the file needs a chip
     wanted = _by_name(view, "all" if metrics is None else metrics)
     beside = _by_name(view, kept) if kept else {}
-    return Request(wanted, metrics is not None, beside, arch, per, _pattern(kernel), decimal)
+    return Request(
+        wanted,
+        metrics is not None,
+        beside,
+        arch,
+        per,
+        _pattern(kernel),
+        decimal,
+        versioned if versioned.release else None,
+    )
 
 
 def _by_name(view: View, metrics: Iterable[str] | str) -> dict[str, records.Mapping]:

@@ -43,3 +43,8 @@ def tidy(number: float) -> float:
     if abs(number) < 2**53 and abs(number - round(number)) <= 1e-14 * abs(number):
         return round(number)
     return float(f"{number:.15g}")
+
+
+def per_second(name: str) -> str:
+    """The name under which an amount's rate is kept, for a file that has that rate but not the time."""
+    return f"{name}/s"

@@ -11,7 +11,6 @@ from metricdb.results.launches import NCU, Device, Kernel, Process, Shape
 from metricdb.results.readers.base import Reading, Row
 from metricdb.results.readers.numbers import whole_number
 
-OPCODES = "sass__thread_inst_executed_true_per_opcode_with_modifier_all"
 _INSTANCES = re.compile(r"(?:[-\d][^(]* )?\((?!!)")
 
 

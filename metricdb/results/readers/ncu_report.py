@@ -9,10 +9,11 @@ from sys import intern
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import ncu, report
+from metricdb.nvidia.report import OPCODES
 from metricdb.results.launches import NCU, Device, Kernel, Place, Process, range_name
 from metricdb.results.readers import text
 from metricdb.results.readers.base import Cause, Hints, Reading, Row
-from metricdb.results.readers.ncu_launches import OPCODES, shape_of
+from metricdb.results.readers.ncu_launches import shape_of
 from metricdb.results.readers.numbers import whole_number
 from metricdb.running import ncu_version
 from metricdb.support import progress
@@ -136,4 +137,4 @@ def _row(number: int, launch: report.Launch, hints: Hints) -> Row:
     run = hints.runs[number] if number < len(hints.runs) else 1
     kernel = Kernel(NCU, Process(run), device, launch.kernel if hints.demangle else launch.symbol)
     opcodes = launch.instances.get(OPCODES) or None
-    return Row(kernel, tuple(map(intern, launch.values)), launch.units, cells, place, opcodes=opcodes)
+    return Row(kernel, tuple(map(intern, launch.values)), ("",) * len(cells), cells, place, opcodes=opcodes)

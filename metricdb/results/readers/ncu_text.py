@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
+from metricdb.nvidia.report import OPCODES
 from metricdb.results.launches import Device, Place
 from metricdb.results.readers import ncu_ranges
 from metricdb.results.readers.base import Reading, Row, Section, Spread
-from metricdb.results.readers.ncu_launches import OPCODES, Launches, opcodes_in, shape_of, without_instances
+from metricdb.results.readers.ncu_launches import Launches, opcodes_in, shape_of, without_instances
 from metricdb.results.readers.ncu_text_table import Table
 from metricdb.results.readers.numbers import whole_number
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from metricdb.database import records
 from metricdb.errors import MetricDBError, UnknownArchError
 from metricdb.model import APPROXIMATE, EXACT, Chip, base_name, capability, is_replayed
-from metricdb.recipes import expression
+from metricdb.recipes import expression, versions
 from metricdb.recipes.combining import BY_TIME, Rule
 from metricdb.recipes.derivation import Derived, Deriver, Solution
 from metricdb.recipes.expression import Node
@@ -18,8 +18,9 @@ from metricdb.results.gaps import Gap
 from metricdb.results.launches import Device
 from metricdb.results.request import Request
 from metricdb.results.sums import Kind
-from metricdb.results.values.holdings import FROM_OPCODES, Holdings
-from metricdb.results.values.sheet import Formula, Sheet, Sides, inputs_of
+from metricdb.results.values import untimed
+from metricdb.results.values.holdings import AS_PRINTED, FROM_OPCODES, Holdings
+from metricdb.results.values.sheet import Doubt, Formula, Sheet, Sides, inputs_of
 from metricdb.results.values.totals import Parts, unknown_opcode
 from metricdb.translation import architectures, devices, vocabularies
 from metricdb.translation.records import Translation
@@ -34,9 +35,19 @@ class _Lack(NamedTuple):
     to_collect: Sequence[str] = ()
 
 
+class _Solutions(NamedTuple):
+    """`untimed` takes the kernel's time as an unknown. Only a file with rates and no time has it."""
+
+    plain: Solution
+    untimed: Solution | None
+
+
 class _Outcomes(NamedTuple):
+    """`rates` are those of the kept amounts that lack only the time."""
+
     formulas: list[Formula]
     lacks: dict[str, _Lack]
+    rates: list[Formula]
 
 
 class Formulas:
@@ -45,7 +56,7 @@ class Formulas:
     def __init__(self, view: View, request: Request, warn: Callable[[str], None]) -> None:
         self.view, self.request, self.warn = view, request, warn
         self.given = architectures.select(view, request.arch)[0] if request.arch else None
-        self.deriver = Deriver(view.bundled.identities, view.bundled.rules.renames, view.bundled.metric_types)
+        self.deriver = Deriver(view.bundled.identities, view.bundled.rules.renames, view.bundled.base_names)
         self.seconds = expression.parse(f"{view.bundled.combining.duration} / 1e9")
         self.deriver.want([self.seconds])
         self.totals = view.bundled.collection.totals.names
@@ -82,7 +93,7 @@ class Formulas:
         """With no chip named: one chip for each catalogue that has all the file's counters."""
         bundled = self.view.bundled
         chips = {bundled.origins[name].catalog: chip for name, chip in reversed(bundled.chips.items())}.values()
-        bases = {base for base in map(base_name, filter(is_replayed, held)) if base in bundled.metric_types}
+        bases = {base for base in map(base_name, filter(is_replayed, held)) if base in bundled.base_names}
         return tuple([chip for chip in chips if bases <= bundled.catalog(chip.name).counters.keys()] or chips)
 
     @cached_property
@@ -106,49 +117,67 @@ class Formulas:
 
     def _make_sheet(self, chip: Chip | None, holdings: Holdings) -> Sheet:
         chips = (chip,) if chip else self._candidates(holdings.counters)
+        if chip and self.request.of_their_ncu:
+            architectures.select(self.request.of_their_ncu, chip.name)  # it says so if that ncu does not know the chip
         has_totals = not {*self.request.wanted, *self.request.kept}.isdisjoint(self.totals)
         parts = list(map(self._parts, chips)) if has_totals else []
 
-        def solved() -> Solution:
-            return self.deriver.solve(holdings.costs(), holdings.stand_ins(self.view.bundled))
-
         def outcomes(names: tuple[str, ...]) -> _Outcomes:
-            return self._outcomes(self._translations(chips, names), solution, holdings)
+            return self._outcomes(self._translations(chips, names), solutions, holdings)
 
         # The deriver must know of every name before it solves.
         for names in (self.request.wanted, self.request.kept):
             self._translations(chips, tuple(names))
-        solution, blank = solved(), dict(holdings.blanks)
-        listed, lacks = outcomes(tuple(self.request.wanted))
+        solutions, blank = self._solved(holdings), dict(holdings.blanks)
+        wanted = outcomes(tuple(self.request.wanted))
+        listed, lacks = wanted.formulas, wanted.lacks
         self.to_collect |= dict.fromkeys(counter for lack in lacks.values() for counter in lack.to_collect)
         # Where the wanted names' counters are there but blank, that is the news, and other names would hide it.
         needs_others = not listed and not self.request.narrowed and not blank.keys() & self.to_collect.keys()
         if needs_others:
             self._translations(chips, self._others)
-            solution = solved()
+            solutions = self._solved(holdings)
             listed = outcomes(self._others).formulas
         if needs_others and listed:
             self.warn(OTHER_NAMES)
         settled = {*self.request.wanted, *(formula.name for formula in listed)}
         unlisted = tuple(name for name in self.request.kept if name not in settled)
         kept = outcomes(unlisted)
-        formulas = [*listed, *kept.formulas]
-        doubts = list(dict.fromkeys(doubt for of_a_chip in parts for doubt in of_a_chip.doubts(solution)))
+        rates = [*wanted.rates, *kept.rates]
+        formulas = [*listed, *kept.formulas, *rates]
+        doubts = list(dict.fromkeys(doubt for of_a_chip in parts for doubt in _doubts(of_a_chip, solutions)))
         trees = [tree for formula in formulas for tree in (formula.tree, *(formula.sides or ()))]
         return Sheet(
             chip=chip.name if chip else None,
             formulas=formulas,
             gaps={name: lack.gap for name, lack in (lacks | kept.lacks).items()},
-            unlisted=frozenset(unlisted),
+            unlisted=frozenset([*unlisted, *(rate.name for rate in rates)]),
             inputs=inputs_of([*trees, *(doubt.excess for doubt in doubts)]),
             listed_inputs=inputs_of(formula.tree for formula in listed),
             doubts=doubts,
         )
 
-    def _outcomes(self, rows: Translations, solution: Solution, holdings: Holdings) -> _Outcomes:
-        outcomes = _Outcomes([], {})
+    def _solved(self, holdings: Holdings) -> _Solutions:
+        costs, stand_ins = holdings.costs(), holdings.stand_ins(self.view.bundled)
+        plain = self.deriver.solve(costs, stand_ins)
+        if plain.derive(self.seconds) or not any(name.endswith(".per_second") for name in holdings.counters):
+            return _Solutions(plain, None)
+        any_time = untimed.stand_in(self.view.bundled.combining.duration)
+        return _Solutions(plain, self.deriver.solve(costs, [*stand_ins, any_time]))
+
+    def _outcomes(self, rows: Translations, solutions: _Solutions, holdings: Holdings) -> _Outcomes:
+        outcomes = _Outcomes([], {}, [])
         for name, found in rows.items():
-            outcome = self._formula(name, found, solution, holdings)
+            outcome = self._formula(name, found, solutions.plain, holdings)
+            if isinstance(outcome, _Lack) and solutions.untimed:
+                second = self._formula(name, found, solutions.untimed, holdings)
+                settled = untimed.settled(second) if isinstance(second, Formula) else None
+                if settled and settled.name == name:
+                    outcome = settled
+                elif settled and name in self.request.kept and not self.request.per.joins_kernels:
+                    outcomes.rates.append(settled)
+                elif isinstance(second, _Lack) and isinstance(second.gap, gaps.Uncounted):
+                    outcome = second
             if isinstance(outcome, Formula):
                 outcomes.formulas.append(outcome)
             else:
@@ -161,23 +190,53 @@ class Formulas:
         usable = [row for row in rows if row.expression]
         if not usable:
             return _Lack(gaps.unavailable(rows[0].note))
+        if as_printed := self._as_printed(name, usable[0], holdings):
+            return as_printed
         trees = [expression.parse(text) for text in dict.fromkeys(row.expression or "" for row in usable)]
         options = {solution.derive(tree) for tree in trees}
         if options == {None} and name in self.totals:
             parts = {self._parts(self.view.chips[row.chip]): expression.parse(row.expression or "") for row in usable}
-            reasons = (each.why_false(solution, holdings.busy, dict(holdings.spoiled or ())) for each in parts)
+            spoiled, spelled = dict(holdings.spoiled or ()), partial(self._spelled, usable[0].chip)
+            reasons = (each.why_false(solution, holdings.busy, spoiled, spelled) for each in parts)
             if gap := next(filter(None, reasons), None):
-                return _Lack(gap, min(map(solution.lacking, trees), key=len))
+                return _Lack(gap, spelled(min(map(solution.lacking, trees), key=len)))
             options = {each.of_the_rest(tree, solution) for each, tree in parts.items()}
         if len(options) > 1:
             return _Lack(gaps.NEEDS_CHIP)
         if (derived := options.pop()) is None:
             lacking = min(map(solution.lacking, trees), key=len)
             lacking += [counter for counter in usable[0].also_collect if solution.lacking(counter)]
-            return _Lack(_why_lacking(lacking, holdings), lacking)
+            return self._lack(name, usable[0].chip, lacking, holdings)
         kind = self._kind(name, usable, derived)
         tree, if_zero = self._refined(name, derived.tree, solution)
         return Formula(name, kind, tree, self._sides(name, kind.rule, tree, trees[0], solution), if_zero)
+
+    def _as_printed(self, name: str, row: Translation, holdings: Holdings) -> Formula | None:
+        """For a label whose counter depends on ncu's version, if the file has that very label."""
+        mapping = self._mapping(name)
+        label = mapping.name.lower()
+        if AS_PRINTED + label not in holdings.counters:
+            return None
+        rule = self.view.bundled.combining.rule_of(mapping.vocabulary, mapping.name, mapping.unit)
+        note = self.view.bundled.collection.shifting_labels[label].note
+        return Formula(name, Kind(row.unit, rule, APPROXIMATE, note), AS_PRINTED + label)
+
+    def _lack(self, name: str, chip: str, counters: list[str], holdings: Holdings) -> _Lack:
+        theirs = self.request.of_their_ncu
+        if theirs and chip in theirs.chips:
+            row = theirs.translation(self._mapping(name), theirs.chips[chip])
+            if not row.expression:
+                return _Lack(gaps.unavailable(row.note))
+        to_add = self._spelled(chip, counters)
+        return _Lack(_why_lacking(to_add, holdings), to_add)
+
+    def _spelled(self, chip: str, counters: list[str]) -> list[str]:
+        """As the user's ncu has them. Values are read under every version's names, so only this follows that ncu."""
+        theirs = self.request.of_their_ncu
+        if not theirs or chip not in theirs.chips:
+            return counters
+        catalog, renames = theirs.catalogs(chip)[0], self.view.bundled.rules.renames
+        return list(inputs_of(versions.respell(counter, catalog, renames).tree for counter in counters))
 
     def _kind(self, name: str, rows: Sequence[Translation], derived: Derived) -> Kind:
         worst, mapping = max(rows, key=lambda row: (row.fidelity != EXACT, len(row.note or ""))), self._mapping(name)
@@ -206,6 +265,13 @@ class Formulas:
         if not (time := solution.derive(self.seconds)):
             return None
         return Sides(tree, time.tree) if rule == Rule.AMOUNT else Sides.weighing(tree, time.tree)
+
+
+def _doubts(parts: Parts, solutions: _Solutions) -> Iterator[Doubt]:
+    yield from parts.doubts(solutions.plain)
+    for doubt in parts.doubts(solutions.untimed) if solutions.untimed else ():
+        if untimed.power_of_time(doubt.excess) is not None:
+            yield doubt._replace(excess=untimed.in_one_second(doubt.excess))
 
 
 def _why_lacking(counters: list[str], holdings: Holdings) -> Gap:

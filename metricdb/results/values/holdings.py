@@ -12,6 +12,7 @@ from metricdb.recipes.derivation import COARSE_COST, OPCODES_COST, SAMPLED_COST,
 
 # These stand before a counter's name where its value was got in another way. The first is ncu's, and the second ours.
 SAMPLED, FROM_OPCODES = "pmsampling:", "opcodes:"
+AS_PRINTED = "label:"  # before a label whose counter is not known
 _SAMPLED_NOTE = "From samples in time, which can miss some of the kernel and take in what ran around it."
 # ncu adds up the samples of a rate too, which gives a number that means nothing.
 _SOUND_WHEN_SAMPLED = re.compile(r"\.(?:sum|avg|pct\w*)$")
@@ -47,6 +48,6 @@ class Holdings(NamedTuple):
         """Only where nothing was counted for the whole kernel, since the two do not make one quotient."""
         sampled = [name for name in self.counters if name.startswith(SAMPLED) and _SOUND_WHEN_SAMPLED.search(name)]
         others = filter(is_scheduled, self.counters - {bundled.combining.duration})
-        if sampled and not any(base_name(name) in bundled.metric_types for name in others):
+        if sampled and not any(base_name(name) in bundled.base_names for name in others):
             for name in sorted(sampled):
                 yield StandIn(name.removeprefix(SAMPLED), Derived(name, frozenset([_SAMPLED_NOTE])), SAMPLED_COST)

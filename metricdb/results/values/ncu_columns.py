@@ -10,9 +10,10 @@ from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
 from metricdb.database.bundled import Bundled
+from metricdb.recipes.collection import ShiftingLabel
 from metricdb.results.readers.base import Cell, Row
 from metricdb.results.readers.numbers import Numbers
-from metricdb.results.values.holdings import FROM_OPCODES
+from metricdb.results.values.holdings import AS_PRINTED, FROM_OPCODES
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.units import ncu_scale
 
@@ -45,6 +46,28 @@ class Columns:
         for position, counter in enumerate(map(labels.counter_for, rows[0].names, rows[0].units)):
             if counter and counter not in without and counter not in self.spots:  # of two, the first counts
                 self.spots[counter] = _Spot(position, {layout[position] for layout in layouts})
+        self._witnessed: dict[str, ShiftingLabel] = {}
+        self._add_shifting_labels(without)
+
+    def _add_shifting_labels(self, without: Container[str]) -> None:
+        rules = self.bundled.collection.shifting_labels
+        for position, text in enumerate(map(str.lower, self.rows[0].names)):
+            if not (rule := rules.get(text)) or AS_PRINTED + text in without:
+                continue
+            spot = self.spots.setdefault(AS_PRINTED + text, _Spot(position, {"%"}))
+            if (
+                rule.counter
+                and rule.witness in self.spots
+                and rule.counter not in self.spots
+                and rule.counter not in without
+            ):
+                self.spots[rule.counter], self._witnessed[rule.counter] = spot, rule
+
+    def _bounds_by(self, rule: ShiftingLabel) -> list[tuple[float, float] | None]:
+        """For each launch, the least and the most that the witness allows a printed figure to be."""
+        slack = (rule.factor + 1) * _HALF_A_DIGIT
+        seen = self.values(rule.witness or "")
+        return [None if one is None else (rule.factor * one - slack, rule.factor * one + slack) for one in seen]
 
     def coarse(self) -> frozenset[str]:
         """The counters that were printed with two decimals. A report's numbers are not rounded."""
@@ -56,12 +79,19 @@ class Columns:
         if counter.startswith(FROM_OPCODES):
             return [counts[counter.removeprefix(FROM_OPCODES)] for counts in self._from_opcodes]
         spot = self.spots[counter]
-        return self.parse(self._cells(spot), self._units(spot) if spot.scaled else None)
+        values = self.parse(self._cells(spot), self._units(spot) if spot.scaled else None)
+        if counter not in self._witnessed:
+            return values
+        pairs = zip(values, self._bounds_by(self._witnessed[counter]), strict=True)
+        return [value if ends and value is not None and ends[0] <= value <= ends[1] else None for value, ends in pairs]
 
     def errors(self, counter: str, values: Sequence[float]) -> Sequence[float]:
         """Half of each launch's last digit, in its own unit. ncu prints a whole number in base units in full."""
         if counter.startswith(FROM_OPCODES):
             return ()
+        if counter in self._witnessed:  # under its other meaning, the label may fit the witness and still be too low
+            pairs = zip(values, self._bounds_by(self._witnessed[counter]), strict=True)
+            return [max(ends[1] - value if ends else 0, _HALF_A_DIGIT) for value, ends in pairs]
         spot = self.spots[counter]
         cells = self._cells(spot)
         if not isinstance(cells[0], str):
@@ -84,6 +114,10 @@ class Columns:
             return values
         pairs = zip(values, map(ncu_scale, units), strict=True)
         return [None if value is None or scale is None else value * scale for value, scale in pairs]
+
+    def is_in_doubt(self, counter: str) -> bool:
+        """Whether a label only may mean this counter, so that a launch without its value is no news."""
+        return counter in self._witnessed
 
     def why_blank(self, row: Row, counter: str) -> str:
         position = self.spots[counter].position

@@ -70,7 +70,8 @@ class NcuValues:
         if any(None in column for column in values.values()):
             # Launches with other blanks need other formulas, since a missing counter may have a substitute.
             for found, part in _split(batch, _blanks(values, columns)).items():
-                self.unreadable |= {counter: text for counter, text in sorted(found) if counter in sheet.listed_inputs}
+                news = (name for name in sheet.listed_inputs if not columns.is_in_doubt(name))
+                self.unreadable |= {name: text for name in sorted(news) if (text := dict(found).get(name))}
                 self.convert(part, {**blanks, **dict(sorted(found))}, busy)
         elif not busy and any(busy_pipes := _busy_pipes(sheet, values, len(rows))):
             for names, part in _split(batch, busy_pipes).items():
@@ -82,7 +83,8 @@ class NcuValues:
         return None if row.opcodes is None else frozenset(self.bundled.opcodes.spoiled(row.opcodes).items())
 
     def _note_oddities(self, columns: Columns, sheet: Sheet) -> None:
-        if any("" in columns.spots[counter].units for counter in filter(_SCALABLE.search, sheet.listed_inputs)):
+        scalable = (columns.spots[counter] for counter in filter(_SCALABLE.search, sheet.listed_inputs))
+        if any("" in spot.units and isinstance(columns.rows[0].cells[spot.position], str) for spot in scalable):
             self.formulas.warn("some sizes or times have no unit, and are taken to be bytes and nanoseconds")
         if not sheet.listed_inputs and not self.formulas.request.narrowed:
             # If ncu could read no counter at all, the caller should say so.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import NamedTuple
 
 from metricdb.model import Chip
@@ -73,7 +73,13 @@ class Parts:
                 excess = expression.parse(_EXCESS if cycles else _EXCESS_WITHOUT_CYCLES)
                 yield Doubt(part.name, expression.substitute(excess, terms.__getitem__))
 
-    def why_false(self, solution: Solution, busy: Container[str], spoiled: Mapping[str, str]) -> gaps.Uncounted | None:
+    def why_false(
+        self,
+        solution: Solution,
+        busy: Container[str],
+        spoiled: Mapping[str, str],
+        spelled: Callable[[list[str]], list[str]],
+    ) -> gaps.Uncounted | None:
         """Why a total over the rest would mislead. `spoiled` has the unknown opcode for each counter that has one."""
         lacking = {part.name: solution.lacking(part.tree) for part in self._absent(solution)}
         for counters in lacking.values():
@@ -82,7 +88,7 @@ class Parts:
         if large := [name for name in lacking if name in busy]:
             why = f"the file does not give {' or '.join(large)}, and that pipe was busy enough to change the total"
             counters = [counter for name in large for counter in lacking[name]]
-            return gaps.uncounted(f"{why}; give the report of --set full itself, or", counters)
+            return gaps.uncounted(f"{why}; give the report of --set full itself, or", spelled(counters))
         return None
 
 
