@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 
 from metricdb.errors import MetricDBError
 
-
 OPCODES = "sass__thread_inst_executed_true_per_opcode_with_modifier_all"
 _MOST_READ_AHEAD = 2
 _started: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}  # by their arguments
