@@ -104,6 +104,7 @@ def imagined_launch():
     launch = {"launch__sm_count": 10, "device__attribute_multiprocessor_count": 10, "launch__grid_size": 20}
     launch |= {"launch__block_size": 100, "device__attribute_max_warps_per_multiprocessor": 64}
     launch |= {"gpu__time_duration.sum": 2000, "gpc__cycles_elapsed.max": 1000}
+    launch["gpc__cycles_elapsed.avg.per_second"] = 1000 / 2e-6
 
     def count(base, total, peak=1):
         unit = base.partition("__")[0]
@@ -185,6 +186,8 @@ def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, all_repor
     # One section prints the spills through a derived metric that only passes the counter on.
     named["local memory spilling requests"] -= {"derived__local_spilling_requests"}
     named["shared memory spilling requests"] -= {"derived__shared_spilling_requests"}
+    # From Hopper on, two labels stand for their counter's new name, which a rename gives.
+    named.update({text: {name.replace("_mem_lgds.", "_mem_lg.") for name in names} for text, names in named.items()})
     assert {text: named[text] for text in labels if named[text] - {labels[text].counter}} == {}
     # These reports do not print the labels of other chips, sections and versions of ncu.
     assert {text for text in labels if not named[text]} == {

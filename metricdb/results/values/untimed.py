@@ -30,7 +30,8 @@ def power_of_time(node: Node) -> int | None:
     if len(known) < len(powers):
         return None
     if symbol in ("*", "/"):
-        return 0 if len(known) < 2 else known[0] + (known[1] if symbol == "*" else -known[1])
+        sign = 1 if symbol == "*" else -1
+        return known[0] + sign * known[1] if len(known) == 2 else 0  # a product with 0 is 0 at any time
     if not any(known):
         return 0
     return known[0] if len(set(known)) == 1 and symbol in ("+", "-", "min", "max") else None
