@@ -104,7 +104,6 @@ def imagined_launch():
     launch = {"launch__sm_count": 10, "device__attribute_multiprocessor_count": 10, "launch__grid_size": 20}
     launch |= {"launch__block_size": 100, "device__attribute_max_warps_per_multiprocessor": 64}
     launch |= {"gpu__time_duration.sum": 2000, "gpc__cycles_elapsed.max": 1000}
-    launch["gpc__cycles_elapsed.avg.per_second"] = 1000 / 2e-6
 
     def count(base, total, peak=1):
         unit = base.partition("__")[0]
@@ -177,9 +176,13 @@ def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, all_repor
         printed = output_of(
             ncu, "--import", path, "--csv", "--print-details", "all", "--print-metric-name", "label-name"
         )
+        before = ""
         for row in csv.DictReader(printed.splitlines()):
             if found := re.fullmatch(r"(.+) \((\w+__[\w.]+)\)", row["Metric Name"] or ""):
-                named[found[1].lower()].add(found[2])
+                text = found[1].lower()
+                for spelling in (text, f"{text} [{row['Metric Unit']}]", f"{text} [after {before}]"):
+                    named[spelling].add(found[2])
+                before = text
     labels = corpus.curated.labels
     # In one table, ncu heads the columns of an average, a minimum, a maximum and a sum with one label.
     named["sm active cycles"] -= {f"sm__cycles_active.{rollup}" for rollup in ("min", "max", "sum")}
@@ -192,7 +195,7 @@ def test_each_label_stands_for_the_counter_that_ncu_names(corpus, ncu, all_repor
     # These reports do not print the labels of other chips, sections and versions of ncu.
     assert {text for text in labels if not named[text]} == {
         *(f"{way} {what}" for way in ("received", "transmitted") for what in ("bytes", "overhead bytes", "bandwidth")),
-        *(f"memory throughput {which}" for which in ("(memory workload analysis)", "[%]", "[byte/s]")),
+        *(f"memory throughput {which}" for which in ("(memory workload analysis)", "[byte/s]")),
         "l1 hit rate",
         "sm_count",
         "compute (sm)",

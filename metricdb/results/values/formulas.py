@@ -170,19 +170,27 @@ class Formulas:
         for name, found in rows.items():
             outcome = self._formula(name, found, solutions.plain, holdings)
             if isinstance(outcome, _Lack) and solutions.untimed:
-                second = self._formula(name, found, solutions.untimed, holdings)
-                settled = untimed.settled(second) if isinstance(second, Formula) else None
-                if settled and settled.name == name:
-                    outcome = settled
-                elif settled and name in self.request.kept and not self.request.per.joins_kernels:
-                    outcomes.rates.append(settled)
-                elif isinstance(second, _Lack) and isinstance(second.gap, gaps.Uncounted):
-                    outcome = second
+                outcome = self._without_the_time(
+                    outcome, self._formula(name, found, solutions.untimed, holdings), holdings, outcomes.rates
+                )
             if isinstance(outcome, Formula):
                 outcomes.formulas.append(outcome)
             else:
                 outcomes.lacks[name] = outcome
         return outcomes
+
+    def _without_the_time(
+        self, lack: _Lack, at_any_time: Formula | _Lack, holdings: Holdings, rates: list[Formula]
+    ) -> Formula | _Lack:
+        """For a name that lacks something while the time is unknown. If it is a kept amount, its rate joins `rates`."""
+        if isinstance(at_any_time, _Lack):
+            return at_any_time if isinstance(at_any_time.gap, gaps.Uncounted) else lack
+        if value := untimed.value_of(at_any_time):
+            return value
+        if at_any_time.name in self.request.kept and (rate := untimed.rate_of(at_any_time)):
+            rates.append(rate)
+        only_the_time = [self.view.bundled.combining.duration]
+        return _Lack(_why_lacking(only_the_time, holdings), only_the_time)
 
     def _formula(
         self, name: str, rows: Sequence[Translation], solution: Solution, holdings: Holdings

@@ -43,7 +43,8 @@ class Columns:
         self._table = [row.cells for row in rows]
         layouts = {row.units for row in rows}
         self.spots: dict[str, _Spot] = {}
-        for position, counter in enumerate(map(labels.counter_for, rows[0].names, rows[0].units)):
+        names = rows[0].names
+        for position, counter in enumerate(map(labels.counter_for, names, rows[0].units, ("", *names))):
             if counter and counter not in without and counter not in self.spots:  # of two, the first counts
                 self.spots[counter] = _Spot(position, {layout[position] for layout in layouts})
         self._witnessed: dict[str, ShiftingLabel] = {}

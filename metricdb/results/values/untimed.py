@@ -46,13 +46,14 @@ def in_one_second(tree: Node) -> Node:
     return expression.substitute(tree, lambda name: _ONE_SECOND if name == _TIME else name)
 
 
-def settled(formula: Formula) -> Formula | None:
-    """The formula itself if the time cancels, or the rate of an amount. Neither has a weight."""
-    power, tree = power_of_time(formula.tree), in_one_second(formula.tree)
-    if power == 0:
-        return formula._replace(tree=tree, sides=None)
-    if power == 1 and formula.kind.rule == Rule.AMOUNT:
-        return Formula(
-            per_second(formula.name), formula.kind._replace(unit=f"{formula.kind.unit}/s", rule=Rule.RATE), tree
-        )
-    return None
+def value_of(formula: Formula) -> Formula | None:
+    """If the time cancels. With no time to go by, its launches have no weights."""
+    return formula._replace(tree=in_one_second(formula.tree), sides=None) if power_of_time(formula.tree) == 0 else None
+
+
+def rate_of(formula: Formula) -> Formula | None:
+    """If it is of an amount that is in proportion to the time."""
+    if formula.kind.rule != Rule.AMOUNT or power_of_time(formula.tree) != 1:
+        return None
+    kind = formula.kind._replace(unit=f"{formula.kind.unit}/s", rule=Rule.RATE)
+    return Formula(per_second(formula.name), kind, in_one_second(formula.tree))
