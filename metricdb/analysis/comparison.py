@@ -37,6 +37,7 @@ def compare(
     kernel: str | None = None,
     total: bool = False,
     per_range: bool = False,
+    ncu_version: str | None = None,
 ) -> Comparison:
     """Compare the average of each metric of each kernel in two results.
 
@@ -52,6 +53,7 @@ def compare(
     kernel: only the kernels whose names have this regular expression in them.
     total: compare whole runs, and the totals of amounts.
     per_range: compare NVTX ranges, and the totals of amounts.
+    ncu_version: your ncu, such as `2025.1`, `12.8` or `installed`. The counters to add are spelt for it.
     """
     if isinstance(tolerance, int | float) and tolerance < 0:
         raise MetricDBError("--tolerance takes a percentage of 0 or more")
@@ -60,7 +62,16 @@ def compare(
     limits = {name: Limit.of(texts) for name, texts in own.items()}
     gate = Gate(min(map(size_of, plain), default=None), limits, strict, narrowed=metrics is not None)
     per = Per.chosen(per_range=per_range, total=total)
-    request = request_for(view, metrics, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal)
+    request = request_for(
+        view,
+        metrics,
+        kept=for_analyses(view),
+        arch=arch,
+        per=per,
+        kernel=kernel,
+        decimal=decimal,
+        ncu_version=ncu_version,
+    )
     sides = read_both(view, request, old, new, gated=[name for name in own if name not in copies.TYPE_OF])
     if any(text.startswith(("+", "-")) for text in plain):
         sides.warnings.append(_SIGN_IS_IGNORED)

@@ -154,12 +154,14 @@ def _panel(axes: Axes, kernels: Sequence[KernelRoofline]) -> _Ceilings:
 
 
 def _main_kinds(kernel: KernelRoofline) -> list[str]:
-    return [kind for kind, count in kernel.flops.items() if count >= _LEAST_WORK * sum(kernel.flops.values())]
+    """The one with the most work comes first."""
+    work = {kind: rate for kind, rate in kernel.rates.items() if kind not in _LEVELS}
+    return sorted((kind for kind in work if work[kind] >= _LEAST_WORK * sum(work.values())), key=lambda k: -work[k])
 
 
 def _kernel(axes: Axes, kernel: KernelRoofline, places: Mapping[str, float], colour: str, drawn: list[_Spot]) -> None:
     """A kernel whose main kind of work has no roof is hollow: the roofs that are drawn do not bind it."""
-    main = max(kernel.flops, key=lambda kind: kernel.flops[kind])
+    main = _main_kinds(kernel)[0]
     face, edge = (colour, "white") if main in kernel.peak else ("white", colour)
     for level, intensity in places.items():
         spot, marker = _Spot(level, intensity, kernel.rate or 0), _LEVELS[level]

@@ -77,6 +77,7 @@ def explain(
     kernel: str | None = None,
     total: bool = False,
     per_range: bool = False,
+    ncu_version: str | None = None,
 ) -> Explanation:
     """Say what limits each kernel of a result, and where it wastes much.
 
@@ -87,12 +88,20 @@ def explain(
     kernel: only the kernels whose names have this regular expression in them.
     total: one answer for all the launches of a run.
     per_range: one answer for each NVTX range.
+    ncu_version: your ncu, such as `2025.1`, `12.8` or `installed`. The counters to add are spelt for it.
     """
     if top is not None and top < 0:
         raise MetricDBError("--top takes a number of kernels, or 0 for all")
     view, per = current(), Per.chosen(per_range=per_range, total=total)
     request = request_for(
-        view, KERNEL_TIME, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal
+        view,
+        KERNEL_TIME,
+        kept=for_analyses(view),
+        arch=arch,
+        per=per,
+        kernel=kernel,
+        decimal=decimal,
+        ncu_version=ncu_version,
     )
     # A kernel's share is of all the kernels' time, whichever of them were asked for.
     result = read(view, request if per.joins_kernels else request._replace(kernel=None), path)
@@ -103,7 +112,8 @@ def explain(
     records = sorted(_one_for_each_kernel(view, result), key=_total_time, reverse=True)
     shown = records[: top or None]
     kernels = [_of_a_kernel(view, record, whole, Per(result.per)) for record in shown]
-    return Explanation(kernels, len(records) - len(shown), result.warnings, result.truncated, _collect(view, kernels))
+    collect = _collect(request.of_their_ncu or view, kernels)
+    return Explanation(kernels, len(records) - len(shown), result.warnings, result.truncated, collect)
 
 
 def _total_time(record: KernelResult) -> float:
@@ -169,4 +179,5 @@ def _collect(view: View, kernels: Sequence[KernelExplanation]) -> str | None:
     if devices.retired_family(view, wanting[0].device):
         return "Run: nvprof --metrics all ./app"
     arch = f" --arch {wanting[0].chip}" if wanting[0].chip else ""
-    return f"Run: metricdb profile -- ./app\nor the line from: metricdb command overview{arch}"
+    version = f" --ncu-version {view.release.name}" if view.release else ""
+    return f"Run: metricdb profile -- ./app\nor the line from: metricdb command overview{arch}{version}"

@@ -27,6 +27,7 @@ class KernelRoofline:
 
     `limit` is the verdict of `explain`, which may be another unit than `bound` names, and `summary` says it in words.
     `used` has the percentage of each `peak` that was reached; for l2 and l1 it is of the path that returns data.
+    `rates` has `flops` and `bytes` for each second. A file with only ncu's roofline section gives them without a time.
     """
 
     device: str
@@ -47,3 +48,4 @@ class KernelRoofline:
     limit: Limit | None = None
     used: dict[str, float] = field(default_factory=dict)
     summary: str = ""
+    rates: dict[str, float] = field(default_factory=dict)

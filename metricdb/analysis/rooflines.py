@@ -18,7 +18,7 @@ from metricdb.results.records import KernelResult
 from metricdb.results.request import Per, request_for
 from metricdb.results.reshaping import tally_of
 from metricdb.results.tally import Tally
-from metricdb.results.value import KERNEL_TIME
+from metricdb.results.value import KERNEL_TIME, per_second
 from metricdb.translation.view import View, current
 
 WORK = {"fp16": "fp16_flops", "fp32": "fp32_flops", "fp64": "fp64_flops", "tensor": "tensor_flops"}
@@ -36,6 +36,7 @@ _AMOUNTS = (*WORK.values(), *TRAFFIC.values(), *_RETURNED.values(), *_TENSOR_PAR
 _READ = (*_AMOUNTS, KERNEL_TIME, _TENSOR_ACTIVE, *PEAKS.values(), *(f"peak_{name}" for name in _TENSOR_PARTS))
 _OTHER_LAUNCHES = Undefined("the time and the work are of different launches")
 _SOME_LAUNCHES = "Some launches lack a time or a counter. Each rate is from the launches that have both of its sides."
+_UNWEIGHTED = "The file has no times, so each rate is the plain mean over the launches."
 _BUSY = 0.1  # of the time; below it, the tensor pipes may only be running moves
 # Work below this share of the FLOPs needs no ceiling: compilers load constants with FP16 instructions.
 _TRACE = 0.001
@@ -65,6 +66,7 @@ def roofline(
     kernel: str | None = None,
     total: bool = False,
     per_range: bool = False,
+    ncu_version: str | None = None,
 ) -> Roofline:
     """The roofline of each kernel in a result of ncu or nvprof.
 
@@ -75,6 +77,7 @@ def roofline(
     kernel: only the kernels whose names have this regular expression in them.
     total: one roofline for all the launches of a run.
     per_range: one roofline for each NVTX range.
+    ncu_version: your ncu, such as `2025.1`, `12.8` or `installed`. The counters to add are spelt for it.
     """
     given = dict(peaks or {})
     for kind, value in given.items():
@@ -84,7 +87,14 @@ def roofline(
             raise MetricDBError(f"the ceiling {kind} must be a number above 0")
     view, per = current(), Per.chosen(per_range=per_range, total=total)
     request = request_for(
-        view, KERNEL_TIME, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal
+        view,
+        KERNEL_TIME,
+        kept=for_analyses(view),
+        arch=arch,
+        per=per,
+        kernel=kernel,
+        decimal=decimal,
+        ncu_version=ncu_version,
     )
     result = read(view, request, path)
     kernels = [examined(view, record, given).roofline for record in result.kernels]
@@ -123,6 +133,10 @@ def title_of(key: str) -> str:
 
 def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float]) -> KernelRoofline:
     values, notes = _of_the_same_launches(tally)
+    # Rates without a time are the amounts of one second.
+    of_a_second = _rates_alone(tally, values)
+    values |= of_a_second
+    notes += [_UNWEIGHTED] if of_a_second and kernel.invocations > 1 else []
     notes += _with_tensor_parts(values)
     flops, traffic, peak = (
         {key: values[name] for key, name in of.items() if name in values} for of in (WORK, TRAFFIC, PEAKS)
@@ -130,7 +144,7 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
     if flops.get("tensor") and values.get(_TENSOR_TIME):
         peak["tensor"] = flops["tensor"] / values[_TENSOR_TIME]
     peak = {key: value for key, value in (peak | dict(given)).items() if value}
-    total, time = sum(flops.values()), values.get(KERNEL_TIME)
+    total, time = sum(flops.values()), 1.0 if of_a_second else values.get(KERNEL_TIME)
     missing = _missing(tally, values, has_tensor_work=bool(flops.get("tensor")), peak=peak)
     if flops and (absent := [kind for kind, name in WORK.items() if name in missing]):
         notes.append(f"Work of these kinds is not in the file, and is left out: {', '.join(absent)}.")
@@ -154,9 +168,9 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         device=kernel.device,
         kernel=kernel.kernel,
         invocations=kernel.invocations,
-        time=time,
-        flops=flops,
-        bytes=traffic,
+        time=values.get(KERNEL_TIME),
+        flops={} if of_a_second else flops,
+        bytes={} if of_a_second else traffic,
         intensity={level: total / size for level, size in traffic.items() if size and has_a_total},
         peak=peak,
         rate=total / time if time and has_a_total else None,
@@ -166,8 +180,16 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         notes=notes,
         chip=kernel.chip,
         range=kernel.range,
-        used=_used(tally, values, {**flops, **traffic}, peak, given),
+        used=_used(tally, {**values, KERNEL_TIME: time or 0}, flops | traffic, peak, given),
+        rates={key: amount / time for key, amount in (flops | traffic).items()} if time else {},
     )
+
+
+def _rates_alone(tally: Tally, values: Mapping[str, float]) -> dict[str, float]:
+    """Each amount's rate, where the file has neither a time nor amounts, as with ncu's roofline section."""
+    if any(values.get(name) for name in (KERNEL_TIME, *_AMOUNTS)):
+        return {}
+    return {name: float(tally.value(per_second(name)).avg) for name in _AMOUNTS if tally.has(per_second(name))}
 
 
 def _used(
@@ -264,6 +286,7 @@ def _why_missing(tally: Tally, name: str) -> Gap:
 
 def _notes_on_values(tally: Tally, values: Mapping[str, float]) -> list[str]:
     names = [KERNEL_TIME, *WORK.values(), *TRAFFIC.values()]
-    used = {name: tally.sums[name].kind for name in names if name in tally.sums and values.get(name)}
+    sums = {name: tally.sums.get(name) or tally.sums.get(per_second(name)) for name in names if values.get(name)}
+    used = {name: found.kind for name, found in sums.items() if found}
     rough = {name: f"{name} is approximate. {kind.note}" for name, kind in used.items() if kind.fidelity != EXACT}
     return [TrafficNote(text) if name in TRAFFIC.values() else text for name, text in rough.items()]

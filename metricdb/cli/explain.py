@@ -12,7 +12,7 @@ from metricdb.analysis.explanation import Explanation, KernelExplanation
 from metricdb.analysis.facts import percent
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, PerRange, ResultFiles, Total
+from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, NcuVersion, PerRange, ResultFiles, Total
 from metricdb.cli.results_text import heading
 from metricdb.results.launches import UNKNOWN_DEVICE
 from metricdb.support import tables
@@ -35,10 +35,18 @@ def explain(
     kernel: Kernel = None,
     total: Total = False,
     per_range: PerRange = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Say what limits each kernel, the longest first."""
     found = explanation.explain(
-        files, top=top, arch=arch, decimal=decimal, kernel=kernel, total=total, per_range=per_range
+        files,
+        top=top,
+        arch=arch,
+        decimal=decimal,
+        kernel=kernel,
+        total=total,
+        per_range=per_range,
+        ncu_version=ncu_version,
     )
     show(found, format)
     has_nothing = not any(one.time is not None or one.limit or one.of_peak or one.findings for one in found.kernels)

@@ -17,6 +17,7 @@ from metricdb.cli.parsing import (
     Format,
     FormatOption,
     Kernel,
+    NcuVersion,
     PerRange,
     ResultFiles,
     Strict,
@@ -68,6 +69,7 @@ def convert(
     kernel: Kernel = None,
     total: Total = False,
     per_range: PerRange = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Read a profiler's result as named values."""
     gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
@@ -76,7 +78,9 @@ def convert(
     kept = [KERNEL_TIME] if per.joins_kernels else []
     if format == ResultFormat.text and metrics is None:
         kept = list(view.bundled.criteria.headline)
-    request = request_for(view, metrics, kept=kept, arch=arch, per=per, kernel=kernel, decimal=decimal)
+    request = request_for(
+        view, metrics, kept=kept, arch=arch, per=per, kernel=kernel, decimal=decimal, ncu_version=ncu_version
+    )
     result = conversion.with_the_time(conversion.read(view, request, files), request)
     show(result, format, named=metrics is not None)
     empty = not any(one.metrics for one in result.kernels) and not (result.timings_only and metrics is None)
@@ -136,6 +140,7 @@ def compare(
     total: Total = False,
     per_range: PerRange = False,
     every: Annotated[bool, typer.Option("--all", help="Show every value, not only those that moved most.")] = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Say whether the new result is faster, and what moved."""
     plain, own = _tolerances(tolerance or ())
@@ -155,6 +160,7 @@ def compare(
         kernel=kernel,
         total=total,
         per_range=per_range,
+        ncu_version=ncu_version,
     )
     rows = (
         [k.old_kernel, k.new_kernel, *row, *(getattr(k, column) for column in _WHERE)]

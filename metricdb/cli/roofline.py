@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from metricdb.analysis.kernel_roofline import KernelRoofline, TrafficNote
 from metricdb.analysis.rooflines import TRAFFIC, WORK
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
-from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, PerRange, ResultFiles, Total
+from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, NcuVersion, PerRange, ResultFiles, Total
 from metricdb.cli.results_text import heading, reasons
 from metricdb.errors import MetricDBError
 from metricdb.support import tables
@@ -40,6 +41,7 @@ def roofline(
     kernel: Kernel = None,
     total: Total = False,
     per_range: PerRange = False,
+    ncu_version: NcuVersion = None,
 ) -> None:
     """Give each kernel's work, traffic and ceilings.
 
@@ -47,7 +49,14 @@ def roofline(
     """
     peaks = dict(map(_peak, peak or ()))
     found = rooflines.roofline(
-        files, arch=arch, peaks=peaks, decimal=decimal, kernel=kernel, total=total, per_range=per_range
+        files,
+        arch=arch,
+        peaks=peaks,
+        decimal=decimal,
+        kernel=kernel,
+        total=total,
+        per_range=per_range,
+        ncu_version=ncu_version,
     )
     kernels = [
         {key: value for key, value in vars(one).items() if value is not None or key == "limit"} for one in found.kernels
@@ -61,10 +70,9 @@ def roofline(
         for text in found.plot(plot):
             output.remark(f"warning: {text}")
         output.remark(f"wrote {plot}")
-    if empty := not any(one.flops or one.bytes for one in found.kernels):
-        output.remark(
-            "no kernel's work or traffic is in it; `metricdb command roofline` gives the line to collect them"
-        )
+    if empty := not any(one.flops or one.bytes or one.rates for one in found.kernels):
+        line = shlex.join(["metricdb", "command", "roofline", *(["--ncu-version", ncu_version] if ncu_version else [])])
+        output.remark(f"no kernel's work or traffic is in it; `{line}` gives the line to collect them")
     raise output.exit_status(empty or found.truncated)
 
 
@@ -110,13 +118,13 @@ def _kernel(kernel: KernelRoofline) -> str:
 
 
 def _rows(kernel: KernelRoofline) -> Iterator[list[str]]:
-    for amounts, unit in ((kernel.flops, "FLOP"), (kernel.bytes, "B")):
-        for key, amount in amounts.items():
-            rate, peak = amount / kernel.time if kernel.time else None, kernel.peak.get(key)
-            no_peak = "missing" if amount else ""
+    for keys, amounts, unit in ((WORK, kernel.flops, "FLOP"), (TRAFFIC, kernel.bytes, "B")):
+        for key in (key for key in keys if key in amounts or key in kernel.rates):
+            amount, rate, peak = amounts.get(key), kernel.rates.get(key), kernel.peak.get(key)
+            no_peak = "missing" if amount or rate else ""
             yield [
                 key,
-                with_prefix(amount, unit),
+                "?" if amount is None else with_prefix(amount, unit),
                 "?" if rate is None else with_prefix(rate, f"{unit}/s"),
                 with_prefix(peak, f"{unit}/s") if peak else no_peak,
                 f"{kernel.used[key]:.1f}%" if key in kernel.used else "",

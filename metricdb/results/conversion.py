@@ -46,6 +46,7 @@ def convert(
     kernel: str | None = None,
     total: bool = False,
     per_range: bool = False,
+    ncu_version: str | None = None,
 ) -> Result:
     """Read a profiler's result as named values for each kernel.
 
@@ -57,9 +58,19 @@ def convert(
     kernel: only the kernels whose names have this regular expression in them.
     total: one record for all the launches of a run.
     per_range: one record for each NVTX range.
+    ncu_version: your ncu, such as `2025.1`, `12.8` or `installed`. The counters to add are spelt for it.
     """
     view, per = current(), Per.chosen(per_launch=per_launch, per_range=per_range, total=total)
-    request = request_for(view, metrics, kept=for_analyses(view), arch=arch, per=per, kernel=kernel, decimal=decimal)
+    request = request_for(
+        view,
+        metrics,
+        kept=for_analyses(view),
+        arch=arch,
+        per=per,
+        kernel=kernel,
+        decimal=decimal,
+        ncu_version=ncu_version,
+    )
     return with_the_time(read(view, request, path), request)
 
 

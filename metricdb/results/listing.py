@@ -10,7 +10,7 @@ from metricdb.results.launches import NCU, Process
 from metricdb.results.records import KernelResult, Metrics
 from metricdb.results.request import Request
 from metricdb.results.tally import Tally
-from metricdb.results.value import Value
+from metricdb.results.value import Value, per_second
 
 PARTLY_COVERED = "some values cover only some of a kernel's launches; their notes say which and why"
 
@@ -22,7 +22,9 @@ class Listing:
     """
 
     def __init__(self, request: Request, runs: Mapping[Process, int], kept: Collection[str]) -> None:
-        self.request, self.runs, self.kept = request, runs, kept
+        self.request, self.runs = request, runs
+        # The rates that a file gives without a time cannot be weighed, so those of different kernels make no value.
+        self.kept = [*kept, *(() if request.per.joins_kernels else map(per_second, kept))]
         self._order = {name: position for position, name in enumerate(request.wanted)}
         self._missing: dict[tuple[object, ...], tuple[Mapping[str, Gap], dict[str, str]]] = {}
 
