@@ -43,7 +43,7 @@ class _Solutions(NamedTuple):
 
 
 class _Outcomes(NamedTuple):
-    """`rates` are those of the kept amounts that lack only the time."""
+    """`rates` are those of the kept amounts, where the file has no time."""
 
     formulas: list[Formula]
     lacks: dict[str, _Lack]
@@ -163,34 +163,32 @@ class Formulas:
         if plain.derive(self.seconds) or not any(name.endswith(".per_second") for name in holdings.counters):
             return _Solutions(plain, None)
         any_time = untimed.stand_in(self.view.bundled.combining.duration)
-        return _Solutions(plain, self.deriver.solve(costs, [*stand_ins, any_time]))
+        # A total would not grow with the unknown time, so its rate takes its place.
+        by_rates = {name: cost for name, cost in costs.items() if f"{name}.per_second" not in costs}
+        return _Solutions(plain, self.deriver.solve(by_rates, [*stand_ins, any_time]))
 
     def _outcomes(self, rows: Translations, solutions: _Solutions, holdings: Holdings) -> _Outcomes:
         outcomes = _Outcomes([], {}, [])
         for name, found in rows.items():
             outcome = self._formula(name, found, solutions.plain, holdings)
-            if isinstance(outcome, _Lack) and solutions.untimed:
-                outcome = self._without_the_time(
-                    outcome, self._formula(name, found, solutions.untimed, holdings), holdings, outcomes.rates
-                )
+            if solutions.untimed:
+                at_any_time = self._formula(name, found, solutions.untimed, holdings)
+                if isinstance(outcome, _Lack):
+                    outcome = self._without_the_time(at_any_time, holdings) or outcome
+                if name in self.request.kept and isinstance(at_any_time, Formula):
+                    outcomes.rates.extend(filter(None, [untimed.rate_of(at_any_time)]))
             if isinstance(outcome, Formula):
                 outcomes.formulas.append(outcome)
             else:
                 outcomes.lacks[name] = outcome
         return outcomes
 
-    def _without_the_time(
-        self, lack: _Lack, at_any_time: Formula | _Lack, holdings: Holdings, rates: list[Formula]
-    ) -> Formula | _Lack:
-        """For a name that lacks something while the time is unknown. If it is a kept amount, its rate joins `rates`."""
+    def _without_the_time(self, at_any_time: Formula | _Lack, holdings: Holdings) -> Formula | _Lack | None:
+        """A value in which the time cancels, or a better reason for having none."""
         if isinstance(at_any_time, _Lack):
-            return at_any_time if isinstance(at_any_time.gap, gaps.Uncounted) else lack
-        if value := untimed.value_of(at_any_time):
-            return value
-        if at_any_time.name in self.request.kept and (rate := untimed.rate_of(at_any_time)):
-            rates.append(rate)
+            return at_any_time if isinstance(at_any_time.gap, gaps.Uncounted) else None
         only_the_time = [self.view.bundled.combining.duration]
-        return _Lack(_why_lacking(only_the_time, holdings), only_the_time)
+        return untimed.value_of(at_any_time) or _Lack(_why_lacking(only_the_time, holdings), only_the_time)
 
     def _formula(
         self, name: str, rows: Sequence[Translation], solution: Solution, holdings: Holdings
