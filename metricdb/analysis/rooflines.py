@@ -134,13 +134,13 @@ def title_of(key: str) -> str:
 def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float]) -> KernelRoofline:
     values, notes = _of_the_same_launches(tally)
     # Rates without a time are the amounts of one second.
-    of_a_second = _rates_alone(tally, values)
-    values |= of_a_second
-    notes += [_UNWEIGHTED] if of_a_second and kernel.invocations > 1 else []
+    of_a_second, of_a_launch = _rates_alone(tally, values), values
+    if of_a_second:
+        values = values | of_a_second
+        notes += [_UNWEIGHTED] if kernel.invocations > 1 else []
+        _with_tensor_parts(of_a_launch)
     notes += _with_tensor_parts(values)
-    flops, traffic, peak = (
-        {key: values[name] for key, name in of.items() if name in values} for of in (WORK, TRAFFIC, PEAKS)
-    )
+    flops, traffic, peak = (_by_key(values, names) for names in (WORK, TRAFFIC, PEAKS))
     if flops.get("tensor") and values.get(_TENSOR_TIME):
         peak["tensor"] = flops["tensor"] / values[_TENSOR_TIME]
     peak = {key: value for key, value in (peak | dict(given)).items() if value}
@@ -169,8 +169,8 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         kernel=kernel.kernel,
         invocations=kernel.invocations,
         time=values.get(KERNEL_TIME),
-        flops={} if of_a_second else flops,
-        bytes={} if of_a_second else traffic,
+        flops=_by_key(of_a_launch, WORK),
+        bytes=_by_key(of_a_launch, TRAFFIC),
         intensity={level: total / size for level, size in traffic.items() if size and has_a_total},
         peak=peak,
         rate=total / time if time and has_a_total else None,
@@ -185,11 +185,14 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
     )
 
 
+def _by_key(values: Mapping[str, float], names: Mapping[str, str]) -> dict[str, float]:
+    return {key: values[name] for key, name in names.items() if name in values}
+
+
 def _rates_alone(tally: Tally, values: Mapping[str, float]) -> dict[str, float]:
-    """Each amount's rate, where the file has neither a time nor amounts, as with ncu's roofline section."""
-    if any(values.get(name) for name in (KERNEL_TIME, *_AMOUNTS)):
-        return {}
-    return {name: float(tally.value(per_second(name)).avg) for name in _AMOUNTS if tally.has(per_second(name))}
+    """Each amount's rate, for a file without a time such as ncu's roofline section. Empty if an amount has none."""
+    rates = {name: float(tally.value(per_second(name)).avg) for name in _AMOUNTS if tally.has(per_second(name))}
+    return {} if any(values.get(name) and name not in rates for name in (KERNEL_TIME, *_AMOUNTS)) else rates
 
 
 def _used(
