@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -45,6 +45,14 @@ def build(data: Path, target: Path, allow_stale_passes: bool = False, vendor: st
                 marks = ", ".join("?" * len(db[table].columns))
                 db.conn.executemany(f"INSERT INTO {table} VALUES ({marks})", (row.values for row in rows))
         db.vacuum()
+
+
+def _shared(rows: Iterable[Row]) -> Iterator[Row]:
+    """One row for all that differ only in their last value, a chip or a catalogue. It lists those."""
+    places: dict[Row, list[str]] = {}
+    for table, (*fact, place) in rows:
+        places.setdefault(Row(table, tuple(fact)), []).append(str(place))
+    return (Row(table, (*fact, ",".join(sorted(names)))) for (table, fact), names in places.items())
 
 
 def _settings(corpus: Corpus) -> Iterator[Row]:
@@ -100,13 +108,14 @@ def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
         yield Row("chips", (rank, name, chip.sm, chip.family, products, origin.catalog, origin.ncu, origin.scheduler))
     yield from (Row("sampled", tuple(row)) for row in facts.sampled)
     yield from (Row("changes", (*group[:-1], json.dumps(group.counters))) for group in facts.changes)
-    ids = {name: number for number, name in enumerate(sorted(facts.base_names))}
-    yield from (Row("metrics", (number, name)) for name, number in ids.items())
-    for name, catalog in facts.catalogs.items():
+    for catalog in facts.catalogs.values():
         for kind, suffixes in catalog.suffixes.items():
             yield from (Row("suffixes", (kind, suffix)) for suffix in sorted(suffixes))
-        for counter in catalog.counters.values():
-            yield Row("counters", (name, ids[counter.name], counter.type, counter.unit, counter.passes))
+    yield from _shared(
+        Row("counters", (counter.name, counter.type, counter.unit, counter.passes, name))
+        for name, catalog in facts.catalogs.items()
+        for counter in catalog.counters.values()
+    )
 
 
 def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
@@ -118,6 +127,7 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
     histories = {chip: corpus.history(chip) for chip in curated.chips.chips if corpus.releases}
     for number, key in enumerate(keys):
         yield from _name_rows(corpus, number, key, taken)
+        translations = []
         for chip in curated.chips.chips:
             answer = corpus.answers_on(chip)[key]
             counters, also_collect = ",".join(answer.counters), ",".join(answer.also_collect)
@@ -138,7 +148,8 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
             answer_id = answer_ids.setdefault(shared, len(answer_ids))
             passes = corpus.passes(chip, answer.counters)
             yield Row("answers", (answer_id, *shared))
-            yield Row("translations", (number, chip, answer_id, passes))
+            translations.append(Row("translations", (number, answer_id, passes, chip)))
+        yield from _shared(translations)
 
 
 def _name_rows(corpus: Corpus, number: int, key: Key, taken: set[Key]) -> Iterator[Row]:

@@ -148,7 +148,7 @@ class Bundled:
     def answers(self, mapping: Mapping) -> dict[str, ChipAnswer]:
         """By chip."""
         rows = self._rows(
-            "SELECT chip, fidelity, expression, counters, also_collect, note, evidence, passes, version_remark,"
+            "SELECT chips, fidelity, expression, counters, also_collect, note, evidence, passes, version_remark,"
             " analogous FROM translations JOIN answers ON id = answer WHERE mapping = ?",
             mapping.id,
         )
@@ -156,13 +156,14 @@ class Bundled:
             chip: ChipAnswer(
                 fidelity, text, _words(counters), _words(also), note, _evidence(seen), passes, None, older, bool(alike)
             )
-            for chip, fidelity, text, counters, also, note, seen, passes, older, alike in rows
+            for chips, fidelity, text, counters, also, note, seen, passes, older, alike in rows
+            for chip in _words(chips)
         }
 
     def passes_of(self, chip: str, counters: Iterable[str]) -> int | None:
         """If some name's translation on this chip has just these counters."""
         if chip not in self._passes:
-            query = "SELECT counters, passes FROM translations JOIN answers ON id = answer WHERE chip = ?"
+            query = "SELECT counters, passes FROM translations JOIN answers ON id = answer WHERE instr(chips, ?)"
             self._passes[chip] = dict(self._rows(query, chip))
         return self._passes[chip].get(",".join(counters))
 
@@ -170,10 +171,7 @@ class Bundled:
         """A base metric's type and unit, on whichever chip has it."""
         from metricdb.recipes.catalog import Counter
 
-        query = (
-            "SELECT type, unit FROM counters WHERE metric = (SELECT id FROM metrics WHERE name = ?)"
-            " AND catalog IN (SELECT catalog FROM chips) LIMIT 1"  # naming the catalogues lets it use the key
-        )
+        query = "SELECT type, unit FROM counters WHERE name = ? LIMIT 1"
         found = next(iter(self._rows(query, base)), None) or self._retired_counters.get(base)
         return Counter(base, *found) if found else None
 
@@ -339,13 +337,13 @@ class Bundled:
     @cached_property
     def base_names(self) -> set[str]:
         """The keys of `metric_types`, which are far quicker to read."""
-        query = "SELECT name FROM metrics WHERE id IN (SELECT metric FROM counters)"
+        query = "SELECT DISTINCT name FROM counters"
         return {name for (name,) in self._rows(query)} | self._retired_counters.keys()
 
     @cached_property
     def metric_types(self) -> dict[str, str]:
         """The type of every base metric that any chip has, under any version of ncu."""
-        types = dict(self._rows("SELECT name, type FROM counters JOIN metrics ON id = metric GROUP BY metric"))
+        types = dict(self._rows("SELECT name, type FROM counters GROUP BY name"))
         return types | {base: kind for base, (kind, _) in self._retired_counters.items()}
 
     def typed(self, counters: Iterable[Counter]) -> dict[str, Counter]:
@@ -367,7 +365,7 @@ class Bundled:
 
         name = self.origins[chip].catalog
         if name not in self._catalogs:
-            query = "SELECT name, type, unit, passes FROM counters JOIN metrics ON id = metric WHERE catalog = ?"
+            query = "SELECT name, type, unit, passes FROM counters WHERE instr(catalogs, ?)"
             counters = {
                 base: Counter(base, kind, unit, passes, method_of([base]))
                 for base, kind, unit, passes in self._rows(query, name)

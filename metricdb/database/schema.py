@@ -1,4 +1,7 @@
-"""The tables of a bundled database. They are internal; `metricdb export` writes the stable ones."""
+"""The tables of a bundled database. They are internal; `metricdb export` writes the stable ones.
+
+A fact that holds for several chips or catalogues has one row, which lists them with commas. That halves the wheel's data.
+"""
 
 BUNDLED = """
 CREATE TABLE settings (key TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
@@ -11,10 +14,8 @@ CREATE TABLE vocabularies (
     vendor TEXT
 );
 CREATE TABLE suffixes (type TEXT, suffix TEXT, PRIMARY KEY (type, suffix)) WITHOUT ROWID;
-CREATE TABLE metrics (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE counters (
-    catalog TEXT, metric INTEGER REFERENCES metrics, type TEXT, unit TEXT, passes INTEGER,
-    PRIMARY KEY (catalog, metric)
+    name TEXT, type TEXT, unit TEXT, passes INTEGER, catalogs TEXT, PRIMARY KEY (name, catalogs)
 ) WITHOUT ROWID;
 CREATE TABLE sampled (name TEXT, type TEXT, chips TEXT NOT NULL, PRIMARY KEY (name, type)) WITHOUT ROWID;
 CREATE TABLE changes (
@@ -32,8 +33,8 @@ CREATE TABLE answers (
     version_remark TEXT, analogous INTEGER NOT NULL
 );
 CREATE TABLE translations (
-    mapping INTEGER REFERENCES mappings, chip TEXT REFERENCES chips (name), answer INTEGER NOT NULL REFERENCES answers,
-    passes INTEGER, PRIMARY KEY (mapping, chip)
+    mapping INTEGER REFERENCES mappings, answer INTEGER NOT NULL REFERENCES answers, passes INTEGER, chips TEXT,
+    PRIMARY KEY (mapping, chips)
 ) WITHOUT ROWID;
 CREATE TABLE guide (mapping INTEGER PRIMARY KEY REFERENCES mappings, formula TEXT, reason TEXT);
 CREATE TABLE legacy_ids (
