@@ -18,6 +18,7 @@ MARK = "METRICDB_RUN"
 MARK_AS_PROGRAM = f'export {MARK}="${MARK}.program"'
 _GRACE = 5.0  # seconds for the program to end, once it has been told to
 _PATIENCE = 3.0  # seconds for which a profiler that should be writing its report may do nothing
+_UNPRODUCTIVE = 20.0  # seconds for which it may be busy and write nothing
 _LINGERING = 1.0  # seconds for a profiler's helpers to go by themselves
 _BUSY = 0.25  # seconds of processor time, within _PATIENCE, that count as work
 _HELD_UP = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)  # a process that has work, on however busy a machine
@@ -56,9 +57,9 @@ class Family:
             _send(self.program(), number)
         _wait_for(self.program, _GRACE, pause)
         _send(self.program(), _KILL)
-        self._wait_while_the_profiler_works(pause)
+        self._wait_while_the_profiler_works(pause, _UNPRODUCTIVE)
         _send(self._alive(), signal.SIGTERM)
-        self._wait_while_the_profiler_works(pause)
+        self._wait_while_the_profiler_works(pause, _PATIENCE)
         self.kill()
 
     def dismiss_helpers(self, pause: Callable[[], bool]) -> None:
@@ -69,10 +70,12 @@ class Family:
     def kill(self) -> None:
         _kill(self._alive)
 
-    def _wait_while_the_profiler_works(self, pause: Callable[[], bool]) -> None:
-        """A large report takes minutes to write, so there is no fixed limit."""
-        while self._is_at_work(pause):
-            pass
+    def _wait_while_the_profiler_works(self, pause: Callable[[], bool], unproductive: float) -> None:
+        """A large report takes minutes to write, so there is no fixed limit. But a profiler can hang and be busy."""
+        size, grew_at = _size_of(self._traits.folder), time.monotonic()
+        while time.monotonic() - grew_at < unproductive and self._is_at_work(pause):
+            if (now := _size_of(self._traits.folder)) != size:
+                size, grew_at = now, time.monotonic()
 
     def _is_at_work(self, pause: Callable[[], bool]) -> bool:
         """Watches it for a while. False also if it has ended, or the user will not wait."""
@@ -140,6 +143,14 @@ def _processor_time(processes: Iterable[psutil.Process]) -> float:
             times = process.cpu_times()
             seconds += times.user + times.system
     return seconds
+
+
+def _size_of(folder: Path) -> int:
+    size = 0
+    with suppress(OSError):
+        for path in folder.rglob("*"):
+            size += path.stat().st_size
+    return size
 
 
 def _send(processes: Iterable[psutil.Process], number: int) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import family, nsys, process
 from metricdb.nvidia.family import Traits
-from metricdb.nvidia.process import Ended, Watch
+from metricdb.nvidia.process import SIGNALLED, Ended, Watch
 from metricdb.running import options
 from metricdb.running.recording import Complaint, Recording, text_of
 
@@ -26,6 +26,8 @@ _SHELL_DESCRIPTORS = range(3, 10)  # a POSIX shell names no higher one
 _LOST_WITHOUT = {
     "--cuda-graph-trace": "the kernels of CUDA graphs may be missing",
     "--capture-range-end": "it records only the first range, and may end the program there",
+    "--cuda-um-cpu-page-faults": "the CPU's page faults are not recorded",
+    "--cuda-um-gpu-page-faults": "the GPU's page faults are not recorded",
     "--wait": "it may wait for processes that the program leaves running",
 }
 
@@ -53,8 +55,11 @@ def record(tool: str, options: Sequence[str], program: Sequence[str], folder: Pa
     reports += _raw_recordings(folder, reports)
     may_record_nothing = any(option.startswith("--capture-range") for option in options) and (pid or not ended.status)
     trouble = None if reports or may_record_nothing or ended.was_stopped else _why_no_report(said, pid, ended)
-    complaints = [Complaint(False, text) for text in re.findall(r"(?im)^.*\b(?:error|warning)\b.*$", said)]
-    status = ended.status if reports or pid else None
+    grave = re.findall(r"(?im)^.*\b(?:error|warning)\b.*$", said)
+    complaints = [Complaint(False, text) for text in grave if "backtrace" not in text.lower()]  # we ask for none
+    # Without its importer nsys may abort, and its status is then not the program's.
+    is_unfinished = ended.status > SIGNALLED and any(report.suffix == _RAW for report in reports)
+    status = ended.status if (reports or pid) and not is_unfinished else None
     return Recording(reports, ended, status, [pid] if pid else [], complaints, trouble)
 
 

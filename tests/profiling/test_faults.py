@@ -97,6 +97,19 @@ def test_a_timeout_ends_a_busy_program_that_the_profiler_turned_into(fake_ncu):
     assert "timeout of 2 s" in child.communicate(timeout=60)[1]
 
 
+def test_a_timeout_ends_a_profiler_that_is_busy_and_writes_nothing(fake_nsys, run, monkeypatch, temporary):
+    fake_nsys.set(spins=1)
+    monkeypatch.setattr("metricdb.nvidia.family._UNPRODUCTIVE", 1)
+    done = run("profile", "-m", "kernel_time", "--timeout", 2, "--", "true")
+    assert done.status == 2 and "timeout of 2 s" in done.err and not list(temporary.iterdir())
+
+
+def test_nsyss_own_abort_is_not_the_programs(fake_nsys, run):
+    fake_nsys.set(ending=".qdstrm")
+    done = run("profile", "-m", "kernel_time", "--", "sh", "-c", "exit 134")
+    assert "nsys failed" in done.err and "crashed" not in done.err
+
+
 def test_the_program_is_heard_through_a_wrapper_that_closes_descriptors(fake_nsys, run):
     fake_nsys.set(closes=1)
     done = run("profile", "-m", "kernel_time", "--format", "json", "--", "echo", "heard")

@@ -66,7 +66,7 @@ def test_ncus_switches_come_with_its_version(fake_ncu, version, switches):
 )
 def test_an_old_nsys_gets_only_what_it_has(fake_nsys, run, version, listed, given):
     fake_nsys.set(version=version, help=listed)
-    done = run("nvprof", "--profile-from-start", "off", "true")
+    done = run("nvprof", "--profile-from-start", "off", "--unified-memory-profiling", "per-process-device", "true")
     names = [word.partition("=")[0] for word in fake_nsys.runs[0]]
-    assert [name for name in names if name in ("--cuda-graph-trace", "--capture-range-end", "--wait")] == given
+    assert [name for name in names if name.startswith(("--cuda-", "--capture-range-end", "--wait"))] == given
     assert done.status == 0 and "this nsys has no --cuda-graph-trace" in done.err
