@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from metricdb.recipes.combining import Rule
-from metricdb.results.gaps import NOT_IN_FILE, Gap, Undefined
+from metricdb.results.gaps import NOT_IN_FILE, Gap, Uncounted, Undefined
 from metricdb.results.launches import Kernel, Place
 from metricdb.results.sums import Sums
 from metricdb.results.value import KERNEL_TIME, Value
@@ -54,10 +54,16 @@ class Tally:
                 sums.weigh(time.sum / time.count)
 
     def has(self, name: str) -> bool:
-        return name in self.sums and not self.sums[name].divides_by_zero
+        return name in self.sums and not (self.sums[name].divides_by_zero or self._leaves_out_work(name))
+
+    def _leaves_out_work(self, name: str) -> bool:
+        """The launches with uncounted work are unlike the rest, and often the largest, so the rest cannot stand for all."""
+        return self.sums[name].count < self.invocations and isinstance(self.gaps.get(name), Uncounted)
 
     def why_not(self, name: str) -> Gap:
-        return _NO_DIVISOR if name in self.sums else self.gaps.get(name, NOT_IN_FILE)
+        return (
+            _NO_DIVISOR if name in self.sums and not self._leaves_out_work(name) else self.gaps.get(name, NOT_IN_FILE)
+        )
 
     def value(self, name: str) -> Value:
         sums = self.sums[name]

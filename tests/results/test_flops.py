@@ -101,6 +101,7 @@ def test_the_opcodes_agree_with_the_counters_or_a_note_says_why_not(profile, ker
         ("12.0", {"QMMA.16832.F32.E2M1.E3M2": 32}, "tensor_flops_fp4", 2 * 16 * 8 * 32),
         ("12.0", {"OMMA.SF.SP.168128.F32.E2M1.E2M1.UE4M3.4X": 32}, "tensor_flops_fp4", 2 * 16 * 8 * 128),
         ("10.0", {"FFMA2": 1, "FADD2.FTZ": 10, "FFMA.SAT": 100, "IMAD.WIDE": 7, "VIADD": 7}, "fp32_flops", 224),
+        ("12.0", {"FHFMA.BF16": 1, "FHADD": 10, "UVIADD": 100, "UIMAD.WIDE": 100}, "fp32_flops", 12),
         ("9.0", {"HFMA2.MMA": 1, "HMUL2.BF16_V2": 10, "HADD2.F32": 100}, "fp16_flops", 24),
         ("9.0", {"DFMA.RM": 1, "DADD": 10, "DSETP.GT.AND": 100, "DEPBAR.LE": 7}, "fp64_flops", 12),
     ],
@@ -189,9 +190,26 @@ def test_how_busy_a_pipe_may_be(kernel, busy, cycles, has_total):
     assert [value.avg for value in found.metrics.values()] == ([10**6] if has_total else [])
 
 
-def test_each_launch_is_judged_alone_and_a_saved_reason_keeps_its_kind(kernel):
-    found = kernel(["total_flops"], *map(fp32_beside_the_tensor_pipe, ["0.00", "60.00", "0.00"]), cc="8.0")
-    value = found.metrics["total_flops"]
-    assert (value.avg, value.invocations) == (10**6, 2) and "tensor_flops" in value.note
+@pytest.mark.parametrize(("fmas", "has_total"), [(1000, True), (100_000, False)])
+def test_fp16_work_in_the_tensor_pipe_counts_as_busy(kernel, fmas, has_total):
+    """An A100 runs HFMA2.MMA there. 100,000 of them are 400,000 FLOPs, of the 512,000 that 1,000 cycles allow."""
+    rows = [
+        *fp32_beside_the_tensor_pipe(None),
+        ("sm__inst_executed_pipe_fp16.avg.pct_of_peak_sustained_active", "%", 0),
+        ("smsp__sass_thread_inst_executed_op_hfma_pred_on.sum", "inst", fmas),
+    ]
+    assert bool(kernel(["total_flops"], rows, cc="8.0").metrics) == has_total
+
+
+@pytest.mark.parametrize("total", [False, True])
+def test_the_other_launches_do_not_stand_for_one_with_uncounted_work(write, total):
+    path = write(ncu_csv(*map(fp32_beside_the_tensor_pipe, ["0.00", "60.00", "0.00"]), cc="8.0"))
+    (found,) = metricdb.convert(path, metrics="total_flops,fp32_flops", total=total).kernels
+    assert list(found.metrics) == ["fp32_flops"] and "tensor_flops" in found.missing["total_flops"]
+    launches = metricdb.convert(path, metrics="total_flops", per_launch=True).kernels
+    assert [[value.avg for value in launch.metrics.values()] for launch in launches] == [[10**6], [], [10**6]]
+
+
+def test_a_saved_reason_keeps_its_kind(kernel):
     why = kernel(["total_flops"], fp32_beside_the_tensor_pipe("60.00"), cc="8.0").missing["total_flops"]
     assert isinstance(gaps.saved(why[:]), gaps.Uncounted)

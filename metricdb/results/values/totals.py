@@ -17,6 +17,8 @@ from metricdb.translation.view import View
 # Without the cycles, the pipe's share of the time has to do in place of its share of the work.
 _EXCESS = "busy / 100 * most * cycles - tolerance * counted"
 _EXCESS_WITHOUT_CYCLES = "busy / 100 - tolerance"
+# The counters that the file does have of a kind can show work that ran in another pipe, as HFMA2.MMA does.
+_EXCESS_SHOWN = "shown - max(tolerance * counted, tolerance * most * cycles)"
 
 
 class _Part(NamedTuple):
@@ -51,7 +53,7 @@ class Parts:
         """The total over the kinds that the file gives."""
         absent = self._absent(solution)
         zeros = {counter for part in absent for counter in expression.counters(part.tree)}
-        derived = solution.derive(expression.substitute(total, lambda name: 0.0 if name in zeros else name))
+        derived = _without(total, zeros, solution)
         if len(absent) == len(self.parts) or derived is None:
             return None
         note = f"It leaves out {', '.join(part.name for part in absent)}, which the file has no counters for."
@@ -70,8 +72,12 @@ class Parts:
                     "tolerance": self.rule.tolerance,
                     "counted": expression.total(counted),
                 }
-                excess = expression.parse(_EXCESS if cycles else _EXCESS_WITHOUT_CYCLES)
-                yield Doubt(part.name, expression.substitute(excess, terms.__getitem__))
+                texts = [_EXCESS if cycles else _EXCESS_WITHOUT_CYCLES]
+                if cycles and (shown := _without(part.tree, solution.lacking(part.tree), solution)):
+                    terms["shown"] = shown.tree
+                    texts.append(_EXCESS_SHOWN)
+                for text in texts:
+                    yield Doubt(part.name, expression.substitute(expression.parse(text), terms.__getitem__))
 
     def why_false(
         self,
@@ -90,6 +96,11 @@ class Parts:
             counters = [counter for name in large for counter in lacking[name]]
             return gaps.uncounted(f"{why}; give the report of --set full itself, or", spelled(counters))
         return None
+
+
+def _without(tree: Node, counters: Container[str], solution: Solution) -> Derived | None:
+    """The value with these counters taken as 0."""
+    return solution.derive(expression.substitute(tree, lambda name: 0.0 if name in counters else name))
 
 
 def unknown_opcode(lacking: list[str], spoiled: Mapping[str, str]) -> gaps.Uncounted | None:
