@@ -1,6 +1,6 @@
 """The tables of a bundled database. They are internal; `metricdb export` writes the stable ones.
 
-A fact that holds for several chips or catalogues has one row, which lists them with commas. That halves the wheel's data.
+A fact that holds for several chips or catalogues has one row, which lists them with commas, so the wheel is small.
 """
 
 BUNDLED = """

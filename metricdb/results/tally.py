@@ -57,7 +57,7 @@ class Tally:
         return name in self.sums and not (self.sums[name].divides_by_zero or self._leaves_out_work(name))
 
     def _leaves_out_work(self, name: str) -> bool:
-        """The launches with uncounted work are unlike the rest, and often the largest, so the rest cannot stand for all."""
+        """Launches with uncounted work are often the largest, so the others cannot stand for them."""
         return self.sums[name].count < self.invocations and isinstance(self.gaps.get(name), Uncounted)
 
     def why_not(self, name: str) -> Gap:
