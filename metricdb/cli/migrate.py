@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import shutil
 import sys
 from collections.abc import Callable
@@ -28,6 +30,7 @@ from metricdb.errors import MetricDBError
 from metricdb.planning.plans import for_the_newest
 from metricdb.porting import checking, name_lists, rewriting
 from metricdb.porting.checking import Finding
+from metricdb.porting.languages import PROFILER
 from metricdb.porting.rewriting import Rewrite
 from metricdb.porting.scripts import Script
 from metricdb.translation.names import split
@@ -60,6 +63,8 @@ def rewrite(
     tail = context.meta["tail"]
     if bool(files) == bool(tail):
         raise MetricDBError("give either files, or a command after --")
+    if files and PROFILER.fullmatch(files[0]) and not os.path.exists(files[0]):
+        raise MetricDBError(f"give a command after --, as in `metricdb rewrite -- {shlex.join(files)}`")
     if write and (tail or "-" in (files or ())):
         raise MetricDBError("--write needs files")
     current(ncu_version)  # a bad version is no fault of a file's
@@ -153,6 +158,7 @@ def check(
         raise MetricDBError(NO_NAMES)
     where = checking.targets(view, arch)
     findings = checking.findings(view, asked, where)
+    _refuse_files(typed_names(names), findings)
     passed, rows = not any(f.failed for f in findings), output.fields(findings, _FINDING_ROW)
     output.report(format, {"passed": passed, "findings": findings}, _FINDING_ROW, rows, lambda: _findings(findings))
     for remark in dict.fromkeys(finding.version_remark for finding in findings):
@@ -162,6 +168,14 @@ def check(
         left_out = ", ".join(chip.name for chip in where.integrated)
         output.remark(f"note: a family's integrated chips ({left_out}) do not decide the result; name one to check it")
     raise output.exit_status(not passed)
+
+
+def _refuse_files(typed: list[str], findings: list[Finding]) -> None:
+    """A file that is called after a metric, as a script's results often are, is still a name."""
+    known = {finding.name for finding in findings if finding.status != "missing"}
+    for name in typed:
+        if name not in known and not re.fullmatch(r"\w+__[\w.]+(?<!\.sh)(?<!\.py)", name) and os.path.isfile(name):
+            raise MetricDBError(f"{name} is a file and not a counter's name; give it with --from {shlex.quote(name)}")
 
 
 def _findings(findings: list[Finding]) -> str:

@@ -116,7 +116,7 @@ def _from_table(use: Use, replacement: Replacement | None, remarks: list[str]) -
     value = use.value
     if isinstance(replacement, dict):
         assert value
-        if value.dynamic and "{}" not in replacement:
+        if value.dynamic:
             raise NeedsStandInError(f"the value of {use.option.name} is unknown until it runs")
         replacement = replacement.get(value.text.lower(), replacement.get("{}"))
     if replacement is None:

@@ -19,9 +19,14 @@ from metricdb.porting.shell import Command, Scanner
 
 STAND_IN = "metricdb nvprof"
 IN_A_CONTAINER = "{} runs it in a container, which has its own programs"
+_LOOKS_FOR_NVPROF = (
+    "the script looks for nvprof, which a rewritten call does not need; have it look for ncu, nsys or metricdb instead"
+)
 _USE_A_SHIM = "`metricdb shim DIR` writes an nvprof that runs it unchanged"
 # NVIDIA's own: on the PATH, in a bin folder, or where a variable says. `./nvprof` may be anything.
 _NVPROF = re.compile(r"(?:.*(?:bin[/\\]|[)}]/?)|\$\w+/|/.*/)?nvprof(?:\.exe)?", re.S)
+_LOOKUP = r"(?:which|command +-[vV]|type(?: +-[pPt])?|hash|whereis)"
+_LOOKED_UP = re.compile(rf"(?:\$\(|`) *{_LOOKUP} +nvprof *[)`]")
 _MENTION = re.compile(r"(?:(?<![\w.-])|(?<=[:\w]-)(?<!\w\w-)|(?<=\\[nt]))nvprof(?:\.exe)?(?![\w./-])")
 _AFTER_METRICDB = re.compile(r"""metricdb(?:["'], *["']|\s+|\)" )$""")
 _VARIABLE = re.compile(r"\$+[({]?NVPROF\w*[)}]?", re.I)
@@ -39,6 +44,7 @@ class Call(NamedTuple):
     several_ranks: bool
     under_nsys: bool
     place: Place
+    command: Command
 
 
 class Finder:
@@ -54,7 +60,7 @@ class Finder:
         for part in parts:
             self._scanner.scan(*part)
         self._shell = Spans(part.span for part in parts)
-        commands = self._scanner.commands
+        commands = self.commands = self._scanner.commands
         # A scheduler saves the whole job's output, and so does `exec > log`.
         self._is_a_job = bool(_DIRECTIVE.search(text))
         self._all_is_kept = self._is_a_job or any(
@@ -74,12 +80,16 @@ class Finder:
 
     def new_head(self, call: Call, command: str) -> Iterator[Edit | Note]:
         """Put a command in the profiler's place. Before a launcher with a PATH of its own, the shell looks it up."""
-        if launcher := call.place.loses_path_to:
-            program, space, rest = command.partition(" ")
+        program, space, rest = command.partition(" ")
+        launcher, is_looked_up = call.place.loses_path_to, _LOOKED_UP.fullmatch(call.head.text)
+        if launcher or is_looked_up:
             dollar = "$$" if self.language is Language.MAKE else "$"
             command = f'"{dollar}(command -v {program})"{space}{rest}'
-            advice = f"{program} must be on the PATH of whoever runs the script"
+        advice = f"{program} must be on the PATH of whoever runs the script"
+        if launcher:
             yield Note(call.head.start, f"{launcher} has a PATH of its own, so it is given the whole path; {advice}")
+        elif not is_looked_up and re.search(r"[/\\$]", call.head.text):
+            yield Note(call.head.start, f"the folder of {call.head.text} is dropped; {advice}")
         yield Edit(call.head.start, call.head.end, command)
 
     def _all_mentions(self) -> Iterator[int]:
@@ -115,6 +125,10 @@ class Finder:
             for word in words if command.group.opener == "case" else ():
                 self._settle(word)
             return
+        if re.match(rf"{_LOOKUP} ", " ".join(word.text for word in words[:3])):
+            for word in words:
+                self._settle(word, _LOOKS_FOR_NVPROF)
+            return
         chain = launchers.follow(words, 0, self.known)
         for at in chain.settings:
             if at < len(words):
@@ -132,13 +146,16 @@ class Finder:
     def _program(self, command: Command, program: Program) -> None:
         first, *arguments = command.words[program.at : program.end]
         name, kept = name_of(first), self._all_is_kept or command.is_captured()
-        call = Call(first, arguments, kept, bool(program.several_ranks), under_nsys=False, place=program.place)
+        call = Call(first, arguments, kept, bool(program.several_ranks), False, program.place, command)
         if name == OLD_NCU:
             self.old_ncu_calls.append(call)
         elif name == "nsys" and arguments and arguments[0].text == "nvprof":
             self._settle(arguments[0])
             head = first._replace(end=arguments[0].end)
             self.calls.append(call._replace(head=head, words=arguments[1:], under_nsys=True))
+        elif _LOOKED_UP.fullmatch(first.text) and arguments:
+            self._settled.add(self.text.rfind("nvprof", first.start, first.end))
+            self.calls.append(call)
         elif _NVPROF.fullmatch(first.text) and not re.search(r"\$\(.*\s|`", first.text):
             if first.text in self._scanner.functions:
                 self._settle(first, "the script has a function of its own called nvprof, so this is left as it is")

@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
 
 from metricdb.errors import MetricDBError
@@ -20,6 +19,7 @@ from metricdb.porting.languages import PROFILER, Language, language_of
 from metricdb.porting.launchers import OLD_NCU
 from metricdb.porting.notebooks import Cell
 from metricdb.porting.old_ncu import OldNcu
+from metricdb.porting.outputs import Files, Tables
 from metricdb.porting.sources import Source
 from metricdb.porting.variables import Variables
 from metricdb.translation import architectures
@@ -108,7 +108,7 @@ class _Rewriter:
         every_chip = tuple(chip for chip in view.chips.values() if chip.curated)
         self.chips = architectures.select(view, arch)[:1] if arch else every_chip
         self.reshaped = False
-        self.file_names = cache(self._file_names)
+        self.files = Files(text)
 
     def run(self, language: Language) -> Rewrite:
         if "\n" not in self.text and "\r" in self.text.rstrip() and language is not Language.NOTEBOOK:
@@ -161,15 +161,15 @@ class _Rewriter:
     def _nvprof(self, finder: Finder) -> Iterator[Edit | Note]:
         yield from finder.doubts
         variables = Variables(finder.text, finder.language is Language.MAKE)
+        tables = Tables(finder.commands, self.files)
         for call in finder.calls:
-            if finder.language is Language.CELL:
-                call = call._replace(words=[_as_ipython_sees(word) for word in call.words])
+            call = call._replace(words=[_with_braces_filled_in(word, finder.language) for word in call.words])
             try:
-                yield from list(self._call(finder, variables, call))
+                yield from list(self._call(finder, variables, tables, call))
             except MetricDBError as error:
                 yield Note(call.head.start, f"left as it is: {error}", unresolved=True)
 
-    def _call(self, finder: Finder, variables: Variables, call: Call) -> Iterator[Edit | Note]:
+    def _call(self, finder: Finder, variables: Variables, tables: Tables, call: Call) -> Iterator[Edit | Note]:
         text, language, head, parsed = finder.text, finder.language, call.head, invocation.parse(call.words)
         if call.under_nsys and not parsed.reads_counters:
             return  # it works as it is
@@ -178,7 +178,7 @@ class _Rewriter:
         if parsed.reads_counters and (call.several_ranks or self._starts_ranks(call, parsed)):
             yield Note(head.start, NCCL_WARNING)
         try:
-            ported = None if self.keep_output else self._port(call, parsed, variables)
+            ported = None if self.keep_output else self._port(call, parsed, variables, tables)
         except NeedsStandInError as reason:
             yield Note(head.start, f"{reason}, so this now calls `{STAND_IN}`")
             ported = None
@@ -201,7 +201,7 @@ class _Rewriter:
         programs = launchers.follow(call.words, parsed.program, self.view.bundled.programs).programs
         return bool(parsed.all("--profile-child-processes")) and any(program.several_ranks for program in programs)
 
-    def _port(self, call: Call, parsed: Invocation, variables: Variables) -> Ported:
+    def _port(self, call: Call, parsed: Invocation, variables: Variables, tables: Tables) -> Ported:
         if parsed.all("--import-profile", "--query-metrics", "--query-events"):
             raise NeedsStandInError("ncu can neither read nvprof's files nor list its names")
         rest = call.words[parsed.program :]
@@ -216,24 +216,16 @@ class _Rewriter:
                 raise NeedsStandInError("the script keeps or reads this output, and nsys prints other tables elsewhere")
             return to_nsys(parsed)
         for report in filter(None, (use.value for use in parsed.all("--export-profile"))):
-            if report.dynamic or "{}" in report.text:  # xargs fills the braces in
+            if report.dynamic:
                 raise NeedsStandInError(f"{report.text} is unknown until it runs, and ncu would add .ncu-rep to it")
-            if self._is_used_again(report.text):
+            if self.files.uses_report(report.text):
                 raise NeedsStandInError(f"the script uses {report.text} again, and ncu would add .ncu-rep to its name")
         ported = to_ncu(self.view, parsed, self.chips, requested(self.view, parsed))
+        if tables.is_read(call.command, parsed):
+            raise NeedsStandInError("the script reads this output, and ncu's has other names, units and layout")
         if not parsed.all("--log-file", "--quiet"):
             ported.head += ("--log-file", "stderr")  # where nvprof printed
         return ported
-
-    def _is_used_again(self, report: str) -> bool:
-        """Whether something other than an -o names the file, or all files with its ending."""
-        name = re.split(r"[/}]|%\w|\$\w*", report)[-1]
-        ending = name.rpartition(".")[2]
-        return bool(name) and not self.file_names().isdisjoint({name, f"*.{ending}", f"%.{ending}", f".{ending}"})
-
-    def _file_names(self) -> set[str]:
-        elsewhere = re.sub(r"(?<!\S)(?:-f?of?|--export-profile)[ =]\S+", "", self.text)
-        return {re.split(r"[/}]|\$\w*", word)[-1] for word in re.findall(r"""[^\s"'\\;|&<>()=:,`]+""", elsewhere)}
 
 
 def _in_file(cell: Cell, found: Iterable[Edit | Note]) -> Iterator[Edit | Note]:
@@ -253,8 +245,10 @@ def _old_ncu(cells: dict[OldNcu, Cell]) -> Iterator[Edit | Note]:
     yield from [each for each in found if isinstance(each, Note) and each.unresolved] or found
 
 
-def _as_ipython_sees(word: Word) -> Word:
-    return word._replace(dynamic=True) if _IPYTHON_FIELD.search(word.text) else word
+def _with_braces_filled_in(word: Word, language: Language) -> Word:
+    """xargs fills in empty braces, and IPython the others."""
+    is_filled_in = "{}" in word.text or (language is Language.CELL and _IPYTHON_FIELD.search(word.text))
+    return word._replace(dynamic=True) if is_filled_in else word
 
 
 def _written(text: str, language: Language, word: str | Word) -> str:

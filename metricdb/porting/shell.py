@@ -19,6 +19,9 @@ _VARIABLE = re.compile(r"\$(?:\w+|[@*#?$!<^%-])")
 _BRACES = re.compile(r"\{[^{},]*+,[^{}]*+\}")
 _ESCAPES = re.compile(r"\$'(?:[^'\\]|\\.)*+'")
 _ARITHMETIC = re.compile(r"\(\((?:[^()]|\([^()]*+\)){0,2000}+\)\)")
+_END_OF_LINE = re.compile(r"\n")
+_END_IN_BACKQUOTES = re.compile(r"\n|(?<!\\)`")
+_COMMENT_AS_A_WORD = re.compile(r"` *#[^`\n]*`")  # between the lines of one command; it becomes nothing
 _OPENERS = {"{", "if", "while", "until", "for", "select", "case"}
 _CLOSERS = {"}", "fi", "done", "esac"}
 # After these, the next word is a command's first again.
@@ -27,11 +30,17 @@ _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
 
 @dataclass(eq=False)
 class Group:
-    """A compound command. Its output is `captured` if it is redirected, piped or substituted, or is a function's."""
+    """A compound command. Its output is `captured` if it is redirected, piped or substituted, or is a function's.
+
+    `end` is the command that closes it and holds its redirections. `function` names the one whose body it is.
+    """
 
     opener: str
     parent: Group | None
     captured: bool = False
+    function: str | None = None
+    end: Command | None = None
+    is_read_whole: bool = False  # with its errors, as IPython does
 
 
 @dataclass(eq=False)
@@ -43,6 +52,19 @@ class Command:
     captured: bool = False
     data: bool = False
     closes: Group | None = None
+    output_files: list[Word] = field(default_factory=list)
+    error_files: list[Word] = field(default_factory=list)
+    joins_errors: bool = False  # to its output, as with 2>&1
+    piped_to: Command | None = None
+
+    def redirect(self, operator: str, target: Word) -> None:
+        self.capture()
+        if operator.endswith("&") and target.text.isdigit():
+            self.joins_errors |= (operator, target.text) == ("2>&", "1")
+        elif operator.startswith(("2", "&", ">&")):
+            self.error_files.append(target)
+        else:
+            self.output_files.append(target)
 
     def capture(self) -> None:
         self.captured = True
@@ -71,18 +93,21 @@ class Scanner:
 
     def scan(self, span: Span, captured: bool = False) -> None:
         self.at, self.end = span
-        self._list(None, 0, Group("", None, captured))
+        self._list(None, 0, Group("", None, captured, is_read_whole=captured))
 
     def _fail(self, what: str, at: int) -> MetricDBError:
         return MetricDBError(f"line {self.text.count(chr(10), 0, at) + 1}: {what}")
 
     def _begin(self, group: Group, data: bool = False, closes: Group | None = None) -> Command:
         self.commands.append(Command(group, data=data, closes=closes))
+        if closes:
+            closes.end = self.commands[-1]
         return self.commands[-1]
 
-    def _open(self, opener: str, parent: Group, captured: bool = False) -> Group:
-        group, depth = Group(opener, parent, captured), 0
-        outer: Group | None = parent
+    def _open(self, opener: str, before: Command) -> Group:
+        function = before.words[1].text if self._is_body(before) else None
+        group, depth = Group(opener, before.group, captured=function is not None, function=function), 0
+        outer: Group | None = before.group
         while outer:
             outer, depth = outer.parent, depth + 1
         if depth > MAX_NESTING:
@@ -102,8 +127,8 @@ class Scanner:
                 self.at += 1
                 return
             elif letter == "#":
-                newline = text.find("\n", self.at, self.end)
-                self.comments.append(Span(self.at, self.end if newline < 0 else newline))
+                last = (_END_IN_BACKQUOTES if closer == "`" else _END_OF_LINE).search(text, self.at, self.end)
+                self.comments.append(Span(self.at, last.start() if last else self.end))
                 self.at = self.comments[-1].end
             elif arithmetic := _ARITHMETIC.match(text, self.at, self.end):  # where << is a shift
                 self.at = arithmetic.end()
@@ -115,7 +140,7 @@ class Scanner:
                 if redirection[0].endswith(("<<", "<<-")) and not redirection[0].endswith("<<<"):
                     delimiters.append(target.text)
                 if ">" in redirection[0]:
-                    command.capture()
+                    command.redirect(redirection[0], target)
                 if not redirection[0].endswith("<<<"):
                     self.targets.append(target)
             elif operator := _OPERATOR.match(text, self.at, self.end):
@@ -127,7 +152,9 @@ class Scanner:
                 else:
                     command = self._after_operator(command, operator[0], operator.start())
             else:
-                command = self._after_word(command, self._word(closer, depth))
+                word = self._word(closer, depth)
+                if not _COMMENT_AS_A_WORD.fullmatch(text, word.start, word.end):
+                    command = self._after_word(command, word)
         if closer:
             raise self._fail(f"the {closer} that closes this command substitution is missing", opened)
 
@@ -140,7 +167,7 @@ class Scanner:
         if command.data:  # the patterns of a case
             return self._begin(group) if operator == ")" else command
         if operator == "(":
-            return self._begin(self._open("=" if is_array else "(", group, self._is_body(command)), data=is_array)
+            return self._begin(self._open("=" if is_array else "(", command), data=is_array)
         if operator.startswith("(") and last and not is_array:
             self.functions.add(last.text)
             command.words[:] = [last._replace(text="function"), last]
@@ -149,6 +176,9 @@ class Scanner:
             return self._begin(group.parent or group, closes=group)
         if operator in ("|", "|&"):
             command.capture()
+            command.joins_errors |= operator == "|&"
+            command.piped_to = self._begin(group)
+            return command.piped_to
         if operator == "\n" and self._is_body(command):
             return command
         return self._begin(group, data=group.opener == "case" and operator.startswith((";;", ";&")))
@@ -167,7 +197,7 @@ class Scanner:
         if is_first and keyword in _CLOSERS and group.opener in _OPENERS:
             return self._begin(group.parent or group, closes=group)
         if is_first and not command.data and keyword in _OPENERS:
-            command = self._begin(self._open(keyword, group, is_body))
+            command = self._begin(self._open(keyword, command))
         if not (is_first and not command.data and keyword in _KEYWORDS):
             command.words.append(word)
         if keyword == "in" and len(command.words) == 3 and command.words[0].text == "case":

@@ -99,6 +99,37 @@ def test_what_is_doubtful_stays_and_is_reported(line):
     assert not done.changed and {(remark.line, remark.unresolved) for remark in done.remarks} == {(2, True)}
 
 
+@pytest.mark.parametrize("lookup", ["command -v", "which", "type -p", "hash"])
+def test_a_test_for_nvprof_is_reported_as_one(lookup):
+    done = rewritten(f"{lookup} nvprof || exit 1")
+    assert not done.complete and ["looks for nvprof" in remark.text for remark in done.remarks] == [True]
+
+
+@pytest.mark.parametrize("head", ["$(which nvprof)", "`which nvprof`", '"$(command -v nvprof)"'])
+@pytest.mark.parametrize("launcher", ["", "sudo ", "mpirun -np 1 "])
+def test_a_call_that_looks_nvprof_up_looks_its_successor_up(launcher, head):
+    done = rewritten(f"{launcher}{head} --csv ./a")
+    assert (done.text, done.complete) == (f'{launcher}"$(command -v metricdb)" nvprof --csv ./a', True)
+    assert rewritten(done.text).remarks == []
+
+
+def test_a_folder_that_is_dropped_is_named():
+    (remark,) = rewritten(f"$CUDA/bin/{CALL}").remarks
+    assert "$CUDA/bin/nvprof" in remark.text and "ncu must be on the PATH" in remark.text
+
+
+def test_a_comment_in_backquotes_is_no_word():
+    script = "nvprof \\\n `# it's nvprof` \\\n -m ipc `#b` ./a"
+    done = rewritten(script)
+    assert done.complete and done.text.startswith("ncu ") and "`# it's nvprof`" in done.text
+
+
+@pytest.mark.parametrize("line", ["xargs -I{} nvprof -m {} ./a", "nvprof --devices $D -m ipc ./a"])
+def test_a_value_that_is_filled_in_later_goes_to_the_stand_in(line):
+    done = rewritten(line)
+    assert (done.text, done.complete) == (line.replace("nvprof", "metricdb nvprof"), True)
+
+
 def test_make_targets_and_programs():
     done = rewritten(".PHONY: nvprof\nnvprof: app\n\t$(MAKE) nvprof x\n", "Makefile")
     assert not done.changed and [remark.line for remark in done.remarks] == [3]
@@ -204,3 +235,8 @@ def test_a_script_runs_the_same_programs_with_the_same_streams_and_files(tmp_pat
     done, before = rewritten(script), outcome(script, top / "before", top)
     (top / "nvprof").unlink()
     assert done.complete and outcome(done.text, top / "after", top) == before
+
+
+def test_a_command_in_a_files_place_is_pointed_to_the_dashes(run):
+    done = run("rewrite", "nvprof", "./app")
+    assert done.status == 2 and "metricdb rewrite -- nvprof ./app" in done.err

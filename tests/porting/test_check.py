@@ -198,3 +198,13 @@ def test_a_pasted_option_is_no_name(run, option):
     assert (pasted.status, pasted.out) == (0, "ga102 (sm_86): 1 of 1 name ok\n")
     alone = run("check", "-a", "sm_86", "--", option)
     assert alone.status == 2 and "no metric names were given" in alone.err
+
+
+def test_a_file_in_a_names_place_is_pointed_to_its_option(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("job.sh", "Makefile", "dram__bytes_read.sum"):
+        (tmp_path / name).write_text("ncu --metrics dram__bytes_read.sum ./app\n")
+    for name in ("job.sh", "Makefile"):
+        done = run("check", name, "--arch", "gb202")
+        assert done.status == 2 and f"--from {name}" in done.err
+    assert "dram__bytes_op_read.sum" in run("check", "dram__bytes_read.sum", "--arch", "gb202").out
