@@ -6,7 +6,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from metricdb.porting import patterns
@@ -26,6 +26,7 @@ _HOLE = rf"""["']?(?:{_EXPANSION}|{_FORMAT_FIELD})["']?"""
 _PART = re.compile(rf"\{{(?P<choices>\w*+(?:,\w*+)++)\}}|(?P<hole>(?:{_HOLE})++)|\w++")
 _JOINT = re.compile(rf"""{_HOLE}|["']\s*+\+""")
 _MOST_PARTS = 8
+_OTHER_UNDERSCORE = r"(?:\\{0,2}_|\[_\]|[- ])"
 _JOINED_TO_MORE = re.compile(r"""["']\s*+[+#]|["']++\w|\\\r?\n|\\?[(\[]""")
 _ANCHORED = re.compile(r"""(starts|ends)with\(["']\Z""")
 _WILDCARD = re.compile(r"\.?\*|\\w")
@@ -34,6 +35,12 @@ _IGNORES_CASE = re.compile(
     r"|case=False|nocasematch|\btr |\^\^\}|,,\}|/I"
 )
 _SPLITS_AT_THE_UNIT = re.compile(r"""["'/]__["'/]|-F ?__""")
+_SPLITS_INTO_WORDS = re.compile(
+    r"""(?:\bsplit\([^()\n]{0,40}?|(?<!\S)-[dF] ?|\bI?FS ?= ?)["'/]?_(?!\w)|["']_["']\.join"""
+)
+# A label or a table's header, which is printed and goes no further on its line.
+_PRINTS = re.compile(r"""(?:\b(?:echo|printf)(?: -\w+)? |\b(?:print|write)\(f?)["'][^"'`({|\n]*\Z""")
+_AFTER_A_LABEL = re.compile(r"(?P<mark> ?[:=,])?[^|`\n]{0,400}+$", re.M)
 # A pattern ends where its language's words do, or where it goes on to the blanks and numbers after a name.
 _PATTERN = re.compile(r"""(?:(?!\\[stdn]|\[\[:|\[0-9|regex:)(?:\\.|[^\s"'`/,;=<>\\]))++|\\.|regex:""")
 _CAPTURES_THE_REST = re.compile(r"[a-z]_\\?\(")  # as in `bytes_(\w+)`, which finds `read` or `op_read`
@@ -82,10 +89,11 @@ class HiddenUses:
         self.names, self.settled = names, settled
         self.ignores_case = any(_IGNORES_CASE.search(source.text) for source in settled)
         self.splits_names = any(_SPLITS_AT_THE_UNIT.search(source.text) for source in settled)
+        self.splits_words = any(_SPLITS_INTO_WORDS.search(source.text) for source in settled)
         self.fitting = cache(lambda pattern: names.among(re.compile(pattern).fullmatch))
 
     def doubts_in(self, source: Source) -> Iterator[Doubt]:
-        for step in (self._templates, self._assembled, self._words, self._patterns):
+        for step in (self._templates, self._assembled, self._words, self._patterns, self._respelled, self._fields):
             yield from (doubt for doubt in step(source) if doubt.bases and doubt.at not in source.docstrings)
 
     def _templates(self, source: Source) -> Iterator[Doubt]:
@@ -146,7 +154,8 @@ class HiddenUses:
 
     def _holding_a_name(self, source: Source, word: re.Match[str]) -> Iterator[Doubt]:
         role, lower = source.role(Span(*word.span())), word[0].lower()
-        is_a_constant = role is Role.IDENTIFIER and lower != word[0] and not self.ignores_case
+        is_in_capitals = lower != word[0] and not re.search(r"[a-z\d]__[a-z]", word[0])
+        is_a_constant = role is Role.IDENTIFIER and is_in_capitals and not self.ignores_case
         if role in (Role.COMMENT, Role.VARIABLE) or is_a_constant:
             return
         held = [lower] if lower in self.names.known else [old for old in self.names.renamed if old in lower]
@@ -165,9 +174,33 @@ class HiddenUses:
             if not is_telling or (len(part) < _SHORTEST_PART and not source.is_searched_for(span)):
                 continue
             role = source.role(span)
-            if role is Role.TEXT or (role is Role.IDENTIFIER and self.splits_names):
+            if (role is Role.TEXT and not _is_a_label(source, span)) or (role is Role.IDENTIFIER and self.splits_names):
                 bases = self.names.told_apart_by(finds, only_lost=not source.is_searched_for(span))
                 yield Doubt(span.start, f"{part} may be a search for a part of a name", bases)
+
+    def _respelled(self, source: Source) -> Iterator[Doubt]:
+        """A name whose underscores are escaped, or have become other signs."""
+        for old in self.names.renamed:
+            spelling = _OTHER_UNDERSCORE.join(old.split("_"))
+            for found in re.finditer(spelling, source.text):
+                if found[0] != old and found.start() not in source.comments:
+                    yield Doubt(found.start(), f"{found[0]} cannot be renamed where it stands", (old,))
+
+    def _fields(self, source: Source) -> Iterator[Doubt]:
+        """Where names are split at their underscores, a word that is not at the same position in the new name."""
+        for old in self.names.renamed if self.splits_words else ():
+            pairs = zip_longest(old.split("_"), (self.names.new_name(old) or old).split("_"))
+            moved = "|".join(word for word, other in pairs if word and word != other)
+            for found in re.finditer(rf"(?<!\w)(?:{moved})(?!\w)", source.text) if moved else ():
+                span = Span(*found.span())
+                is_quoted = source.text.endswith(("'", '"'), 0, span.start) and source.text.startswith(
+                    ("'", '"'), span.end
+                )
+                is_a_value = is_quoted or source.has_a_suffix(span.end) or source.is_searched_for(span)
+                if is_a_value and source.role(span) is Role.TEXT:
+                    yield Doubt(
+                        span.start, f"{found[0]} may be a word of a name that is split at its underscores", (old,)
+                    )
 
     def _is_in(self, part: str, anchor: str | None, name: str) -> bool:
         if anchor:
@@ -206,6 +239,13 @@ class HiddenUses:
         unclosed = text.count("(") - text.count(")")
         if search := patterns.search_for("(" * -unclosed + text.lstrip("*+?") + ")" * unclosed):
             yield search
+
+
+def _is_a_label(source: Source, word: Span) -> bool:
+    before = source.before(word.start)
+    is_printed = _PRINTS.search(before) and not re.search(r"\$\(|`", before.rpartition("\n")[2])
+    rest = _AFTER_A_LABEL.match(source.text, word.end)
+    return bool(is_printed and rest and (rest["mark"] or before.endswith(",")))
 
 
 def _is_joined(source: Source, word: Span) -> bool:
