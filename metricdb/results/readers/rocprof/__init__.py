@@ -1,0 +1,1 @@
+"""The results of AMD's profilers: rocprofv3, the legacy rocprof and rocprof-compute."""

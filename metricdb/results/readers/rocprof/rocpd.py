@@ -1,0 +1,113 @@
+"""rocprofv3's database, read through the views that AMD documents."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+from metricdb.results.launches import ROCPROF, ROCPROF_TRACE, Device, Kernel
+from metricdb.results.readers.base import Cause, Cell, Reading
+from metricdb.results.readers.rocprof import agents, launches
+from metricdb.results.readers.rocprof.counters import row_of
+from metricdb.results.timelines.database import Database
+from metricdb.results.timelines.events import Activity, Call, PageEvent, Range, Transfer
+
+_IS_MARKER = "category LIKE 'MARKER%'"
+
+
+def is_one(database: Database) -> bool:
+    return any(table.startswith("rocpd_info_agent") for table in database.tables)
+
+
+def read(database: Database, reading: Reading) -> None:
+    profile = _Profile(database)
+    if not profile.emit_counters(reading):
+        reading.totals.add_timeline(profile)
+    reading.causes[Cause.NO_ROWS] = "it has no kernels, copies or API calls: rocprofv3 was not asked to trace any"
+
+
+class _Profile:
+    """It is a `Timeline` too."""
+
+    tool = ROCPROF_TRACE
+
+    def __init__(self, database: Database) -> None:
+        self.query = database.connection.execute
+        described = "SELECT guid, absolute_index, logical_index, name, product_name, extdata FROM rocpd_info_agent"
+        self.agents = {(guid, index): _device(*rest) for guid, index, *rest in self.query(described)}
+
+    def emit_counters(self, reading: Reading) -> bool:
+        """Whether it has any."""
+
+        @lru_cache(maxsize=4096)
+        def launch_of(guid: str, pid: int, agent: int, name: str, threads: int, block: int) -> launches.Launch:
+            process, device = launches.process_of(pid, reading), self.agents[guid, agent]
+            return launches.sized(Kernel(ROCPROF, process, device, launches.kernel_name(name)), threads, block)
+
+        rows = self.query(
+            'SELECT dispatch_id, "end" - start, guid, pid, agent_abs_index, kernel_name, grid_size, workgroup_size,'
+            " counter_name, value FROM counters_collection ORDER BY guid, dispatch_id, agent_abs_index"
+        )
+        has_any = False
+        for (dispatch, time, *launch), group in groupby(rows, key=lambda row: row[:-2]):
+            values: dict[str, Cell] = {str(name): _number(value) for *_, name, value in group}
+            values[launches.DURATION] = float(time) if time and time > 0 else launches.NO_TIME
+            reading.emit(row_of(launch_of(*launch), str(dispatch), tuple(values), list(values.values())))
+            has_any = True
+        return has_any
+
+    def _events(self, view: str, columns: str, in_order: bool, condition: str = "1") -> Iterable[Any]:
+        order = " ORDER BY start" if in_order else ""
+        return self.query(f"SELECT start, duration, pid, {columns} FROM {view} WHERE {condition}{order}")
+
+    def activities(self, in_order: bool = False) -> Iterator[Activity]:
+        """The kernels, and then the copies. `stack_id` is that of the call which started one."""
+        kernels = self._events("kernels", "name, guid, agent_abs_index, queue_id, stream_id, stack_id", in_order)
+        for start, time, pid, name, guid, agent, queue, stream, call in kernels:
+            name, device = launches.kernel_name(name), self.agents[guid, agent]
+            yield Activity(start, time, "kernel", name, device, queue, stream, pid, call, None)
+        for start, time, pid, name, size, call in self._events("memory_copies", "name, size, stack_id", in_order):
+            yield Activity(start, time, "memcpy", name, Device(), 0, 0, pid, call, Transfer(size, None, None))
+
+    def calls(self, in_order: bool = False) -> Iterator[Call]:
+        rows = self._events("regions", "name, tid, stack_id", in_order, f"NOT {_IS_MARKER}")
+        return (Call(start, time, name, 0, pid, thread, call) for start, time, pid, name, thread, call in rows)
+
+    def ranges(self) -> Iterator[Range]:
+        """Those of ROCTx. Some releases name one after its function, and have its message among the details."""
+        for start, time, pid, name, thread, details in self._events("regions", "name, tid, extdata", False, _IS_MARKER):
+            yield Range(start, time, str(_details(details).get("message") or name), None, pid, thread)
+
+    def devices(self) -> list[Device]:
+        return []
+
+    def paging(self) -> Iterator[PageEvent]:
+        return iter(())
+
+    def losses(self) -> list[str]:
+        return []
+
+    def remarks(self) -> list[str]:
+        return []
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else float(value)
+
+
+def _details(text: str | None) -> dict[str, Any]:
+    try:
+        details = json.loads(text or "{}")
+    except RecursionError:
+        raise ValueError("a record's details are nested too deeply") from None
+    return details if isinstance(details, dict) else {}
+
+
+def _device(number: int, name: str | None, product: str | None, details: str | None) -> Device:
+    fields = {key.replace("_", " "): str(value) for key, value in _details(details).items() if isinstance(value, int)}
+    device = agents.device_of(fields | {"name": name or "", "product name": product or ""})
+    return (device or Device())._replace(number=number)

@@ -1,0 +1,29 @@
+"""AMD's rows to sums."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from metricdb.results.readers.base import Row
+from metricdb.results.readers.numbers import Numbers
+from metricdb.results.request import Request
+from metricdb.results.values.labels import Labels
+from metricdb.results.values.ncu_values import NcuValues
+from metricdb.results.values.rocprof.sheets import Sheets
+from metricdb.translation.view import View
+
+
+class _AsTheyAre(Labels):
+    """AMD's tools print a counter's name, and never a label."""
+
+    def _find(self, cell: str, unit: str = "") -> str | None:
+        return cell
+
+
+class RocprofValues(NcuValues):
+    def __init__(self, view: View, request: Request, numbers: Numbers, warn: Callable[[str], None]) -> None:
+        super().__init__(Sheets(view, request, warn), _AsTheyAre({}), numbers)
+
+    def observe(self, rows: Sequence[Row]) -> None:
+        """Most files have only whole numbers, which tell nothing."""
+        self.numbers.observe(cell for row in rows for cell in row.cells if type(cell) is str and not cell.isdigit())
