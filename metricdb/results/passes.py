@@ -9,7 +9,7 @@ from functools import cache
 from metricdb.results.launches import Kernel, Process, in_pass
 from metricdb.results.readers.base import Row
 from metricdb.results.readers.numbers import Numbers, whole_number
-from metricdb.results.readers.rocprof.launches import DURATION, SHAPE
+from metricdb.results.readers.rocprof.launches import SHAPE
 
 
 @dataclass
@@ -48,10 +48,6 @@ class Passes:
             cells = tuple(map(numbers.with_a_dot, row.cells))
             found.rows.append(row._replace(kernel=kernel_of(row.kernel), names=names_of(row.names), cells=cells))
         found.runs += max(row.kernel.process.run for row in rows)
-
-    @property
-    def have_times(self) -> bool:
-        return any(name.startswith(DURATION) for counters in self._by_counters for name in counters)
 
     def taken(self) -> Iterator[Pass]:
         """Launches pair in the order of those of the same size, since streams interleave differently in each run."""

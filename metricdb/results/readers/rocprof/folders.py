@@ -12,12 +12,13 @@ from typing import IO, NamedTuple, cast
 
 from metricdb.errors import MetricDBError, UnreadableError, reason_of
 from metricdb.results.readers.rocprof.agents import describes_gpus
-from metricdb.support.inputs import Input, Readable, is_stdin
+from metricdb.support.inputs import Input, Readable, is_stdin, open_input
 
 _DEEPEST, _MOST_FOLDERS, _MOST_FILES = 4, 5000, 2000
 _PACKED_PASS = r"results_.+\.csv\.gz"
 # rocprof-compute's passes, joined or not. A workload has them in several of these forms, and in its subfolders too.
 _WORKLOADS = (r"pmc_perf\.csv", r"results_.+\.csv", _PACKED_PASS, r"(?:pmc_perf_\d+|SQC?_\w+_LEVEL\w*)\.csv")
+_COUNTERS, _TIMINGS = r".*counter_collection\.csv", r"_(?:trace|stats)\.csv$"
 _OF_CALLS = r"|.*(?:memory_copy|_api)_{0}\.csv"
 # A run can be written in several formats too. The first of these that a folder has is read.
 _RUNS = (
@@ -25,7 +26,7 @@ _RUNS = (
     r".*kernel_trace\.csv" + _OF_CALLS.format("trace"),
     r".*kernel_stats\.csv" + _OF_CALLS.format("stats"),
 )
-_LEGACY = r"results\.csv|.*\.(?:\w+_)?stats\.csv"
+_LEGACY = (r"results\.csv", r".*\.(?:\w+_)?stats\.csv")
 _NOTHING = (
     "this folder has no results of AMD's profilers, such as run_counter_collection.csv, run_results.db or"
     " pmc_perf.csv; give any other result as a file"
@@ -68,14 +69,23 @@ def _results_under(top: str) -> list[str]:
         subfolders[:] = [] if is_last else sorted((name for name in subfolders if name[0] != "."), key=_in_order)
     if not found:
         raise MetricDBError(_NOTHING, file=top)
+    if any(map(_has_timed_counters, found)):
+        return [path for path in found if not re.search(_TIMINGS, path)]
     return found
+
+
+def _has_timed_counters(path: str) -> bool:
+    if not re.fullmatch(_COUNTERS, path, re.S):
+        return False
+    with open_input(path) as file:
+        return "end_timestamp" in file.beginning().lower()
 
 
 def _of_runs(names: Sequence[str]) -> list[str]:
     """The trace beside some counters has the times that rocprofv3 left out of those before ROCm 6.3."""
-    if counters := _first_kind(names, [r".*counter_collection\.csv"]):
+    if counters := _first_kind(names, [_COUNTERS]):
         return counters + _first_kind(names, [r".*kernel_trace\.csv"])
-    return _first_kind(names, (*_RUNS, _LEGACY))
+    return _first_kind(names, (*_RUNS, *_LEGACY))
 
 
 def _first_kind(names: Sequence[str], patterns: Iterable[str]) -> list[str]:
