@@ -26,6 +26,7 @@ from metricdb.cli.parsing import (
 )
 from metricdb.errors import MetricDBError
 from metricdb.results import conversion
+from metricdb.results.launches import COUNTING
 from metricdb.results.request import Per, request_for
 from metricdb.results.result import Result
 from metricdb.results.value import KERNEL_TIME
@@ -91,7 +92,7 @@ def convert(
 
 def show(result: Result, format: ResultFormat, named: bool) -> None:
     """Print it with its warnings. `named` says that the user chose the names."""
-    explained, warnings = named or result.tool != "ncu", result.warnings
+    explained, warnings = named or result.tool not in COUNTING, result.warnings
     if format.startswith("nvprof"):
         output.write(result.as_nvprof(csv=format == ResultFormat.nvprof_csv))
         if missing := results_text.missing(result, explained):

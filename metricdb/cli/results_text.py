@@ -106,7 +106,7 @@ def _timings(found: Result) -> str:
     several = len({timing.run for timing in found.timings}) > 1
     rows = [["Run" if several else "", "Type", "Calls", "Total", "Avg", "Min", "Max", "Size", "Name"]]
     for timing in found.timings:
-        times = (readable(time, "s") for time in (timing.total, timing.avg, timing.min, timing.max))
+        times = ("?" if t is None else readable(t, "s") for t in (timing.total, timing.avg, timing.min, timing.max))
         size = "" if timing.bytes is None else readable(timing.bytes, "byte")
         rows.append([str(timing.run) if several else "", timing.type, str(timing.calls), *times, size, timing.name])
     if all(timing.bytes is None for timing in found.timings):

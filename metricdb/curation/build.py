@@ -65,6 +65,7 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "architectures": curated.chips.model_dump(exclude={"chips"}),
         "identities": asdict(curated.identities),
         "collection": curated.collection.model_dump(),
+        "work": curated.work.model_dump(),
         "opcodes": curated.opcodes.model_dump(),
         "combining": curated.combining_json,
         "criteria": curated.criteria.model_dump(),

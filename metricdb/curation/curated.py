@@ -39,6 +39,7 @@ IDENTITIES = "identities.toml"
 LABELS = "labels.toml"
 COMPARABILITY = "comparability.toml"
 COLLECTION = "collection.toml"
+WORK = "work.toml"
 CHEAPER = "cheaper.toml"
 FROM_NVPROF = "from_nvprof.toml"
 GUIDE = "guide/formulas.tsv"
@@ -62,6 +63,7 @@ class Curated:
     labels: dict[str, formats.Label]
     comparability: formats.Comparability
     collection: formats.Collection
+    work: formats.Work
     opcodes: formats.Opcodes
     combining_file: formats.Combining
     criteria: formats.Criteria
@@ -121,6 +123,7 @@ def load(data: Path, vendor: str = DEFAULT_VENDOR) -> Curated:
         labels=_printed_labels(vocabularies, mappings) | _other_labels(own),
         comparability=_read(own / COMPARABILITY, formats.Comparability),
         collection=_read(own / COLLECTION, formats.Collection),
+        work=_read(own / WORK, formats.Work),
         opcodes=_read(data / OPCODES, formats.Opcodes),
         combining_file=_read(data / COMBINING, formats.Combining),
         criteria=_read(data / EXPLAIN, formats.Criteria),

@@ -84,6 +84,7 @@ class Chips(Strict):
     toolkits: dict[str, str] = {}
     retired: dict[str, Retired] = {}
     figures: dict[str, dict[str, float]] = {}
+    device_ids: dict[str, str] = {}
 
 
 class NameNote(Strict):
@@ -211,7 +212,7 @@ class SameMeaning(Strict):
 class Comparability(Strict):
     other_units: list[OtherUnits] = []
     same_meaning: list[SameMeaning] = []
-    over_100: dict[Literal["ncu", "nvprof"], str] = {}
+    over_100: dict[Literal["ncu", "nvprof", "rocprof"], str] = {}
 
 
 class BusyUnit(Strict):
@@ -314,6 +315,17 @@ class Collection(Strict):
     when_zero: dict[str, WhenZero] = {}
     totals: Totals = Totals(names=[], parts={}, tolerance=0, cycles="")
     shifting_labels: dict[str, ShiftingLabel] = {}
+
+
+class Work(Strict):
+    totals: list[str] = []
+    vector: list[str] = []
+    matrix: str = ""
+    matrix_totals: list[str] = []
+    busy: str = ""
+    busy_per_step: float = 0
+    tolerance: float = 0
+    rates: dict[str, str] = {}
 
 
 class FromNvprof(Strict):

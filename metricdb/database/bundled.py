@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         Programs,
         ToolOption,
         Vendor,
+        Work,
     )
     from metricdb.recipes.catalog import Catalog, Counter
     from metricdb.recipes.collection import Collection, FromNvprof
@@ -101,6 +102,12 @@ class Bundled:
         from metricdb.database.facts import Vendor
 
         return Vendor(**self._json(_SETTING, "vendor"))
+
+    @cached_property
+    def work(self) -> Work:
+        from metricdb.database.facts import Work
+
+        return Work(**self._json(_SETTING, "work"))
 
     def slots(self, chip: str) -> Slots:
         from metricdb.recipes.slots import Slot, Slots

@@ -32,11 +32,25 @@ class Architectures(NamedTuple):
     aliases: dict[str, str]
     retired: dict[str, RetiredFamily]
     figures: dict[str, dict[str, float]]  # by product
+    device_ids: dict[str, str]  # the product for each PCI id, in decimal
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Architectures:
         retired = {name: RetiredFamily(**family) for name, family in data["retired"].items()}
-        return cls(data["aliases"], retired, data["figures"])
+        return cls(data["aliases"], retired, data["figures"], data["device_ids"])
+
+
+class Work(NamedTuple):
+    """data/amd/work.toml explains the fields."""
+
+    totals: list[str]
+    vector: list[str]
+    matrix: str
+    matrix_totals: list[str]
+    busy: str
+    busy_per_step: float
+    tolerance: float
+    rates: dict[str, str]
 
 
 class Product(NamedTuple):

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from metricdb.errors import MetricDBError
-from metricdb.results import grouping, merging, reshaping
-from metricdb.results.launches import NCU, Process
+from metricdb.results import grouping, merging, passes, reshaping
+from metricdb.results.launches import COUNTING, ROCPROF, Process
 from metricdb.results.listing import PARTLY_COVERED, Listing, is_partly_covered
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import Cause, Hints, Reading, Row
 from metricdb.results.readers.numbers import Numbers
+from metricdb.results.readers.rocprof import folders
 from metricdb.results.records import KernelResult
 from metricdb.results.request import Per, Request, request_for
 from metricdb.results.result import Result
@@ -50,7 +51,8 @@ def convert(
 ) -> Result:
     """Read a profiler's result as named values for each kernel.
 
-    path: a path, a file object, or `-` for standard input. Several are runs of one program, and are merged.
+    path: a path, a file object, `-` for standard input, or a folder of AMD's results. Several are runs of one program,
+        and are merged.
     arch: the GPU, where the file does not name it.
     metrics: only these names. By default: all that the file holds, or nvprof's whole set for a result of ncu.
     per_launch: a record for each launch instead of each kernel.
@@ -77,10 +79,11 @@ def convert(
 def read(view: View, request: Request, source: Source) -> Result:
     if isinstance(source, Result):
         return reshaping.reshaped(view, request, source)
-    files = several(source)
+    files, paths = folders.opened_up(several(source))
     if not files:
         raise MetricDBError("no file was given")
-    return _merged(view, request, files) if len(files) > 1 else one_file(view, request, files[0], Hints())
+    hints = Hints(read_with=paths)
+    return _merged(view, request, files, hints) if len(files) > 1 else one_file(view, request, files[0], hints)
 
 
 def with_the_time(result: Result, request: Request) -> Result:
@@ -107,12 +110,12 @@ def one_file(view: View, request: Request, path: Readable, hints: Hints) -> Resu
         return _result(view, tallying, reading)
 
 
-def _merged(view: View, request: Request, files: Sequence[Readable]) -> Result:
+def _merged(view: View, request: Request, files: Sequence[Readable], hints: Hints) -> Result:
     joint = Reading(emit=lambda row: None)
-    merger = merging.Merger(joint.warn)
+    merger, of_rocprof = merging.Merger(joint.warn), passes.Passes()
     for path in files:
         rows: list[Row] = []
-        reading = Reading(rows.append, decimal=request.decimal)
+        reading = Reading(rows.append, hints, decimal=request.decimal)
         with open_input(path) as file:
             detect.read(file, view.bundled, reading)
             if reading.saved_result is not None:
@@ -122,10 +125,13 @@ def _merged(view: View, request: Request, files: Sequence[Readable]) -> Result:
             if not rows and not reading.totals.of:
                 raise _why_empty(reading)
             if rows:
-                merger.add(file.name, rows, _numbers_of(view, request, rows, reading))
+                joiner = of_rocprof if rows[0].kernel.tool == ROCPROF else merger
+                joiner.add(file.name, rows, _numbers_of(view, request, rows, reading))
         joint.totals.add_runs(reading.totals)
         joint.warnings |= dict.fromkeys(f"{name_of(path)}: {text}" for text in reading.warnings)
         joint.cuts |= dict.fromkeys(f"{name_of(path)}: {text}" for text in reading.cuts)
+    for found in of_rocprof.taken():
+        merger.add(found.file, found.rows, Numbers("."))
     tallying = Tallying(view, request, Numbers("."), joint.warn)
     for row in merger.finish():
         tallying.add(row)
@@ -159,14 +165,15 @@ def _result(view: View, tallying: Tallying, reading: Reading) -> Result:
         reading.warn("the file is a summary, so it has no single launches")
         per = Per.KERNEL
     kernels = _records(view, request, grouping.grouped(tallies, per, reading.warn), runs, reading)
+    of_counters = list(filter(None, map(tallying.of_counters, tools)))
     return Result(
         tool="+".join(tools) or str(totals.tool),
         kernels=sorted(kernels, key=lambda kernel: kernel.run) if runs else kernels,
         warnings=[*reading.cuts, *reading.warnings],
         truncated=bool(reading.cuts),
         per_launch=per == Per.LAUNCH,
-        to_collect=list(tallying.ncu.formulas.to_collect) if NCU in tools else [],
-        unreadable=tallying.ncu.unreadable if NCU in tools else {},
+        to_collect=[counter for values in of_counters for counter in values.formulas.to_collect],
+        unreadable={counter: text for values in of_counters for counter, text in values.unreadable.items()},
         timings=grouping.chosen_timings(totals.timings(runs), request.kernel),
         per=per.value,
     )
@@ -177,13 +184,13 @@ def _completed(view: View, request: Request, counted: list[Tally], reading: Read
     tallies, named = grouping.chosen(counted, request.kernel), request.named
     if not named:
         return tallies
-    not_of_ncu = [tally for tally in tallies if tally.kernel.tool != NCU]
-    for tally in not_of_ncu:
+    with_own_names = [tally for tally in tallies if tally.kernel.tool not in COUNTING]
+    for tally in with_own_names:
         tally.unlisted = frozenset(named - {*tally.sums, *tally.gaps} | {KERNEL_TIME})
     doubts = kernel_times.lend(tallies, reading.totals)
     for doubt in doubts if request.narrowed and KERNEL_TIME in named else ():
         reading.warn(doubt)
-    for tally in not_of_ncu:
+    for tally in with_own_names:
         from_nvprof.complete(view, tally, named)
     for tally in tallies if reading.totals.of else ():
         tally.weigh_by_time()

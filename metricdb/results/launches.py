@@ -8,9 +8,40 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from metricdb.model import DEFAULT_VENDOR
+
 NCU, NVPROF, NSYS, VSE = "ncu", "nvprof", "nsys", "vse"
+ROCPROF, ROCPROF_TRACE = "rocprof", "rocprof-trace"  # the counters of any of AMD's profilers, and their timings
+COUNTING = (NCU, ROCPROF)  # their counters serve any name, where other tools' results have only their own
+_VENDORS = {ROCPROF: "amd", ROCPROF_TRACE: "amd"}
 UNKNOWN_DEVICE = "unknown"
+_IN_PASS = re.compile(r"(.*?)((?:@[0-9]{1,9}){0,2})", re.S)
 _PRINTED_DEVICE = re.compile(r"(?:sm_(?P<major>\d+)(?P<minor>\d)|(?P<product>.*?))(?: \((?P<number>\d{1,9})\))?", re.S)
+
+
+def vendor_of(tool: str) -> str:
+    return _VENDORS.get(tool, DEFAULT_VENDOR)
+
+
+def in_pass(name: str, number: int) -> str:
+    """The heading of a counter's value in one of several runs of the program."""
+    return f"{name}@{number}"
+
+
+def pass_of(heading: str) -> tuple[str, tuple[int, ...]]:
+    """The counter and its pass, which has two numbers if it is one of several within one of several files."""
+    found = _IN_PASS.fullmatch(heading)
+    assert found
+    return found[1], tuple(map(int, found[2].split("@")[:0:-1]))
+
+
+class Agent(NamedTuple):
+    """What AMD's files say of a GPU, rightly or not. `target` is such as gfx942, and `clock` is in hertz."""
+
+    target: str
+    cus: int | None = None
+    xcds: int | None = None
+    clock: float | None = None
 
 
 class Device(NamedTuple):
@@ -19,6 +50,7 @@ class Device(NamedTuple):
     product: str | None = None
     number: int | None = None
     cc: str | None = None
+    agent: Agent | None = None
 
     def __str__(self) -> str:
         """`NVIDIA A100 (0)`, as nvprof has it. Most of ncu's layouts give only the compute capability."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from metricdb.results.gaps import Gap
-from metricdb.results.launches import NCU, Process
+from metricdb.results.launches import COUNTING, Process
 from metricdb.results.records import KernelResult, Metrics
 from metricdb.results.request import Request
 from metricdb.results.tally import Tally
@@ -52,8 +52,8 @@ class Listing:
         return record
 
     def _goes_by_the_request(self, tally: Tally) -> bool:
-        """ncu's counters serve any name. Other tools' results have their own names, in their own order."""
-        return self.request.narrowed or tally.kernel.tool == NCU
+        """Counters serve any name. Other tools' results have their own names, in their own order."""
+        return self.request.narrowed or tally.kernel.tool in COUNTING
 
     def _names(self, tally: Tally) -> list[str]:
         if self.request.narrowed:

@@ -73,6 +73,7 @@ class Timing:
     """All the calls of one kernel, CUDA graph, copy, API function or NVTX range in one run, on every GPU.
 
     Times are in seconds. `bytes` is what all the calls of a copy or memset moved, where the file says.
+    `min` and `max` are None for the legacy rocprof's statistics, which lack them.
     """
 
     type: TimingType
@@ -80,7 +81,7 @@ class Timing:
     calls: int
     total: float
     avg: float
-    min: float
-    max: float
+    min: float | None
+    max: float | None
     run: int = 1
     bytes: int | None = None

@@ -73,7 +73,7 @@ def request_for(
 ) -> Request:
     versioned = view.for_version(ncu_version)
     if arch and not devices.retired_family(view, arch):
-        architectures.select(versioned, arch)  # a typo is reported whether or not the file needs a chip
+        architectures.locate(versioned, arch)  # a typo is reported whether or not the file needs a chip
     wanted = _by_name(view, "all" if metrics is None else metrics)
     beside = _by_name(view, kept) if kept else {}
     return Request(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from metricdb.model import EXACT
+from metricdb.results.launches import COUNTING
 from metricdb.results.layouts import nvprof_metrics, nvprof_summary
 from metricdb.results.layouts.figures import Style
 from metricdb.results.records import KERNEL_TYPES, KernelResult, Timing
@@ -37,7 +38,7 @@ class Result:
         return (
             bool(self.timings)
             and all(kernel.metrics.keys() <= {KERNEL_TIME} for kernel in self.kernels)
-            and self.tool != "ncu"
+            and self.tool not in COUNTING
         )
 
     def as_nvprof(self, csv: bool = False) -> str:

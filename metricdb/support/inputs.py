@@ -161,7 +161,7 @@ def open_input(file: Readable) -> Iterator[Input]:
 @contextmanager
 def reopenable(file: Readable) -> Iterator[Callable[[], Readable]]:
     """A function that gives the file from its start each time. What can be read only once is copied first."""
-    if isinstance(file, str | os.PathLike) and os.path.isfile(file) and not is_stdin(file):
+    if isinstance(file, str | os.PathLike) and (os.path.isfile(file) or os.path.isdir(file)) and not is_stdin(file):
         yield lambda: file
         return
     with tempfile.TemporaryFile() as copy:

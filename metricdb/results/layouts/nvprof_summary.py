@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from metricdb.errors import MetricDBError
 from metricdb.results.launches import Device
 from metricdb.results.layouts import figures, nvprof_paging
 from metricdb.results.layouts.figures import Figure, Style, cell, one_line, quoted
@@ -118,6 +119,8 @@ def of_timings(timings: Iterable[Timing], style: Style, wanted: Wanted | None = 
     for _, of_run in groupby(timings, key=lambda timing: timing.run):
         entries: dict[str, list[tuple[str, Total]]] = {GPU: [], API: [], RANGE: []}
         for timing in of_run:
+            if timing.min is None or timing.max is None:
+                raise MetricDBError("nvprof's layout needs each shortest and longest time, which the file lacks")
             times = (round(seconds * 1e9) for seconds in (timing.total, timing.min, timing.max))
             entries[{"api": API, "range": RANGE}.get(timing.type, GPU)].append(
                 (timing.name, Total(timing.calls, *times))

@@ -62,12 +62,13 @@ class Row(NamedTuple):
 class Hints(NamedTuple):
     """What those who run a profiler ask of its report. `runs` has each launch's run, which `ncu-report` cannot tell.
 
-    `choice` is for a timeline.
+    `choice` is for a timeline. `read_with` are the paths of all the files that are read together.
     """
 
     demangle: bool = True
     runs: Sequence[int] = ()
     choice: Choice | None = None
+    read_with: Sequence[str] = ()
 
 
 @dataclass
@@ -94,6 +95,8 @@ class Reading:
     within_range: bool = False
     size_unit: str = ""
     nsys_tables: dict[Process, list[PrintedTable]] = field(default_factory=dict)
+    path: str | None = None  # where the file is on disk, for finding those beside it
+    processes: dict[int | None, Process] = field(default_factory=dict)  # by their ids, in AMD's tables
     saved_result: dict[str, Any] | None = None  # the fields of a file that `convert` itself wrote
 
     def warn(self, text: str) -> None:

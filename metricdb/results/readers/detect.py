@@ -12,6 +12,7 @@ from metricdb.errors import MetricDBError
 from metricdb.nvidia import nsys
 from metricdb.results.readers import documents, ncu_report, nvprof_sqlite, text, visual
 from metricdb.results.readers.base import Reading
+from metricdb.results.readers.rocprof import folders, rocpd
 from metricdb.results.timelines import database as sqlite_file
 from metricdb.results.timelines import nsys as nsys_timeline
 from metricdb.results.timelines import nvprof as nvprof_timeline
@@ -23,15 +24,22 @@ from metricdb.support.inputs import Input
 
 _NSYS_MAGIC = (b"NVIDIA Tegra Profiler", b"NVIDIA Nsight Systems")
 UNRECOGNISED = (
-    "no results of nvprof, ncu, nsys, Visual Profiler or Nsight Visual Studio Edition were found in it;"
+    "no results of nvprof, ncu, nsys, Visual Profiler or Nsight Visual Studio Edition were found in it, and none of"
+    " AMD's profilers;"
     " a table that a script made from them cannot be read, as its names and units are the script's own"
 )
 
 
 def read(file: Input, bundled: Bundled, reading: Reading) -> None:
-    if holds_a_timeline(file):
+    reading.path = file.path
+    if folders.is_packed_pass(file):
+        with folders.unpacked(file) as unpacked:
+            text.read(unpacked, reading)
+    elif holds_a_timeline(file):
         with _database(file) as database:
-            if nsys_timeline.is_one(database):
+            if rocpd.is_one(database):
+                rocpd.read(database, reading)
+            elif nsys_timeline.is_one(database):
                 nvprof_sqlite.read_timeline(nsys_timeline.NsysTimeline(database, mend_names=True), reading)
             else:
                 nvprof_sqlite.read(database, bundled, reading)
@@ -57,10 +65,12 @@ def holds_a_timeline(file: Input) -> bool:
 
 @contextmanager
 def timeline_in(file: Input, bundled: Bundled, demangle: bool) -> Iterator[Timeline | None]:
-    """None for a file of nvprof's that has metrics or events."""
+    """None for a file of nvprof's that has metrics or events, and for rocprofv3's."""
     with _database(file) as database:
         if nsys_timeline.is_one(database):
             yield nsys_timeline.NsysTimeline(database, demangle)
+        elif rocpd.is_one(database):
+            yield None
         else:
             yield None if nvprof_sqlite.has_counters(database) else NvprofTimeline(database, bundled, demangle)
 
@@ -75,8 +85,8 @@ def _database(file: Input) -> Iterator[Database]:
         database = stack.enter_context(sqlite_file.opened(path))
         if not database.tables:
             raise MetricDBError("this SQLite file is empty: it has no tables")
-        if not (nsys_timeline.is_one(database) or nvprof_timeline.is_one(database)):
-            raise MetricDBError("this SQLite file is not an nvprof profile, nor an export of nsys")
+        if not (nsys_timeline.is_one(database) or nvprof_timeline.is_one(database) or rocpd.is_one(database)):
+            raise MetricDBError("this SQLite file is not an nvprof profile, nor an export of nsys, nor rocprofv3's")
         yield database
 
 

@@ -11,10 +11,13 @@ from metricdb.results.readers import ncu_csv, ncu_text, nsys_stats, nvprof_table
 from metricdb.results.readers.base import Cause, Reading, Section
 from metricdb.results.readers.csv_rows import Header
 from metricdb.results.readers.prefixes import split_prefix
+from metricdb.results.readers.rocprof import tables as rocprof_tables
 from metricdb.support.inputs import MAX_LINE, Input
 
 _HEADER_WORD = re.compile(
-    r"kernel|start time|time ?\(%\)|start.{0,12}duration|total.{0,30}(?:count|operations)|\bduration\b|corrid", re.I
+    r"kernel|start time|time ?\(%\)|start.{0,12}duration|total.{0,30}(?:count|operations)|\bduration\b|corrid"
+    r"|totalduration|end.timestamp|agent.type|gpu.(?:arch|soc)|hbmbw",
+    re.I,
 )
 _NEW_RUN = re.compile(r"(?:==\d+==|={8}) Profiling result:")
 # A paste that lost its line breaks: nvprof's remarks, headers and rows follow each other after a blank.
@@ -107,6 +110,7 @@ def _start(line: str, reading: Reading) -> Section | None:
     may_be_header = bool(_HEADER_WORD.search(line))
     header = Header.parse(line) if may_be_header else None
     for start in (
+        rocprof_tables.start,
         ncu_csv.start,
         nvprof_tables.start_csv,
         visual.start_csv,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,10 @@ _UNIFIED_COPIES = dict(zip((Paging.TO_DEVICE, Paging.TO_HOST, Paging.BETWEEN_DEV
 
 @dataclass(slots=True)
 class Total:
-    """In nanoseconds. `error` is how far the rounding of printed figures can have moved `sum`."""
+    """In nanoseconds. `error` is how far the rounding of printed figures can have moved `sum`.
+
+    `low` and `high` are infinite where the file gives no extremes.
+    """
 
     calls: int
     sum: float
@@ -110,6 +114,7 @@ class Totals:
     sizes: defaultdict[Timed, Size] = field(default_factory=lambda: defaultdict(Size))  # on any device
     choice: Choice | None = None
     by_shape: bool = False
+    process_name: str | None = None  # where a process has a file for each kind of event, what their paths share
 
     def add_timeline(self, timeline: Timeline) -> None:
         self.tool = timeline.tool
@@ -140,13 +145,16 @@ class Totals:
                 self.sizes[timed.on_any_device].add(1, event.value)
 
     def add_runs(self, more: Totals) -> None:
-        """Another file's timings are runs of their own."""
+        """Another file's timings are runs of their own, unless it is of the same process as the last."""
         last_run = max((timed.process.run for timed in self.of), default=0)
+        if more.process_name and more.process_name == self.process_name and last_run:
+            is_new = not any(timed.in_run(last_run) in self.of for timed in more.of)
+            last_run -= is_new
         for timed, total in more.of.items():
             self.of[timed.in_run(last_run + timed.process.run)] = total
         for timed, size in more.sizes.items():
             self.sizes[timed.in_run(last_run + timed.process.run)] = size
-        self.tool = self.tool or more.tool
+        self.tool, self.process_name = self.tool or more.tool, more.process_name
 
     def kernels(self) -> Iterator[tuple[Timed, Total]]:
         return ((timed, total) for timed, total in self.of.items() if timed.type in KERNEL_TYPES)
@@ -161,8 +169,8 @@ class Totals:
                 calls=total.calls,
                 total=seconds(total.sum),
                 avg=seconds(total.sum / total.calls),
-                min=seconds(total.low),
-                max=seconds(total.high),
+                min=extreme(total.low),
+                max=extreme(total.high),
                 run=run_of.get(timed.process, timed.process.run),
                 bytes=self.sizes.get(timed, Size()).of_all(total.calls),
             )
@@ -178,6 +186,10 @@ class PrintedTable(NamedTuple):
     totals: Totals
     is_trace: bool
     may_join_kernels: bool
+
+
+def extreme(nanoseconds: float) -> float | None:
+    return seconds(nanoseconds) if math.isfinite(nanoseconds) else None
 
 
 def seconds(nanoseconds: float) -> float:

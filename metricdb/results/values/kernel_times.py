@@ -11,7 +11,7 @@ from metricdb.results.kernel_names import pair_names
 from metricdb.results.launches import Kernel, Place
 from metricdb.results.sums import Kind, Sums
 from metricdb.results.tally import Tally
-from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals, merged, seconds
+from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals, extreme, merged, seconds
 from metricdb.results.value import KERNEL_TIME
 from metricdb.results.values import launch_figures
 
@@ -21,7 +21,7 @@ _OF_ANOTHER_GPU = NotCollected("the timings are of another GPU or rank")
 
 def _sums(total: Total) -> Sums:
     average, error = seconds(total.sum / total.calls), seconds(total.error / total.calls)
-    sums = Sums.of_average(_TIME, total.calls, seconds(total.low), seconds(total.high), average, error)
+    sums = Sums.of_average(_TIME, total.calls, extreme(total.low), extreme(total.high), average, error)
     sums.sum = seconds(total.sum)  # with every digit
     return sums
 

@@ -71,6 +71,7 @@ def sums_of(formulas: dict[str, Formula], launch: Launch | None, total: Total) -
     for name, (tree, kind) in formulas.items():
         if all(figures[0].get(counter) is not None for counter in expression.counters(tree)):
             low, high, mean = (float(expression.evaluate(tree, values)) for values in figures)
+            ends = [end if math.isfinite(end) else None for end in (low, high)]
             error = 0.0 if launch or not total.sum else mean * total.error / total.sum  # a printed time is rounded
-            sums[name] = Sums.of_average(kind, total.calls, low, high, mean, error)
+            sums[name] = Sums.of_average(kind, total.calls, ends[0], ends[1], mean, error)
     return sums

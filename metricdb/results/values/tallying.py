@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from metricdb.results.launches import NCU, Place
+from metricdb.results.launches import NCU, ROCPROF, Place, vendor_of
 from metricdb.results.readers.base import Row
 from metricdb.results.readers.numbers import Numbers
 from metricdb.results.request import Per, Request
@@ -16,6 +16,7 @@ from metricdb.results.values.formulas import Formulas
 from metricdb.results.values.labels import Labels
 from metricdb.results.values.legacy_values import LegacyValues
 from metricdb.results.values.ncu_values import Batch, NcuValues
+from metricdb.results.values.rocprof.converter import RocprofValues
 from metricdb.translation.view import View
 
 # Rows wait until they hold this many cells. It bounds memory, and makes the cost of each batch small.
@@ -54,8 +55,17 @@ class Tallying:
     def legacy(self) -> LegacyValues:
         return LegacyValues(self.view, self.request, self.numbers)
 
+    @cached_property
+    def rocprof(self) -> NcuValues:
+        return RocprofValues(self.view.of(vendor_of(ROCPROF)), self.request, self.numbers, self.warn)
+
     def converter_for(self, tool: str) -> Converter:
-        return self.ncu if tool == NCU else self.legacy
+        return self.of_counters(tool) or self.legacy
+
+    def of_counters(self, tool: str) -> NcuValues | None:
+        if tool == NCU:
+            return self.ncu
+        return self.rocprof if tool == ROCPROF else None
 
     def add(self, row: Row) -> None:
         tally = self.tallies.get((row.kernel, row.place.ranges)) or self._new_tally(row)

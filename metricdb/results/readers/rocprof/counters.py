@@ -88,7 +88,7 @@ class _LongTable(LaunchTable):
 
 
 class _Long(_LongTable):
-    """rocprofv3's counter_collection.csv. A launch's rows follow each other, so it is passed on when the next starts."""
+    """rocprofv3's counter_collection.csv. A launch's rows follow each other, so it ends where the next starts."""
 
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(header, reading)

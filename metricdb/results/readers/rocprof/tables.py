@@ -12,7 +12,9 @@ _ONLY_PEAKS = (
     "it has rocprof-compute's measured peaks, in GB/s and GFLOP/s, and no kernels; give the workload's folder,"
     " and to `roofline` a peak of this file as in --peak dram=4244e9"
 )
-_NO_COLUMNS = "the table's header lacks one of the columns for a launch's id, its kernel, and a counter's name and value"
+_NO_COLUMNS = (
+    "the table's header lacks one of the columns for a launch's id, its kernel, and a counter's name and value"
+)
 
 
 def start(header: Header, reading: Reading) -> Section | None:

@@ -16,7 +16,7 @@ from metricdb.translation.view import View
 class _AsTheyAre(Labels):
     """AMD's tools print a counter's name, and never a label."""
 
-    def _find(self, cell: str, unit: str = "") -> str | None:
+    def _find(self, cell: str, unit: str = "", before: str = "") -> str | None:
         return cell
 
 

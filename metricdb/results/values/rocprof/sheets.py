@@ -115,14 +115,15 @@ class Sheets(Formulas):
             return dict.fromkeys([*rule.totals, *rule.matrix_totals], gaps.uncounted(why, shortfall.matrix))
         is_checked = shortfall.excess is not None
         left_out = [*shortfall.vector, *([] if is_checked else shortfall.matrix)]
-        notes = dict.fromkeys(rule.totals, left_out and f"It leaves out {', '.join(left_out)}, which the file lacks.")
-        notes |= dict.fromkeys(rule.matrix_totals if is_checked else (), [])
         checked = f"The file lacks {', '.join(shortfall.matrix)}, but the counted work explains the matrix cores' time."
+        partial_sum = f"It leaves out {', '.join(left_out)}, which the file lacks."
+        notes = dict.fromkeys(rule.totals, partial_sum if left_out else checked)
+        notes |= dict.fromkeys(rule.matrix_totals if is_checked else (), checked)
         found: dict[str, Formula | Gap] = {}
         for formula in self._over_counters(gpu, [*binding.counters, *absent], {}).formulas:
             if formula.name in notes:
-                note = notes[formula.name] or checked
-                found[formula.name] = _mapped(formula, partial(_without, absent), formula.kind.approximate(note))
+                kind = formula.kind.approximate(notes[formula.name])
+                found[formula.name] = _mapped(formula, partial(_without, absent), kind)
         return found
 
     def _stored(self, gpu: Gpu, binding: Binding) -> Iterator[Formula]:
@@ -180,7 +181,7 @@ def _bound(outcome: Formula | Gap, binding: Binding, why_untimed: Gap) -> Formul
 
 def _contradictions(formulas: Sequence[Formula]) -> dict[Node, Doubt]:
     """One for each subtraction of a counter from another, which the first is a part of."""
-    found = {}
+    found: dict[Node, Doubt] = {}
     for node in (node for formula in formulas for node in expression.walk(formula.tree)):
         match node:
             case ("-", (str() as whole, str() as part)):
@@ -188,6 +189,8 @@ def _contradictions(formulas: Sequence[Formula]) -> dict[Node, Doubt]:
                     f"{pass_of(part)[0]} exceeds {pass_of(whole)[0]}, which it is a part of: they were counted in"
                     " different runs, and what is worked out from both is rough"
                 )
-                excess = expression.substitute(expression.parse(_CONTRADICTION), {"whole": whole, "part": part}.__getitem__)
+                excess = expression.substitute(
+                    expression.parse(_CONTRADICTION), {"whole": whole, "part": part}.__getitem__
+                )
                 found[node] = Doubt(text, excess)
     return found
