@@ -1,4 +1,4 @@
-"""Programs in the place of ncu and nsys, for a machine without a GPU. They run the program and hand over a real report.
+"""Programs in a profiler's place, for a machine without a GPU. They run the program and hand over a real report.
 
 What they do is set by variables. Each notes its calls in the file `calls`, one JSON list to a line.
 """
@@ -51,6 +51,11 @@ if words == ["profile", "--help"]:
 if words[0] != "profile":
     os.execv({real!r}, [{real!r}, *words])
 print("Collecting data...", setting("FAKE_SAYS", ""), sep="\\n", flush=True)
+if setting("FAKE_SPINS"):
+    import signal
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    while True:
+        pass
 if setting("FAKE_AGENT"):
     os.system(f"setsid sleep 300 & echo $! > {{setting('FAKE_AGENT')}}")
 report = words.index("-o") + 1
@@ -59,6 +64,41 @@ if setting("FAKE_SAMPLE"):
     shutil.copy(setting("FAKE_SAMPLE"), words[report] + setting("FAKE_ENDING", ".nsys-rep"))
 sys.exit(128 - status if status < 0 else status)
 """
+# It gives the counters that were asked for out of the real files in FAKE_SAMPLE, and then turns into the program.
+_ROCPROF = """
+import argparse, collections, csv, glob
+SLOTS = dict(SQ=8, SPI=6, TCC=4, TCP=4, TCA=4, TA=2, TD=2, CPC=2, CPF=2, GRBM=2)
+parser = argparse.ArgumentParser("rocprofv3", allow_abbrev=False)
+if not setting("FAKE_OLD"):
+    parser.add_argument("--pmc", nargs="+")
+parser.add_argument("--kernel-trace", action="store_true")
+parser.add_argument("--output-format", choices=["csv"], required=True)
+parser.add_argument("-d", required=True)
+parser.add_argument("-o", required=True)
+asked, program = parser.parse_args(words[: words.index("--")]), words[words.index("--") + 1 :]
+blocks = collections.Counter(name.replace("SQC_", "SQ_").split("_")[0] for name in asked.pmc or ())
+if any(used > int(setting("FAKE_SLOTS", SLOTS[block])) for block, used in blocks.items()):
+    print("F20260101 12:00:00.0 1 tool.cpp:1] Request exceeds the capabilities of the hardware to collect", flush=True)
+    os.abort()
+print("E20260101 12:00:00.0 1 output_stream.cpp:1] Opened result file", setting("FAKE_SAYS", ""), flush=True)
+os.makedirs(asked.d, exist_ok=True)
+start = os.path.join(asked.d, asked.o.replace("%pid%", str(os.getpid())))
+shutil.copy(setting("FAKE_AGENTS"), start + "_agent_info.csv")
+kind = "counter_collection.csv" if asked.pmc else "kernel_trace.csv"
+rows, times = {{}}, {{}}
+for path in sorted(glob.glob(setting("FAKE_SAMPLE").replace("KIND", kind))):
+    for row in csv.DictReader(open(path)):
+        if not asked.pmc or row["Counter_Name"] in asked.pmc:
+            stamps = {{name: cell for name, cell in row.items() if name.endswith("Timestamp")}}
+            row |= times.setdefault(row.get("Dispatch_Id") or row["Dispatch_ID"], stamps)
+            rows.setdefault((int(row.get("Dispatch_Id") or row["Dispatch_ID"]), row.get("Counter_Name")), row)
+if rows:
+    with open(start + "_" + kind, "w", newline="") as file:
+        writer = csv.DictWriter(file, list(next(iter(rows.values()))))
+        writer.writeheader()
+        writer.writerows(rows[key] for key in sorted(rows))
+os.execvp(program[0], program)
+"""
 
 
 class Fake:
@@ -66,7 +106,7 @@ class Fake:
         self._calls, self._monkeypatch = folder / f"{name}.calls", monkeypatch
         self._calls.touch()
         self._prefix = f"{name.upper()}_"
-        text = (_START + {"ncu": _NCU, "nsys": _NSYS}[name]).format(
+        text = (_START + {"ncu": _NCU, "nsys": _NSYS, "rocprof": _ROCPROF}[name]).format(
             python=sys.executable, calls=str(self._calls), real=str(real), prefix=self._prefix
         )
         program = folder / f"fake-{name}"

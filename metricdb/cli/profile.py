@@ -15,6 +15,7 @@ from metricdb.errors import MetricDBError
 from metricdb.nvidia.process import SIGNALLED
 from metricdb.profiling import measuring
 from metricdb.profiling.job import Job, Profiler, job_for
+from metricdb.profiling.profilers import profiler_for
 from metricdb.results.request import Per
 
 
@@ -82,7 +83,7 @@ def profile(
         timeout=timeout,
         per=Per.chosen(per_launch=per_launch, per_range=per_range, total=total),
     )
-    profiler = measuring.profiler_for(job, dry_run)
+    profiler = profiler_for(job, dry_run)
     _announce(job, profiler, dry_run)
     if dry_run:
         print(*(shlex.join(profiler.line(run)) for run in profiler.runs), sep="\n")
@@ -108,9 +109,10 @@ def _announce(job: Job, profiler: Profiler, is_dry: bool) -> None:
     if passes > 1:
         cost = f"{'' if all(run.is_exact for run in runs) else 'at least '}{passes} passes"
         spread = f", over {len(runs)} runs of the program" if len(runs) > 1 else ""
-        advice = "" if job.choice.most else "; --kernel, --skip and --count choose fewer launches"
+        is_settled = job.choice.most or profiler.records_every_launch
+        advice = "" if is_settled else "; --kernel, --skip and --count choose fewer launches"
         output.remark(f"note: each launch costs {cost} under {profiler.name}{spread}{advice}")
-    if is_dry and profiler.name == "nsys" and any(job.choice):
-        output.remark("note: nsys records every launch; metricdb chooses among them when it reads the report")
+    if is_dry and profiler.records_every_launch and any(job.choice):
+        output.remark(f"note: {profiler.name} records every launch; metricdb chooses among them afterwards")
     for remark in profiler.remarks if is_dry else ():
         output.remark(f"warning: {remark}")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from metricdb.profiling import measuring
 from metricdb.profiling.failures import IncompleteRunError
 from metricdb.profiling.job import job_for
+from metricdb.profiling.profilers import profiler_for
 from metricdb.results.request import Per
 from metricdb.results.result import Result
 from metricdb.support.inputs import PathLike
@@ -29,10 +30,11 @@ def profile(
     total: bool = False,
     per_range: bool = False,
 ) -> Result:
-    """Run a program under ncu, or under nsys if no name needs a counter, and give the values for each kernel.
+    """Run a program under a profiler, and give the values for each kernel.
 
-    What the program prints goes to standard error. If the driver refuses the counters, this raises a
-    `NoPermissionError`. If the run goes wrong otherwise, it raises an `IncompleteRunError` with what was measured.
+    That is ncu, or nsys if no name needs a counter, or rocprofv3 on AMD's GPUs. What the program prints goes to
+    standard error. If the driver refuses the counters, this raises a `NoPermissionError`. If the run goes wrong
+    otherwise, it raises an `IncompleteRunError` with what was measured.
 
     program: the program and its arguments. A string is split as a shell does.
     metrics: names or groups of any vocabulary. By default the group `overview`, which is what `explain` needs.
@@ -41,7 +43,7 @@ def profile(
     count: then measure only so many.
     max_passes: divide the names among runs of the program that replay a launch at most so often.
     timeout: the seconds after which the program is stopped, for all runs together.
-    output: where to keep the profiler's report. Those of further runs get a number.
+    output: where to keep the profiler's report. Those of further runs get a number. For rocprofv3 it is a folder.
     arch: the GPU; by default the local one.
     ncu_version: the ncu to assume, in place of asking the installed one.
     per_launch: a record for each launch instead of each kernel.
@@ -61,7 +63,7 @@ def profile(
         timeout=timeout,
         per=Per.chosen(per_launch=per_launch, per_range=per_range, total=total),
     )
-    result, failure, received = measuring.measure(job, measuring.profiler_for(job))
+    result, failure, received = measuring.measure(job, profiler_for(job))
     if received:
         signal.raise_signal(received)  # now that all is cleared up, so that Ctrl-C ends the caller's loop too
     if isinstance(failure, IncompleteRunError):
@@ -107,5 +109,5 @@ def profile_commands(
         arch=arch,
         ncu_version=ncu_version,
     )
-    profiler = measuring.profiler_for(job, is_dry=True)
+    profiler = profiler_for(job, is_dry=True)
     return [profiler.line(run) for run in profiler.runs]

@@ -10,11 +10,12 @@ from typing import NamedTuple, Protocol
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia.process import Watch
+from metricdb.profiling.keeping import AsFiles, AsFolder
 from metricdb.results.conversion import for_analyses
 from metricdb.results.request import Per, Request, request_for
 from metricdb.results.result import Result
 from metricdb.results.timelines.choosing import Choice
-from metricdb.running.recording import Recording
+from metricdb.running.recording import Recording, Workspace
 from metricdb.support.inputs import PathLike
 from metricdb.support.words import words_of
 from metricdb.translation.view import View, current
@@ -35,12 +36,6 @@ class Job(NamedTuple):
     timeout: float | None
     output: Path | None
 
-    def kept_at(self, number: int) -> Path | None:
-        """Where the report of a run stays. All but the first get their number."""
-        if self.output is None or number == 1:
-            return self.output
-        return self.output.with_name(f"{self.output.stem}.{number}{self.output.suffix}")
-
 
 class PlannedRun(NamedTuple):
     """One start of the program. `passes` is the least that each launch costs, and None if it is not replayed."""
@@ -55,16 +50,21 @@ class Profiler(Protocol):
     """One profiler's way to do a job. `remarks` say what it will leave out, and why."""
 
     name: str
+    records_every_launch: bool
     runs: Sequence[PlannedRun]
     remarks: Sequence[str]
+
+    @property
+    def keeper(self) -> AsFiles | AsFolder | None:
+        """None without `-o`."""
 
     def line(self, run: PlannedRun) -> list[str]:
         """As a person would run it."""
 
-    def record(self, run: PlannedRun, folder: Path, watch: Watch) -> Recording: ...
+    def record(self, run: PlannedRun, space: Workspace, watch: Watch) -> Recording: ...
 
-    def progress(self, folder: Path) -> str | None:
-        """How far the run in this folder has got."""
+    def progress(self, run: PlannedRun, space: Workspace) -> str | None:
+        """How far it has got."""
 
     def read(self, reports: Sequence[Path]) -> Result:
         """Of all the runs together."""

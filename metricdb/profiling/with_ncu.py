@@ -15,12 +15,13 @@ from metricdb.planning.plans import total_passes
 from metricdb.planning.records import counters_of
 from metricdb.planning.runs import Planner
 from metricdb.profiling.job import Job, PlannedRun
+from metricdb.profiling.keeping import AsFiles
 from metricdb.recipes.history import numbers_of
 from metricdb.results import conversion
 from metricdb.results.result import Result
 from metricdb.results.values.launch_figures import given_by_a_timeline
 from metricdb.running import gpus, ncu_run, ncu_version
-from metricdb.running.recording import Recording
+from metricdb.running.recording import Recording, Workspace
 from metricdb.translation.records import Translation
 from metricdb.vendors.nvidia import NCU_DEFAULTS
 
@@ -32,9 +33,11 @@ class WithNcu:
     """A dry run needs no ncu, but follows the installed one."""
 
     name = "ncu"
+    records_every_launch = False
 
     def __init__(self, job: Job, is_dry: bool, remarks: Sequence[str] = ()) -> None:
         self.job, self.tool = job, _if_installed() if is_dry else ncu.find()
+        self.keeper = AsFiles(job.output) if job.output else None
         self.chip = gpus.chip_for(job.view, job.arch)
         self.view = ncu_version.view_for(job.view, self.tool, self.chip) if self.tool else job.view
         self.remarks: Sequence[str] = remarks
@@ -82,7 +85,8 @@ class WithNcu:
             yield from ("--launch-count", str(count))
 
     def line(self, run: PlannedRun) -> list[str]:
-        report = self.job.kept_at(run.number) or (f"run{run.number}.ncu-rep" if len(self.runs) > 1 else None)
+        unkept = f"run{run.number}.ncu-rep" if len(self.runs) > 1 else None
+        report = self.keeper.place_of(run.number) if self.keeper else unkept
         files = ["-f", "-o", str(report)] if report else []
         return ["ncu", *self._without_settings(), *run.options, *files, *self.job.program]
 
@@ -92,9 +96,9 @@ class WithNcu:
             return ncu_version.without_settings((year, number))
         return ncu_version.without_settings(self.tool.release()) if self.tool else []
 
-    def record(self, run: PlannedRun, folder: Path, watch: Watch) -> Recording:
+    def record(self, run: PlannedRun, space: Workspace, watch: Watch) -> Recording:
         assert self.tool
-        recording = ncu_run.record(self.tool, run.options, self.job.program, folder, watch)
+        recording = ncu_run.record(self.tool, run.options, self.job.program, space.folder_for(run.number), watch)
         if isinstance(recording.trouble, NoPermissionError):
             return recording._replace(trouble=NoPermissionError(f"{recording.trouble}{self._what_still_works()}"))
         return recording
@@ -103,8 +107,8 @@ class WithNcu:
         names = [mapping.name for mapping in given_by_a_timeline(self.view, self.job.request.wanted.values())]
         return f". Of the names asked for, these work here by themselves: {', '.join(names)}" if names else ""
 
-    def progress(self, folder: Path) -> str | None:
-        return ncu_run.progress_in(folder)
+    def progress(self, run: PlannedRun, space: Workspace) -> str | None:
+        return ncu_run.progress_in(space.folder_for(run.number))
 
     def read(self, reports: Sequence[Path]) -> Result:
         view, pattern = self.view.any_version, self.job.choice.kernel

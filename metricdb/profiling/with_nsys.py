@@ -9,6 +9,7 @@ from pathlib import Path
 from metricdb.nvidia.process import Watch
 from metricdb.porting.arguments import NSYS_HEAD
 from metricdb.profiling.job import Job, PlannedRun
+from metricdb.profiling.keeping import AsFiles
 from metricdb.results import conversion
 from metricdb.results.launches import NSYS
 from metricdb.results.readers.base import Hints
@@ -17,7 +18,7 @@ from metricdb.results.result import Result
 from metricdb.results.timelines.choosing import Choice
 from metricdb.results.values.launch_figures import given_by_a_timeline
 from metricdb.running import nsys_run
-from metricdb.running.recording import Recording
+from metricdb.running.recording import Recording, Workspace
 
 _OPTIONS = (*NSYS_HEAD[2:], nsys_run.WAIT_FOR_THE_PROGRAM_ONLY)
 
@@ -30,9 +31,11 @@ class WithNsys:
     """Only a dry run has no `tool`. nsys records every launch, so the choice among them is made on reading."""
 
     name = "nsys"
+    records_every_launch = True
 
     def __init__(self, job: Job, tool: str | None) -> None:
         self.job, self.tool = job, tool
+        self.keeper = AsFiles(job.output) if job.output else None
         options, remarks = nsys_run.accepted(tool, _OPTIONS) if tool else (list(_OPTIONS), [])
         self.runs: Sequence[PlannedRun] = [PlannedRun(1, options)]
         self.remarks: Sequence[str] = remarks
@@ -41,11 +44,11 @@ class WithNsys:
         files = ["--force-overwrite=true", "-o", str(self.job.output)] if self.job.output else []
         return ["nsys", "profile", *run.options, *files, *self.job.program]
 
-    def record(self, run: PlannedRun, folder: Path, watch: Watch) -> Recording:
+    def record(self, run: PlannedRun, space: Workspace, watch: Watch) -> Recording:
         assert self.tool
-        return nsys_run.record(self.tool, run.options, self.job.program, folder, watch)
+        return nsys_run.record(self.tool, run.options, self.job.program, space.folder, watch)
 
-    def progress(self, folder: Path) -> str | None:
+    def progress(self, run: PlannedRun, space: Workspace) -> str | None:
         return None
 
     def read(self, reports: Sequence[Path]) -> Result:

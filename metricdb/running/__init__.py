@@ -1,1 +1,1 @@
-"""One run of a program under ncu or nsys, for `profile` and for the stand-in."""
+"""One run of a program under a profiler, for `profile` and for the stand-in."""

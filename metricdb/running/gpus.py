@@ -5,11 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
+from metricdb.database.facts import Vendor
 from metricdb.errors import UnknownArchError
 from metricdb.model import Chip
 from metricdb.nvidia import gpu
 from metricdb.translation import architectures, devices
 from metricdb.translation.view import View
+
+
+def vendor_and_arch(view: View, arch: str | None) -> tuple[Vendor, str]:
+    """Of the GPU that is named, or of the first local one. Without any, the view's vendor and no name."""
+    arch = arch or architectures.any_local_arch(view) or ""
+    if arch and not devices.retired_family(view, arch):
+        view, _ = architectures.locate(view, arch)
+    return view.bundled.vendor, arch
 
 
 def chip_for(view: View, arch: str | None, numbers: Collection[str] = ()) -> Chip:

@@ -16,20 +16,19 @@ from metricdb.nvidia.ncu import Ncu
 from metricdb.nvidia.process import SIGNALLED, Ended, Watch
 from metricdb.running import ncu_version
 from metricdb.running.ncu_log import Log
-from metricdb.running.recording import Recording, text_of
+from metricdb.running.recording import Overheard, Recording, text_of
 
 _REPORT, _LOG = "result.ncu-rep", "ncu.log"
 _OWN_NAMES = ("ncu", "nv-nsight-cu")
-_MOST_OVERHEARD = 1 << 16  # bytes
 _LOG_TAIL = 4096  # bytes, which hold the last line
 
 
 def record(tool: Ncu, options: Sequence[str], program: Sequence[str], folder: Path, watch: Watch) -> Recording:
-    overheard = _Overheard(watch)
+    overheard = Overheard(watch)
     files = ["-f", "-o", str(folder / _REPORT), "--log-file", str(folder / _LOG)]
     line = [tool.path, *ncu_version.without_settings(tool.release()), *options, *files, *program]
     ended = process.run(line, overheard.watch, Traits(folder, _OWN_NAMES))
-    log = Log(f"{log_in(folder).text}\n{overheard.from_ncu()}")
+    log = Log("\n".join([log_in(folder).text, *re.findall(r"==(?:ERROR|WARNING|PROF)== .*", overheard.text)]))
     # ncu may put an ending of its own on the name, as for a compressed report.
     reports = [path for path in sorted(folder.glob(f"{Path(_REPORT).stem}*")) if path.stat().st_size]
     trouble = log.trouble()
@@ -78,19 +77,3 @@ def _trial(tool: Ncu) -> Log:
     except MetricDBError as error:
         return Log(str(error))
     return Log("")
-
-
-class _Overheard:
-    """Where the run's output passes through us, the end of it has what ncu printed beside its log."""
-
-    def __init__(self, watch: Watch) -> None:
-        self._tail, self._on_output = b"", watch.on_output
-        self.watch = watch._replace(on_output=self._hear) if watch.on_output else watch
-
-    def _hear(self, chunk: bytes) -> None:
-        self._tail = (self._tail + chunk)[-_MOST_OVERHEARD:]
-        if self._on_output:
-            self._on_output(chunk)
-
-    def from_ncu(self) -> str:
-        return "\n".join(re.findall(r"==(?:ERROR|WARNING|PROF)== .*", self._tail.decode(errors="replace")))

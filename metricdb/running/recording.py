@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia import process
-from metricdb.nvidia.process import SIGNALLED, Ended
+from metricdb.nvidia.process import SIGNALLED, Ended, Watch
+
+_MOST_OVERHEARD = 1 << 16  # bytes from the start, and as many from the end
 
 
 class Complaint(NamedTuple):
@@ -42,6 +44,25 @@ class Recording(NamedTuple):
         """The signal that ended the program."""
         number = (self.status or 0) - SIGNALLED
         return number if number in signal.valid_signals() else None
+
+
+class Overheard:
+    """Where the run's output passes through us, its start and its end have what the profiler printed among it."""
+
+    def __init__(self, watch: Watch) -> None:
+        self._heard, self._on_output = bytearray(), watch.on_output
+        self.watch = watch._replace(on_output=self._hear) if watch.on_output else watch
+
+    def _hear(self, chunk: bytes) -> None:
+        self._heard += chunk
+        if len(self._heard) > 2 * _MOST_OVERHEARD:
+            self._heard[_MOST_OVERHEARD:-_MOST_OVERHEARD] = b"\n"
+        if self._on_output:
+            self._on_output(chunk)
+
+    @property
+    def text(self) -> str:
+        return self._heard.decode(errors="replace")
 
 
 class Workspace:

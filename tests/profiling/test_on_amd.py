@@ -1,0 +1,120 @@
+"""`profile` under a rocprofv3 that replays real files, and refuses more counters than a pass holds."""
+
+import csv
+import os
+import shlex
+import subprocess
+
+import pytest
+from conftest import executable, spawn
+from fake_profilers import Fake, is_alive
+
+import metricdb
+
+GIB = 2**30  # what the sample's copy_kernel reads, and writes
+
+
+@pytest.fixture
+def copy(shared):
+    return shared / "amd/results/rocprofv3/copy1GiB-mi300x"
+
+
+@pytest.fixture
+def rocprof(copy, temporary, tmp_path, monkeypatch):
+    monkeypatch.setenv("METRICDB_ARCH", "MI300X")
+    fake = Fake("rocprof", None, tmp_path, monkeypatch)
+    fake.set(sample=copy / "*/*/*_KIND", agents=next(copy.glob("*/*/*_agent_info.csv")))
+    return fake
+
+
+def test_the_runs_are_merged_and_kept(rocprof, run, temporary):
+    arguments = ["-m", "dram_bytes,WRITE_SIZE", "--kernel", "^copy_", "--format", "json"]
+    done = run("profile", *arguments, "-o", "out", "--", "echo", "hello")
+    (kernel,) = done.json["kernels"]
+    assert kernel["metrics"]["dram_bytes"]["avg"] == pytest.approx(2 * GIB, rel=1e-4)
+    assert kernel["metrics"]["WRITE_SIZE"]["avg"] == GIB / 1024
+    assert done.status == 0 and done.err.count("hello\n") == 2 and "over 2 runs" in done.err
+    assert sorted(os.listdir("out")) == ["pmc_1", "pmc_2"] and not list(temporary.iterdir())
+    assert run("convert", "out", *arguments).json["kernels"] == [kernel]
+
+
+def test_a_folder_is_renewed_only_if_it_has_nothing_else(rocprof, run, write):
+    for names in ("dram_bytes", "dram_write_bytes"):
+        assert run("profile", "-m", names, "-o", "out", "--", "true").status == 0
+    assert os.listdir("out") == ["pmc_1"] and len(os.listdir("out/pmc_1")) == 2
+    done = run("profile", "-m", "dram_bytes", "-o", ".", "--", "true")
+    assert done.status == 2 and "only earlier runs" in done.err and len(rocprof.runs) == 3
+
+
+def test_a_time_needs_only_a_trace_and_launches_are_chosen_on_reading(rocprof, copy):
+    with open(next(copy.glob("*/*/*_kernel_trace.csv"))) as trace:
+        rows = [row for row in csv.DictReader(trace) if "copyBuffer" in row["Kernel_Name"]][2:5]
+    times = [(int(row["End_Timestamp"]) - int(row["Start_Timestamp"])) / 1e9 for row in rows]
+    choice = {"kernel": "copyBuffer", "skip": 2, "count": 3}
+    (kernel,) = metricdb.profile("true", "kernel_time", **choice).kernels
+    assert (kernel.invocations, kernel.value("kernel_time").total) == (3, pytest.approx(sum(times)))
+    launches = metricdb.profile("true", "kernel_time", per_launch=True, **choice).kernels
+    assert [launch.value("kernel_time").avg for launch in launches] == pytest.approx(times)
+    assert "--kernel-trace" in rocprof.runs[0] and "--pmc" not in rocprof.runs[0]
+
+
+def test_a_roofline_and_an_explanation_take_two_runs_each(rocprof, shared, run):
+    rocprof.set(sample=shared / "amd/results/compute/vcopy-mi300x-long/pmc_perf.csv")
+    (kernel,) = metricdb.roofline(metricdb.profile("true", "roofline", count=1)).kernels
+    assert kernel.bytes["dram"] == pytest.approx(2 * 8388608, rel=2e-3) and len(rocprof.runs) == 2
+    done = run("profile", "-o", "out", "--", "true")
+    assert (done.status, done.out) == (0, run("explain", "out").out) and "DRAM" in done.out and len(rocprof.runs) == 4
+
+
+def test_the_local_gpu_decides_on_the_profiler(rocprof, tmp_path, monkeypatch):
+    listing = "  Name:  gfx942\n  Uuid:  GPU-1\n  Marketing Name:  AMD Instinct MI300X\n"
+    executable(tmp_path / "rocminfo", f"#!/bin/sh\nprintf '{listing}'\n")
+    monkeypatch.delenv("METRICDB_ARCH")
+    monkeypatch.setenv("PATH", f"{tmp_path}:/bin:/usr/bin")
+    assert metricdb.profile_commands("./app", "kernel_time")[0][:2] == ["rocprofv3", "--kernel-trace"]
+
+
+def test_a_dry_run_prints_the_lines_that_would_run(rocprof, run):
+    printed = run("profile", "-m", "dram_bytes", "-o", "out", "--dry-run", "--", "true").out.splitlines()
+    assert not rocprof.calls
+    metricdb.profile("true", "dram_bytes")
+    for number, (line, words) in enumerate(zip(printed, rocprof.runs, strict=True), 1):
+        words[words.index("-d") + 1] = f"out/pmc_{number}"
+        assert shlex.split(line) == ["rocprofv3", *words]
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "said"),
+    [
+        ({"slots": 1}, [], "cannot collect these counters in one pass"),
+        ({"old": 1}, [], "install ROCm 6.3"),
+        ({"sample": "absent"}, [], "true launched no kernel"),
+        ({}, ["--kernel", "gemm"], "true launched no kernel that matches --kernel 'gemm'"),
+        ({}, ["--ncu-version", "2025.1"], "not profiled with ncu"),
+    ],
+)
+def test_a_run_without_values_says_why(rocprof, run, temporary, settings, options, said):
+    rocprof.set(**settings)
+    done = run("profile", "-m", "dram_bytes", *options, "--", "true")
+    assert (done.status, done.out) == (2, "") and said in done.err.splitlines()[-1] and not list(temporary.iterdir())
+
+
+def test_a_program_that_fails_is_not_run_again_and_keeps_its_first_pass(rocprof):
+    with pytest.raises(metricdb.IncompleteRunError, match="sh failed with exit status 3") as raised:
+        metricdb.profile("sh -c 'exit 3'", "dram_read_bytes,dram_write_bytes", kernel="^copy_")
+    (kernel,) = raised.value.result.kernels
+    assert (list(kernel.metrics), list(kernel.missing)) == (["dram_read_bytes"], ["dram_write_bytes"])
+    assert len(rocprof.runs) == 1
+
+
+def test_a_timeout_ends_the_program_that_rocprofv3_became(rocprof, temporary):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    child = spawn("profile", "-m", "FETCH_SIZE", "--timeout", 3, "--", "sh", "-c", "echo $$; exec sleep 300", **pipes)
+    out, err = child.communicate(timeout=60)
+    assert child.returncode == 1 and "timeout of 3 s" in err and "FETCH_SIZE" in out
+    assert not is_alive(next(filter(str.isdigit, err.splitlines()))) and not list(temporary.iterdir())
+
+
+def test_counters_without_the_lock_are_in_doubt(rocprof):
+    rocprof.set(says="Device 1 could not be locked for profiling due to lack of permissions")
+    assert any("CAP_PERFMON" in text for text in metricdb.profile("true", "FETCH_SIZE").warnings)
