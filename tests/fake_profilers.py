@@ -34,7 +34,7 @@ if sample and setting("FAKE_EXACT"):
     with open(value("-o"), "w") as report:
         csv.writer(report, quoting=csv.QUOTE_ALL).writerows([row[n] for n in columns] for row in rows)
 elif sample:
-    shutil.copy(sample, value("-o"))
+    shutil.copy(sample, value("-o") + setting("FAKE_ENDING", ""))
 program = words[words.index("--log-file") + 2 :]
 if setting("FAKE_BECOMES"):
     os.execvp(program[0], program)

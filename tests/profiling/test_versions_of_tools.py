@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import install_tools
 import pytest
-from conftest import launches_in, need
+from conftest import launches_in, need, output_of
 
 import metricdb
 from metricdb.nvidia import report
@@ -46,6 +46,13 @@ def test_a_report_is_read_through_ncu_whatever_its_settings(installed, shared, m
     monkeypatch.setattr(report, "available", lambda: False)
     launches = metricdb.convert(path, metrics="Grid Size", per_launch=True).kernels
     assert [launch.value("Grid Size").avg for launch in launches] == sizes
+
+
+def test_a_later_ncu_may_compress_its_report_and_rename_it(fake_ncu, ncu, reports):
+    output_of(ncu, "--import", reports["addConstDouble3"], "-o", "sample.ncu-repz")
+    fake_ncu.set(version="2099.1.0.0", sample="sample.ncu-repz", ending="z")
+    (launch,), (kernel,) = launches_in(reports["addConstDouble3"]), metricdb.profile("true", "ipc,duration").kernels
+    assert kernel.value("duration").avg == pytest.approx(launch["gpu__time_duration.sum"] / 1000)
 
 
 @pytest.mark.parametrize(
