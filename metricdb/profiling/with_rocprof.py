@@ -71,7 +71,8 @@ class WithRocprof:
         matching = [launch for launch in launches.kernels if not pattern or pattern.search(launch.kernel)]
         tallies = [reshaping.tally_of(view, launch) for launch in matching[skip:][:most]]
         listing = Listing(request, {tally.kernel.process: tally.kernel.process.run for tally in tallies}, request.kept)
-        warnings = list(launches.warnings)
-        kernels = list(map(listing.record, grouping.grouped(tallies, request.per, warnings.append)))
-        per_launch, per = request.per == Per.LAUNCH, request.per.value
-        return replace(launches, kernels=kernels, warnings=warnings, timings=[], per_launch=per_launch, per=per)
+        warnings, per = list(launches.warnings), request.per
+        kernels = list(map(listing.record, grouping.grouped(tallies, per, warnings.append)))
+        return replace(
+            launches, kernels=kernels, warnings=warnings, timings=[], per_launch=per == Per.LAUNCH, per=per.value
+        )
