@@ -85,13 +85,13 @@ os.makedirs(asked.d, exist_ok=True)
 start = os.path.join(asked.d, asked.o.replace("%pid%", str(os.getpid())))
 shutil.copy(setting("FAKE_AGENTS"), start + "_agent_info.csv")
 kind = "counter_collection.csv" if asked.pmc else "kernel_trace.csv"
-rows, times = {{}}, {{}}
+rows, launches = {{}}, {{}}
 for path in sorted(glob.glob(setting("FAKE_SAMPLE").replace("KIND", kind))):
     for row in csv.DictReader(open(path)):
         if not asked.pmc or row["Counter_Name"] in asked.pmc:
-            stamps = {{name: cell for name, cell in row.items() if name.endswith("Timestamp")}}
-            row |= times.setdefault(row.get("Dispatch_Id") or row["Dispatch_ID"], stamps)
-            rows.setdefault((int(row.get("Dispatch_Id") or row["Dispatch_ID"]), row.get("Counter_Name")), row)
+            number = int(row.get("Dispatch_Id") or row["Dispatch_ID"])
+            counter = {{name: cell for name, cell in row.items() if name.startswith("Counter_")}}
+            rows.setdefault((number, row.get("Counter_Name")), launches.setdefault(number, row) | counter)
 if rows:
     with open(start + "_" + kind, "w", newline="") as file:
         writer = csv.DictWriter(file, list(next(iter(rows.values()))))
