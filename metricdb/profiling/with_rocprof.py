@@ -12,6 +12,7 @@ from metricdb.planning import plans
 from metricdb.profiling.job import Job, PlannedRun
 from metricdb.profiling.keeping import AsFolder
 from metricdb.results import conversion, grouping, reshaping
+from metricdb.results.launches import Place
 from metricdb.results.listing import Listing
 from metricdb.results.request import Per
 from metricdb.results.result import Result
@@ -70,6 +71,8 @@ class WithRocprof:
         view, request, (pattern, skip, most) = self.job.view, self.job.request, self.job.choice
         matching = [launch for launch in launches.kernels if not pattern or pattern.search(launch.kernel)]
         tallies = [reshaping.tally_of(view, launch) for launch in matching[skip:][:most]]
+        for tally in tallies if request.per != Per.LAUNCH else ():
+            tally.place = Place(ranges=tally.place.ranges)  # a kernel's record has no launch's number, even with one
         listing = Listing(request, {tally.kernel.process: tally.kernel.process.run for tally in tallies}, request.kept)
         warnings, per = list(launches.warnings), request.per
         kernels = list(map(listing.record, grouping.grouped(tallies, per, warnings.append)))
