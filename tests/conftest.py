@@ -48,7 +48,7 @@ def need(condition, what):
 def home(tmp_path, monkeypatch):
     """Each test has an empty store, and a machine without a GPU."""
     monkeypatch.setenv("METRICDB_HOME", str(tmp_path / "home"))
-    for name in ("METRICDB_ARCH", "METRICDB_NCU", "METRICDB_NSYS", "COLUMNS"):
+    for name in ("METRICDB_ARCH", "METRICDB_NCU", "METRICDB_NSYS", "METRICDB_ROCPROF", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert not gpu.visible()
