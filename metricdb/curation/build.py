@@ -36,10 +36,12 @@ def build(data: Path, target: Path, allow_stale_passes: bool = False, vendor: st
     if complaints := lint.complaints(corpus, allow_stale_passes):
         raise MetricDBError("\n  ".join([f"{data} is not valid:", *complaints[:_MOST_COMPLAINTS]]))
     tables: dict[str, list[Row]] = {}
-    for row in dict.fromkeys((*_settings(corpus), *_catalog_rows(corpus), *_mapping_rows(corpus))):
+    has_names = vendor == DEFAULT_VENDOR
+    names = _name_rows(corpus) if has_names else ()
+    for row in dict.fromkeys((*_settings(corpus), *_catalog_rows(corpus), *names, *_mapping_rows(corpus))):
         tables.setdefault(row.table, []).append(row)
     with replacing(target) as scratch, closing(sqlite_utils.Database(scratch)) as db:
-        db.executescript(schema.BUNDLED)
+        db.executescript(schema.NAMES + schema.BUNDLED if has_names else schema.BUNDLED)
         with db.atomic():
             for table, rows in tables.items():
                 marks = ", ".join("?" * len(db[table].columns))
@@ -88,8 +90,6 @@ def _settings(corpus: Corpus) -> Iterator[Row]:
         "comparability": curated.comparability.model_dump(),
     }
     yield from (Row("settings", (key, json.dumps(value))) for key, value in settings.items())
-    for rank, (name, vocabulary) in enumerate(curated.vocabularies.items()):
-        yield Row("vocabularies", (rank, name, vocabulary.title, vocabulary.everyday_words, vocabulary.vendor))
 
 
 def _groups(corpus: Corpus) -> dict[str, list[str]]:
@@ -119,15 +119,21 @@ def _catalog_rows(corpus: Corpus) -> Iterator[Row]:
     )
 
 
+def _numbered(corpus: Corpus) -> Iterator[tuple[int, Key]]:
+    """Ids follow the order in which a bare name is looked up."""
+    order = list(corpus.curated.vocabularies)
+    return enumerate(sorted(corpus.curated.mappings, key=lambda key: (order.index(key.vocabulary), key.name)))
+
+
 def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
     curated = corpus.curated
-    # Ids follow the order in which a bare name is looked up.
-    keys = sorted(curated.mappings, key=lambda key: (list(curated.vocabularies).index(key.vocabulary), key.name))
-    taken = {Key(key.vocabulary, lookup_key(key.name)) for key in keys}
     answer_ids: dict[tuple[str | int | None, ...], int] = {}
     histories = {chip: corpus.history(chip) for chip in curated.chips.chips if corpus.releases}
-    for number, key in enumerate(keys):
-        yield from _name_rows(corpus, number, key, taken)
+    for number, key in _numbered(corpus):
+        yield Row("definitions", (number, json.dumps(corpus.definitions[key])))
+        if key in curated.guide:
+            difference = curated.differences.get(key)
+            yield Row("guide", (number, curated.guide[key], difference.reason if difference else None))
         translations = []
         for chip in curated.chips.chips:
             answer = corpus.answers_on(chip)[key]
@@ -153,19 +159,24 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
         yield from _shared(translations)
 
 
-def _name_rows(corpus: Corpus, number: int, key: Key, taken: set[Key]) -> Iterator[Row]:
-    """What holds for a name on every chip."""
+def _name_rows(corpus: Corpus) -> Iterator[Row]:
+    """What holds for the names on every vendor's chips."""
+    for rank, (name, vocabulary) in enumerate(corpus.curated.vocabularies.items()):
+        yield Row("vocabularies", (rank, name, vocabulary.title, vocabulary.everyday_words, vocabulary.vendor))
+    taken = {Key(key.vocabulary, lookup_key(key.name)) for key in corpus.curated.mappings}
+    for number, key in _numbered(corpus):
+        yield from _rows_of_a_name(corpus, number, key, taken)
+
+
+def _rows_of_a_name(corpus: Corpus, number: int, key: Key, taken: set[Key]) -> Iterator[Row]:
     curated = corpus.curated
     mapping, legacy = curated.mappings[key], corpus.harvested.legacy.get(key.vocabulary, {}).get(key.name)
     labels = [*([mapping.label] if mapping.label else []), *(legacy.labels if legacy else [])]
     label = labels[0] if labels else key.name.replace("_", " ").title()
     described = (mapping.unit, mapping.summary, curated.files[key].stem, label, corpus.in_all(key))
-    yield Row("mappings", (number, *key, *described, json.dumps(corpus.definitions[key])))
+    yield Row("mappings", (number, *key, *described))
     # A display name never takes a real name's place.
     free = [text for text in labels if Key(key.vocabulary, lookup_key(text)) not in taken]
     yield from (Row("aliases", (lookup_key(text), number)) for text in (key.name, *mapping.aliases, *free))
     if legacy:
         yield from (Row("legacy_ids", (identifier, number, legacy.kind)) for identifier in legacy.ids)
-    if key in curated.guide:
-        difference = curated.differences.get(key)
-        yield Row("guide", (number, curated.guide[key], difference.reason if difference else None))

@@ -44,10 +44,14 @@ _NO_GUEST = "vocabulary NOT IN (SELECT name FROM vocabularies WHERE vendor != ?)
 _SETTING = "SELECT json FROM settings WHERE key = ?"
 
 
+def _read_only_uri(path: str) -> str:
+    escaped = os.path.abspath(path).replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace(os.sep, "/")
+    return f"file:///{escaped.lstrip('/')}?immutable=1&mode=ro"
+
+
 def connect_read_only(path: str) -> sqlite3.Connection:
     """Open a file that is only ever replaced whole, without locks or journals."""
-    escaped = os.path.abspath(path).replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace(os.sep, "/")
-    db = sqlite3.connect(f"file:///{escaped.lstrip('/')}?immutable=1&mode=ro", uri=True, check_same_thread=False)
+    db = sqlite3.connect(_read_only_uri(path), uri=True, check_same_thread=False)
     db.execute("PRAGMA temp_store = MEMORY")  # so that reading works on a full disk
     return db
 
@@ -63,7 +67,9 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 class Bundled:
-    def __init__(self, path: str, vendor_name: str = DEFAULT_VENDOR) -> None:
+    """`names_path` is the default vendor's database, from which the other vendors take the names."""
+
+    def __init__(self, path: str, vendor_name: str = DEFAULT_VENDOR, names_path: str | None = None) -> None:
         self.vendor_name = vendor_name
         self._mappings: dict[int, Mapping] = {}
         self._catalogs: dict[str, Catalog] = {}
@@ -71,6 +77,8 @@ class Bundled:
         self._passes: dict[str, dict[str, int | None]] = {}
         try:
             self._connection = connect_read_only(path)
+            if names_path:
+                self._rows("ATTACH ? AS names", _read_only_uri(names_path))
             rows = self._rows("SELECT name, sm, family, products, catalog, ncu, scheduler FROM chips ORDER BY rank")
         except sqlite3.Error as error:
             raise MetricDBError(f"cannot read the bundled database {path} ({error}); reinstall metricdb") from None
@@ -317,7 +325,7 @@ class Bundled:
     def definition(self, mapping: Mapping) -> Definition:
         from metricdb.recipes.resolve import Definition
 
-        return Definition.from_json(self._json("SELECT definition FROM mappings WHERE id = ?", mapping.id))
+        return Definition.from_json(self._json("SELECT json FROM definitions WHERE mapping = ?", mapping.id))
 
     def guide(self) -> list[GuideRow]:
         from metricdb.database.facts import GuideRow

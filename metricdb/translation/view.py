@@ -156,7 +156,7 @@ class View:
 
 @cache
 def _bundled(vendor: str) -> Bundled:
-    return Bundled(database_path(vendor), vendor)
+    return Bundled(database_path(vendor), vendor, None if vendor == DEFAULT_VENDOR else database_path())
 
 
 def bundled() -> Bundled:

@@ -12,6 +12,7 @@ from conftest import ROOT, output_of
 
 import metricdb
 from metricdb.curation.build import build
+from metricdb.curation.checkout import database_path
 from metricdb.curation.corpus import Corpus
 from metricdb.database.bundled import Bundled
 from metricdb.translation import devices
@@ -264,7 +265,7 @@ def test_a_further_chip_is_data_alone(tmp_path):
     for file, old, new in (("derived", "gfx950", "gfx950 gfx999"), ("chips", "gfx950\n", "gfx950\ngfx999\tgfx999\n")):
         (own / f"catalog/{file}.tsv").write_text((own / f"catalog/{file}.tsv").read_text().replace(old, new))
     build(own.parent, tmp_path / "amd.sqlite", vendor="amd")
-    bundled = Bundled(str(tmp_path / "amd.sqlite"), "amd")
+    bundled = Bundled(str(tmp_path / "amd.sqlite"), "amd", database_path())
     answer = bundled.answers(bundled.named("l2_bytes")[0])["gfx999"]
     assert answer.expression.startswith("64 * TCP_TCC_READ_REQ_sum") and answer.passes == 1
 
