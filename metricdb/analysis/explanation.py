@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from metricdb.analysis import findings, limits
-from metricdb.analysis.facts import Facts
+from metricdb.analysis.facts import GRID, WAVES, Facts, percent
 from metricdb.analysis.findings import KernelFinding
 from metricdb.analysis.limits import Limit
 from metricdb.analysis.rooflines import examined
@@ -18,7 +18,7 @@ from metricdb.results.conversion import Source, for_analyses, read
 from metricdb.results.gaps import Unavailable
 from metricdb.results.launches import NVPROF
 from metricdb.results.records import KernelResult, find
-from metricdb.results.request import Per, request_for
+from metricdb.results.request import Per, Request, request_for
 from metricdb.results.result import Result
 from metricdb.results.value import KERNEL_TIME
 from metricdb.support.quantities import readable
@@ -103,17 +103,23 @@ def explain(
         decimal=decimal,
         ncu_version=ncu_version,
     )
-    # A kernel's share is of all the kernels' time, whichever of them were asked for.
-    result = read(view, request if per.joins_kernels else request._replace(kernel=None), path)
-    parts = _outermost(result.kernels) if Per(result.per) == Per.RANGE else result.kernels
-    whole = math.fsum(map(_total_time, parts))
-    if request.kernel and not per.joins_kernels:
-        result = read(view, request, result)
+    result, whole = _with_all_the_time(view, request, path)
     records = sorted(_one_for_each_kernel(view, result), key=_total_time, reverse=True)
     shown = records[: top or None]
     kernels = [_of_a_kernel(view, record, whole, Per(result.per)) for record in shown]
     collect = _collect(request.of_their_ncu or view, kernels)
     return Explanation(kernels, len(records) - len(shown), result.warnings, result.truncated, collect)
+
+
+def _with_all_the_time(view: View, request: Request, path: Source) -> tuple[Result, float]:
+    """A share is of all the kernels' time, whichever of them were asked for."""
+    if request.kernel is None:
+        result = read(view, request, path)
+        parts = _outermost(result.kernels) if Per(result.per) == Per.RANGE else result.kernels
+        return result, math.fsum(map(_total_time, parts))
+    finest = Per.LAUNCH if request.per == Per.RANGE else Per.KERNEL
+    every = read(view, request._replace(kernel=None, per=finest), path)
+    return read(view, request, every), math.fsum(map(_total_time, every.kernels))
 
 
 def _total_time(record: KernelResult) -> float:
@@ -164,12 +170,37 @@ def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> Ke
 
 
 def _notes(facts: Facts, per: Per) -> Iterator[str]:
-    time = facts.tally.sums.get(KERNEL_TIME)
-    if per.joins_kernels or not time or not time.low or not time.high or not limits.of_peak(facts):
+    if not limits.of_peak(facts):
         return
-    if time.high >= facts.limits.unlike_launches_ratio * time.low:
-        extremes = f"{readable(time.low, 's')} to {readable(time.high, 's')}"
-        yield f"Its launches take from {extremes}. The long ones weigh most in the shares."
+    if differences := list(_differences(facts, of_one_kernel=not per.joins_kernels)):
+        yield f"One verdict may not fit all its launches: {'; '.join(differences)}. The long ones weigh most."
+    shares = (facts.tally.sums[name] for name in facts.known((limits.COMPUTE, limits.MEMORY)))
+    if (covered := min((sums.count for sums in shares), default=math.inf)) < facts.tally.invocations:
+        yield f"Only {covered} of its {facts.tally.invocations} launches have the shares of peak."
+
+
+def _differences(facts: Facts, of_one_kernel: bool) -> Iterator[str]:
+    """Where the launches lie far apart. Different kernels are expected to, in their times and grids."""
+    ends = {
+        name: (sums.low, sums.high)
+        for name, sums in facts.tally.sums.items()
+        if sums.low is not None and sums.high is not None
+    }
+    for name, title, unit in ((KERNEL_TIME, "they take", "s"), (GRID, "their grids have", "")):
+        low, high = ends.get(name, (0, 0))
+        if of_one_kernel and low and high >= facts.limits.unlike_launches_ratio * low:
+            yield f"{title} {readable(low, unit)} to {readable(high, unit)}{'' if unit else ' blocks'}"
+    for name, title in ((limits.COMPUTE, "compute"), (limits.MEMORY, "memory")):
+        low, high = ends.get(name, (0, 0))
+        if high - low >= facts.limits.unlike_launches_gap:
+            yield f"{title} is at {percent(low)} to {percent(high)}"
+
+
+def _collect_with_nvprof(missing: set[str]) -> str | None:
+    """It counts and times in different runs, and neither tells how often a grid fills the GPU."""
+    lines = ["nvprof --metrics all ./app"] * bool(missing - {KERNEL_TIME, WAVES})
+    lines += ["nvprof ./app"] * (KERNEL_TIME in missing)
+    return f"Run: {'; '.join(lines)}\nand give explain all the results together." if lines else None
 
 
 def _collect(view: View, kernels: Sequence[KernelExplanation]) -> str | None:
@@ -177,7 +208,7 @@ def _collect(view: View, kernels: Sequence[KernelExplanation]) -> str | None:
     if not wanting:
         return None
     if devices.retired_family(view, wanting[0].device):
-        return "Run: nvprof --metrics all ./app"
+        return _collect_with_nvprof({name for kernel in wanting for name in kernel.missing})
     arch = f" --arch {wanting[0].chip}" if wanting[0].chip else ""
     version = f" --ncu-version {view.release.name}" if view.release else ""
     return f"Run: metricdb profile -- ./app\nor the line from: metricdb command overview{arch}{version}"

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from metricdb.recipes.combining import Rule
 from metricdb.recipes.criteria import Criteria, Unit
+from metricdb.results.gaps import Gap
 from metricdb.results.tally import Tally
+from metricdb.results.value import KERNEL_TIME
 
 GRID, SMS, WAVES = "Grid Size", "# SMs", "waves"
 _POINTS_A_LEVEL = 10
+_OF_A_MINORITY = Gap("the launches that take most of the time lack it")
 
 
 class Share(NamedTuple):
@@ -36,6 +40,16 @@ class Facts:
     def __init__(self, criteria: Criteria, tally: Tally, sm: int | None, used: Mapping[str, float]) -> None:
         self.criteria, self.limits = criteria, criteria.thresholds
         self.tally, self.sm, self.used = tally, sm, used
+        self._drop_shares_of_a_minority()
+
+    def _drop_shares_of_a_minority(self) -> None:
+        """A short launch must not speak for a long one that lacks the counter."""
+        time = self.tally.sums.get(KERNEL_TIME)
+        for name, sums in list(self.tally.sums.items()):
+            if time and sums.kind.rule == Rule.SHARE and sums.count < time.count and sums.quotient:
+                if sums.quotient.bottom < time.sum / 2:
+                    del self.tally.sums[name]
+                    self.tally.miss({name: _OF_A_MINORITY})
 
     def get(self, name: str) -> float | None:
         return self.tally.value(name).avg if self.tally.has(name) else None

@@ -11,7 +11,8 @@ from metricdb.analysis.facts import GRID, SMS, WAVES, Facts, percent
 from metricdb.analysis.limits import COMPUTE, MEMORY, Limit, busiest_share
 from metricdb.support.quantities import counted
 
-_SECTOR_BYTES, _SECTORS_A_WAVEFRONT = 32, 4
+_SECTOR_BYTES, _SECTORS_A_WAVEFRONT, _WARP_THREADS = 32, 4, 32
+_BLOCK, _MOST_BLOCKS = "Block Size", "block_limit_sm"
 _LOCAL = ("local_load_transactions", "local_store_transactions")
 _CONFLICTS = ("shared_excess_wavefronts", "shared_bank_conflicts")
 _SHARED_REQUESTS = {"shared_load_transactions_per_request": "load", "shared_store_transactions_per_request": "store"}
@@ -29,16 +30,20 @@ class KernelFinding:
 class Case(NamedTuple):
     facts: Facts
     limit: Limit | None
+    all_matters: bool = False
 
     def may_matter(self, *shares: str) -> bool:
         """Waste in a nearly idle unit costs nothing, unless the kernel waits for it."""
         known = self.facts.known(shares).values()
-        return self.limit == "latency" or not known or max(known) >= self.facts.limits.busy_enough
+        is_busy = not known or max(known) >= self.facts.limits.busy_enough
+        return self.all_matters or self.limit == "latency" or is_busy
 
     @property
     def warps_wait(self) -> bool:
         """Whether no unit's peak explains why they wait."""
-        return self.limit != "grid" and (busiest_share(self.facts) or 0) < self.facts.limits.high
+        if self.limit in ("grid", "latency"):
+            return self.limit == "latency"
+        return (busiest_share(self.facts) or 0) < self.facts.limits.high
 
 
 Found = Iterator[KernelFinding]
@@ -52,6 +57,8 @@ def _small_grid(case: Case) -> Found:
         return
     noun = "block" if blocks == 1 else "blocks"
     size = "it" if blocks is None else f"{blocks:,.0f} {noun}"
+    if blocks is not None and not facts.tally.sums[GRID].all_agree:
+        size = f"on average {size}"
     text = f"Small grid: {size}{f' for {sms:.0f} SMs' if sms else ''}"
     if waves is not None:
         text += f"{',' if blocks else ' is'} {waves:.2g} of what the GPU can hold at once"
@@ -85,9 +92,13 @@ def _low_occupancy(case: Case) -> Found:
         limits = facts.known(facts.criteria.block_limits)
         blocks = {name: most for name, most in limits.items() if most == min(limits.values())}
         text += f"; the launch allows {percent(possible)}"
+    if _MOST_BLOCKS in blocks:  # ncu gives that figure for shared memory too, where a kernel uses none
+        blocks = {_MOST_BLOCKS: blocks[_MOST_BLOCKS]}
     if blocks:
         causes = " and ".join(facts.criteria.block_limits[name] for name in blocks)
         text += f", or {min(blocks.values()):.0f} block{'s' * (min(blocks.values()) > 1)} an SM, because of {causes}"
+    if _MOST_BLOCKS in blocks and (threads := facts.of_the_launch(_BLOCK)):
+        text += f", and each block has only {threads:.0f} threads"
     yield KernelFinding(
         "low_occupancy", f"{text}.", facts.known(("achieved_occupancy", "Theoretical Occupancy")) | blocks
     )
@@ -170,6 +181,8 @@ def _divergence(case: Case) -> Found:
         return
     if threads and threads < facts.limits.active_threads:
         text = f"Divergence: {percent(threads)} of a warp's threads were active in the average instruction."
+        if (block := facts.of_the_launch(_BLOCK)) and block < _WARP_THREADS:
+            text += f" A block has only {block:.0f} threads."
         yield KernelFinding("divergence", text, values)
     elif threads is None and uniform and uniform < facts.limits.uniform_branches:
         yield KernelFinding("divergence", f"Divergence: {percent(100 - uniform)} of the branches split a warp.", values)
@@ -229,20 +242,36 @@ class Check(NamedTuple):
     """It can be made if the file has any of the names in `needs`. The first is the one to collect."""
 
     topic: str
+    kinds: tuple[str, ...]
     find: Callable[[Case], Found]
     needs: tuple[str, ...]
 
 
 CHECKS = (
-    Check("the grid", _small_grid, (WAVES, GRID)),
-    Check("double precision", _slow_precision, ("fp64_active", "double_precision_fu_utilization", "fp64_flops")),
-    Check("coalescing", _uncoalesced, ("gld_efficiency", "gld_transactions_per_request", "global_excess_sectors")),
-    Check("bank conflicts", _bank_conflicts, ("shared_bank_conflicts", "shared_excess_wavefronts", *_SHARED_REQUESTS)),
-    Check("spills", _spills, (*_LOCAL, "spill_instructions")),
-    Check("divergence", _divergence, ("warp_execution_efficiency", "branch_efficiency")),
-    Check("occupancy", _low_occupancy, ("achieved_occupancy",)),
-    Check("stalls", _stall, ("stall_long_scoreboard", "stall_memory_dependency")),
-    Check("the grid", _tail, (WAVES, GRID)),
+    Check("the grid", ("small_grid",), _small_grid, (WAVES, GRID)),
+    Check(
+        "double precision",
+        ("slow_precision",),
+        _slow_precision,
+        ("fp64_active", "double_precision_fu_utilization", "fp64_flops"),
+    ),
+    Check(
+        "coalescing",
+        ("uncoalesced",),
+        _uncoalesced,
+        ("gld_efficiency", "gld_transactions_per_request", "global_excess_sectors"),
+    ),
+    Check(
+        "bank conflicts",
+        ("bank_conflicts",),
+        _bank_conflicts,
+        ("shared_bank_conflicts", "shared_excess_wavefronts", *_SHARED_REQUESTS),
+    ),
+    Check("spills", ("spills", "local_memory"), _spills, (*_LOCAL, "spill_instructions")),
+    Check("divergence", ("divergence",), _divergence, ("warp_execution_efficiency", "branch_efficiency")),
+    Check("occupancy", ("low_occupancy",), _low_occupancy, ("achieved_occupancy",)),
+    Check("stalls", ("stall",), _stall, ("stall_long_scoreboard", "stall_memory_dependency")),
+    Check("the grid", ("tail",), _tail, (WAVES, GRID)),
 )
 
 
@@ -251,6 +280,11 @@ def findings(facts: Facts, limit: Limit | None) -> list[KernelFinding]:
     found = [finding for check in CHECKS for finding in check.find(Case(facts, limit))]
     first = list(facts.criteria.first.get(limit or "", ()))
     return sorted(found, key=lambda finding: first.index(finding.kind) if finding.kind in first else len(first))
+
+
+def all_waste(facts: Facts, limit: Limit | None) -> set[str]:
+    """The kinds of finding, with those that `findings` leaves out because their unit is nearly idle."""
+    return {finding.kind for check in CHECKS for finding in check.find(Case(facts, limit, all_matters=True))}
 
 
 def unchecked(facts: Facts) -> list[Check]:

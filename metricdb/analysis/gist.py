@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from metricdb.analysis.changes import Comparer
-from metricdb.analysis.findings import findings
+from metricdb.analysis.findings import all_waste, findings, unchecked
 from metricdb.analysis.records import Change, KernelComparison
-from metricdb.analysis.rooflines import examined
+from metricdb.analysis.rooflines import Examined, examined
 from metricdb.results.records import KernelResult, find
 from metricdb.results.value import KERNEL_TIME
 
@@ -32,15 +33,29 @@ def added_to(kernel: KernelComparison, comparer: Comparer, old: KernelResult, ne
     telling = dict.fromkeys([*of_findings, *comparer.view.bundled.criteria.headline])
     changes = [change for name in telling if name != KERNEL_TIME and (change := change_of(name))]
     moved = sorted((change for change in changes if change.comparable and size(change) >= _NOTABLE), key=size)
+    old_kinds, new_kinds = ([finding.kind for finding in found] for found in (found_before, found_after))
     return replace(
         kernel,
         time=change_of(KERNEL_TIME),
         old_limit=before.verdict.limit,
         new_limit=after.verdict.limit,
-        old_findings=[finding.kind for finding in found_before],
-        new_findings=[finding.kind for finding in found_after],
+        old_findings=old_kinds,
+        new_findings=new_kinds,
         moved=moved[::-1][:_MOST],
+        unmatched_findings=dict(
+            [*_unmatched(old_kinds, new_kinds, after, "new"), *_unmatched(new_kinds, old_kinds, before, "old")]
+        ),
     )
+
+
+def _unmatched(ours: list[str], theirs: list[str], other: Examined, side: str) -> Iterator[tuple[str, str]]:
+    """Those of our kinds that the other side lacks only because it cannot tell, or because they cost it nothing."""
+    unknown = {kind for check in unchecked(other.facts) for kind in check.kinds}
+    for kind in ours:
+        if kind in unknown and kind not in theirs:
+            yield kind, f"the {side} result lacks the counters to check that"
+        elif kind not in theirs and kind in all_waste(other.facts, other.verdict.limit):
+            yield kind, f"the {side} result has that too, but in a nearly idle unit"
 
 
 def size(change: Change) -> float:

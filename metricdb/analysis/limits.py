@@ -30,8 +30,10 @@ def verdict(facts: Facts) -> Verdict:
     if memory.percent >= compute.percent:
         return _by_memory(facts, memory, compute)
     if _load_store_pipe_sets(facts, compute):
-        return Verdict("l1", f"L1 limits it: its load/store pipe is at {compute}{_kind_of_access(facts)}.")
-    return Verdict("compute", f"Compute limits it: {_busiest_pipe(facts, compute)}.{_close(facts, compute, memory)}")
+        text = f"L1 limits it: its load/store pipe is at {compute}{_kind_of_access(facts)}."
+        return Verdict("l1", text + _busier(facts, compute.percent, "l1"))
+    second = _busier(facts, compute.percent) or _close(facts, compute, memory)
+    return Verdict("compute", f"Compute limits it: {_busiest_pipe(facts, compute)}.{second}")
 
 
 def of_peak(facts: Facts) -> dict[str, float]:
@@ -53,8 +55,8 @@ def busiest_part_of_compute(facts: Facts) -> str | None:
 
 
 def busiest_share(facts: Facts) -> float | None:
-    shares = [share.percent for share in (_compute_share(facts), _memory_share(facts)) if share]
-    return max(shares or [share.percent for share in (*facts.memory.values(), *facts.pipes.values())], default=None)
+    shares = (_compute_share(facts), _memory_share(facts), *facts.memory.values(), *facts.pipes.values())
+    return max((share.percent for share in shares if share), default=None)
 
 
 def _compute_share(facts: Facts) -> Share | None:
@@ -104,14 +106,25 @@ def _from_some_units(facts: Facts) -> Verdict:
 
 def _with_nothing_busy(facts: Facts, compute: Share, memory: Share) -> Verdict:
     shares = f"compute is at {compute}, and memory at {memory.brief}"
-    is_small = _grid_is_small(facts)
+    is_small, busier = _grid_is_small(facts), _busier(facts, facts.limits.low)
     if is_small is None:
         return Verdict(
-            None, f"Latency or too small a grid limits it, and the file cannot tell which: {shares}.", (WAVES,)
+            None, f"Latency or too small a grid limits it, and the file cannot tell which: {shares}.{busier}", (WAVES,)
         )
     if is_small:
-        return Verdict("grid", f"Its grid is too small to fill the GPU: {shares}.")
-    return Verdict("latency", f"Latency limits it, since no unit is busy: {shares}.")
+        return Verdict("grid", f"Its grid is too small to fill the GPU: {shares}.{busier}")
+    why = "" if busier else ", since no unit is busy"
+    return Verdict("latency", f"Latency limits it{why}: {shares}.{busier}")
+
+
+def _busier(facts: Facts, than: float, limit: str | None = None) -> str:
+    """A level's own share has parts that ncu leaves out of memory's, so it can be above the share of the limit."""
+    text = ""
+    for key, share in facts.memory.items():
+        if share.percent > than + facts.limits.same_gap:
+            who = "Another part of it" if key == limit else facts.criteria.memory[key].title
+            text += f" {who} is busier, at {share.brief}."
+    return text
 
 
 def _grid_is_small(facts: Facts) -> bool | None:
@@ -132,10 +145,7 @@ def _by_memory(facts: Facts, memory: Share, compute: Share) -> Verdict:
     own = shares.get(key, memory)
     at = own if abs(own.percent - memory.percent) <= facts.limits.same_gap else memory
     text = f"{units[key].title} limits it, at {at}{_kind_of_access(facts) if key == 'l1' else ''}."
-    for other, share in shares.items():
-        if share.percent > memory.percent + facts.limits.same_gap:
-            who = "Another part of it" if other == key else units[other].title
-            text += f" {who} is busier, at {percent(share.percent)}."
+    text += _busier(facts, memory.percent, key)
     is_the_same_pipe = key == "l1" and _load_store_pipe_sets(facts, compute)
     return Verdict(cast(Limit, key), text + ("" if is_the_same_pipe else _close(facts, memory, compute, "Compute")))
 

@@ -35,6 +35,7 @@ class KernelComparison:
 
     The fields from `time` on are for the reader, and no gate judges them. `old_findings` and `new_findings` have the
     kinds that `explain` finds, and `moved` the telling values that changed most, whether among `metrics` or not.
+    `unmatched_findings` says why a kind that only one side has is neither mended nor new.
     """
 
     old_kernel: str
@@ -53,6 +54,7 @@ class KernelComparison:
     old_findings: list[str] = field(default_factory=list)
     new_findings: list[str] = field(default_factory=list)
     moved: list[Change] = field(default_factory=list)
+    unmatched_findings: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

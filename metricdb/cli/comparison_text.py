@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from metricdb.analysis.gist import size
 from metricdb.analysis.records import Change, Comparison, KernelComparison
 from metricdb.cli.output import count, wrap
-from metricdb.cli.results_text import heading, legend
+from metricdb.cli.results_text import headings, legend
 from metricdb.model import APPROXIMATE
 from metricdb.results.value import is_notable
 from metricdb.support import tables
@@ -16,7 +16,7 @@ from metricdb.support.quantities import readable
 
 _ROWS, _NAMES = 12, 4
 _LIMITS = {"dram": "DRAM", "l2": "L2", "l1": "L1", "grid": "a small grid", None: "unknown"}
-_SAME_TIME = 0.005  # a smaller change would print as "1.00 times"
+_SAME = 0.005  # a smaller change would print as "1.00 times"
 
 
 def text(found: Comparison, every: bool) -> str:
@@ -24,10 +24,14 @@ def text(found: Comparison, every: bool) -> str:
     used: set[str] = set()
     records = Counter(kernel.old_kernel for kernel in found.kernels)
     longest_first = sorted(found.kernels, key=lambda kernel: -max(_all_time(kernel, found.of_totals)))
-    blocks = [_overall(found), *(_kernel(one, records[one.old_kernel] > 1, every, used) for one in longest_first)]
+    heading = headings([*records, *(one.new_kernel for one in found.kernels), *found.only_old, *found.only_new])
+    blocks = [_overall(found)]
+    for one in longest_first:
+        title = heading[one.old_kernel] + (f"= {heading[one.new_kernel]}" if one.new_kernel != one.old_kernel else "")
+        blocks.append(title + _kernel(one, records[one.old_kernel] > 1, every, used))
     for side, names in (("old", found.only_old), ("new", found.only_new)):
         if names:
-            listed = "".join(f"  {heading(name)}" for name in names)
+            listed = "".join(f"  {heading[name]}" for name in names)
             blocks.append(f"Only in the {side} result (pair kernels with --match):\n{listed}")
     return "\n".join(filter(None, [*blocks, legend(used)]))
 
@@ -43,6 +47,8 @@ def _all_time(kernel: KernelComparison, of_totals: bool) -> tuple[float, float]:
 def _overall(found: Comparison) -> str:
     """Ranges overlap, so they have no sum."""
     times = [_all_time(kernel, of_totals=False) for kernel in found.kernels if kernel.time]
+    if found.kernels and not times:
+        return "The times cannot be compared: a result lacks kernel_time.\n"
     if len(times) < 2 or found.of_totals:
         return ""
     old, new = map(sum, zip(*times, strict=True))
@@ -51,7 +57,7 @@ def _overall(found: Comparison) -> str:
 
 def _speed(old: float, new: float, rounding: float) -> str:
     times = f"{readable(old, 's')} before, {readable(new, 's')} now"
-    if abs(new - old) <= max(rounding, _SAME_TIME * old):
+    if abs(new - old) <= max(rounding, _SAME * old):
         return f"as fast as before ({times})."
     if not old or not new:
         return f"{times}."
@@ -60,9 +66,7 @@ def _speed(old: float, new: float, rounding: float) -> str:
 
 
 def _kernel(kernel: KernelComparison, names_its_site: bool, every: bool, used: set[str]) -> str:
-    lines = [heading(kernel.old_kernel)]
-    if kernel.new_kernel != kernel.old_kernel:
-        lines.append(heading(f"= {kernel.new_kernel}"))
+    lines = []
     if names_its_site:
         lines.append(f"  {kernel.old_device}{f', rank {kernel.rank}' if kernel.rank else ''}\n")
     lines += [wrap(sentence, "  ", "    ") for sentence in _gist(kernel)]
@@ -82,20 +86,30 @@ def _gist(kernel: KernelComparison) -> Iterator[str]:
     old, new = (_LIMITS.get(limit, limit) for limit in (kernel.old_limit, kernel.new_limit))
     if kernel.old_limit or kernel.new_limit:
         yield f"Limit: {old}, before and now." if old == new else f"Limit: {old} before, {new} now."
-    if kernel.old_findings or kernel.new_findings:
-        before, now = (", ".join(kinds) or "none" for kinds in (kernel.old_findings, kernel.new_findings))
-        yield f"Findings: {before}, before and now." if before == now else f"Findings: {before} before; {now} now."
+    yield from _findings(kernel)
+
+
+def _findings(kernel: KernelComparison) -> Iterator[str]:
+    sides = kernel.old_findings, kernel.new_findings
+    before, now = (", ".join(kind for kind in kinds if kind not in kernel.unmatched_findings) for kinds in sides)
+    if before != now:
+        yield f"Findings: {before or 'none'} before; {now or 'none'} now."
+    elif before:
+        yield f"Findings: {before}, before and now."
+    for kind, why in kernel.unmatched_findings.items():
+        yield f"Found {'before' if kind in kernel.old_findings else 'now'}: {kind}; {why}."
 
 
 def _shown(kernel: KernelComparison, every: bool) -> list[Change]:
     listed = kernel.metrics
     if every:
         return listed
-    if len(listed) <= _ROWS:
+    is_gated = any(change.within is not None for change in listed)
+    if len(listed) <= _ROWS and (is_gated or not kernel.time):
         return _distinct([*listed, *kernel.moved])[:_ROWS]
     by_size = sorted(listed, key=size, reverse=True)
     failed = [change for change in by_size if change.within is False]
-    others = [] if kernel.moved else [change for change in by_size if change.comparable and size(change)]
+    others = [] if kernel.moved else [change for change in by_size if change.comparable and size(change) >= _SAME]
     return _distinct([*failed, *kernel.moved, *others])[:_ROWS]
 
 

@@ -13,7 +13,7 @@ from metricdb.analysis.facts import percent
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, NcuVersion, PerRange, ResultFiles, Total
-from metricdb.cli.results_text import heading
+from metricdb.cli.results_text import headings
 from metricdb.results.launches import UNKNOWN_DEVICE
 from metricdb.support import tables
 from metricdb.support.quantities import readable
@@ -79,7 +79,8 @@ def _text(found: Explanation) -> str:
         blocks = [_times(found.kernels, has_several_runs)]
         ending = "The file has none of the counters that tell what limits a kernel."
     else:
-        blocks = [_kernel(kernel, has_several_runs) for kernel in found.kernels]
+        names = headings(kernel.kernel for kernel in found.kernels)
+        blocks = [_kernel(kernel, names[kernel.kernel], has_several_runs) for kernel in found.kernels]
         unchecked = dict.fromkeys(topic for kernel in found.kernels for topic in kernel.unchecked)
         topics = ["the limit"] * any(kernel.limit is None for kernel in found.kernels) + list(unchecked)
         ending = f"The file lacks the counters to check {', '.join(topics)}." if topics else ""
@@ -98,17 +99,19 @@ def _was_checked(kernel: KernelExplanation) -> bool:
 
 
 def _omitted(found: Explanation) -> str:
-    return f"{count(found.omitted, 'more kernel')} took less time; --top 0 shows all."
+    which = "left out, in the file's order" if found.kernels[-1].time is None else "took less time"
+    return f"{count(found.omitted, 'more kernel')} {which}; --top 0 shows all."
 
 
 def _times(kernels: Sequence[KernelExplanation], has_several_runs: bool) -> str:
     has_several_sites = has_several_runs or len({kernel.device for kernel in kernels}) > 1
     rows = [["Share", "Total", "Launches", "Each", "Where" * has_several_sites, "Kernel"]]
+    names = headings((kernel.kernel for kernel in kernels), lines=1)
     for kernel in kernels:
         share = "?" if kernel.share is None else percent(kernel.share)
         total, each = ("?" if kernel.time is None else readable(kernel.time * n, "s") for n in (kernel.invocations, 1))
         where = _where(kernel, has_several_runs) * has_several_sites
-        rows.append([share, total, str(kernel.invocations), each, where, heading(kernel.kernel, lines=1).rstrip()])
+        rows.append([share, total, str(kernel.invocations), each, where, names[kernel.kernel].rstrip()])
     return tables.to_text(rows, right=range(4))
 
 
@@ -118,9 +121,9 @@ def _where(kernel: KernelExplanation, has_several_runs: bool) -> str:
     return device + (f", rank {kernel.rank}" if kernel.rank else run)
 
 
-def _kernel(kernel: KernelExplanation, has_several_runs: bool) -> str:
+def _kernel(kernel: KernelExplanation, heading: str, has_several_runs: bool) -> str:
     where = f"on {_where(kernel, has_several_runs)}".replace(" ", "\xa0")
-    start = heading(kernel.kernel) + wrap(f"{_time(kernel)}, {where}", "  ")
+    start = heading + wrap(f"{_time(kernel)}, {where}", "  ")
     start += wrap(kernel.summary, "  ") + "".join(_bars(kernel))
     end = "".join(wrap(text, "  ") for text in (*_work(kernel), *kernel.notes))
     findings = [wrap(finding.text, "  - ") for finding in kernel.findings]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from metricdb.cli.output import WIDTH, count, wrap
@@ -38,10 +40,23 @@ def legend(marks: set[str]) -> str:
     return "".join(f"{mark}  {meaning}\n" for mark, meaning in _LEGEND.items() if mark in marks)
 
 
-def heading(kernel: str, lines: int = 2) -> str:
-    """A template's name can fill a screen. It stays on one line, so that it can be copied, and takes two at most."""
-    room = lines * WIDTH
-    return f"{kernel}\n" if len(kernel) <= room else f"{kernel[: room - 3]}...\n"
+def headings(kernels: Iterable[str], lines: int = 2) -> dict[str, str]:
+    """A template's name can fill a screen. Each stays on one line, so that it can be copied, and takes `lines` at most.
+
+    Where two would be cut alike, each keeps the part in which it first differs from its nearest.
+    """
+    names, room = sorted(set(kernels)), lines * WIDTH
+    alike = dict.fromkeys(names, 0)
+    for one, other in pairwise(names):
+        alike[other] = len(os.path.commonprefix([one, other]))
+        alike[one] = max(alike[one], alike[other])
+    return {name: f"{_cut(name, alike[name], room)}\n" for name in names}
+
+
+def _cut(name: str, differs_at: int, room: int) -> str:
+    if len(name) > room and differs_at >= room - len("..."):
+        name = f"{name[: room // 2]}...{name[differs_at - room // 8 :]}"
+    return name if len(name) <= room else f"{name[: room - len('...')]}..."
 
 
 def _cell(value: Value, column: str) -> str:

@@ -15,7 +15,7 @@ from metricdb.analysis.rooflines import TRAFFIC, WORK
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, NcuVersion, PerRange, ResultFiles, Total
-from metricdb.cli.results_text import heading, reasons
+from metricdb.cli.results_text import headings, reasons
 from metricdb.errors import MetricDBError
 from metricdb.support import tables
 from metricdb.support.tables import with_prefix
@@ -97,7 +97,9 @@ def _text(kernels: list[KernelRoofline]) -> str:
         notes.append("Some of the traffic is approximate; --format json says how.")
     if any(map(_is_of_the_return_path, kernels)):
         notes.insert(0, "The ceilings of L2 and L1 are for the data that they return, so Used counts only that.")
-    blocks = [*map(_kernel, kernels), "".join(wrap(note, "Note: ", "  ") for note in notes), reasons(missing)]
+    heading = headings(kernel.kernel for kernel in kernels)
+    blocks = [heading[kernel.kernel] + _kernel(kernel) for kernel in kernels]
+    blocks += ["".join(wrap(note, "Note: ", "  ") for note in notes), reasons(missing)]
     return "\n".join(filter(None, blocks))
 
 
@@ -109,7 +111,7 @@ def _is_of_the_return_path(kernel: KernelRoofline) -> bool:
 
 def _kernel(kernel: KernelRoofline) -> str:
     time = f"{with_prefix(kernel.time, 's')} each" if kernel.time is not None else "time unknown"
-    text = f"{heading(kernel.kernel)}  {kernel.device}, {count(kernel.invocations, 'launch', 'es')}, {time}\n"
+    text = f"  {kernel.device}, {count(kernel.invocations, 'launch', 'es')}, {time}\n"
     text += wrap(kernel.summary, "  ")
     if rows := list(_rows(kernel)):
         header = ["", "Amount", "Rate", "Ceiling", "Used", "FLOP/byte"]

@@ -30,6 +30,7 @@ class Thresholds(NamedTuple):
     slow_pipe: float
     slow_pipe_ratio: float
     unlike_launches_ratio: float
+    unlike_launches_gap: float
 
 
 class Unit(NamedTuple):

@@ -203,3 +203,52 @@ def test_compare_starts_with_the_time(run):
 def test_two_lone_kernels_pair_unless_there_is_a_gate(run, write, gate, status):
     done = run("compare", *(write(as_csv([Launch(kernel=name)]).getvalue(), name) for name in "ab"), *gate)
     assert done.status == status and ("each result has only one" in done.err) == (not gate)
+
+
+def test_launches_that_are_unlike_get_a_note():
+    (note,) = explained(launch(compute=95, blocks=8), launch(memory=95, dram=95, blocks=4096)).notes
+    assert "8 to 4,096 blocks; compute is at 10% to 95%; memory is at 10% to 95%" in note
+    assert explained(launch(compute=95), launch(compute=80)).notes == []
+
+
+def test_a_short_launch_does_not_speak_for_a_long_one():
+    long = {"ns": 1_000_000, "compute": 95, "memory": None, "dram": None}
+    found = explained(launch(**long), launch(**DRAM_BOUND))
+    assert found.limit == "compute" and "most of the time" in found.missing["memory_of_peak"]
+    found = explained(launch(**long | {"ns": 1}), launch(**DRAM_BOUND))
+    assert found.limit == "dram" and "Only 1 of its 2 launches" in found.notes[-1]
+
+
+@pytest.mark.parametrize("figures", [{"memory": 50, "l1": 99}, {"compute": 65, "l1": 99, "lsu": 5}])
+def test_a_busier_level_is_mentioned_whatever_the_limit(figures):
+    summary = explained(launch(**figures)).summary
+    assert summary.endswith("L1 is busier, at 99%.") and "no unit is busy" not in summary
+
+
+@pytest.mark.parametrize("per", ["total", "per_range"])
+def test_the_share_of_chosen_kernels_is_of_all_the_time(per):
+    text = ncu_csv(launch(ns=1000), kernel="a") + ncu_csv(launch(ns=3000), kernel="b").partition("\n")[2]
+    (chosen,) = metricdb.explain(io.StringIO(text.replace('"0","b', '"1","b')), kernel="a", **{per: True}).kernels
+    assert chosen.share == pytest.approx(25)
+
+
+@pytest.mark.parametrize(
+    ("other", "why"),
+    [({**DRAM_BOUND}, "lacks the counters"), ({"compute": 90, "load_bytes_used": 25}, "in a nearly idle unit")],
+)
+def test_compare_calls_no_finding_mended_that_the_new_result_cannot_show(run, write, other, why):
+    old, new = write(ncu_csv(launch(**DRAM_BOUND, load_bytes_used=25)), "old"), write(ncu_csv(launch(**other)), "new")
+    said = " ".join(run("compare", old, new).out.split())
+    assert "Found before: uncoalesced" in said and why in said and "none now" not in said
+
+
+def test_long_names_that_differ_late_print_differently(run, write):
+    names = [f"gemm<{'cutlass::Shape, ' * 30}{end}, {'Epilogue, ' * 30}>" for end in ("half", "float")]
+    printed = run("explain", write(as_csv([Launch(kernel=name) for name in names]).getvalue())).out
+    assert "Shape, half" in printed and "Shape, float" in printed and max(map(len, printed.splitlines())) <= 160
+
+
+def test_small_blocks_are_named_as_the_cause(shared):
+    kernels = metricdb.explain(shared / "samples/paired/v100_ncu_xplacer_gaussian_1024.log").kernels
+    said = " ".join(finding.text for finding in kernels[0].findings)
+    assert "only 16 threads" in said and "because of shared memory" not in said

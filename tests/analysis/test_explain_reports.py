@@ -45,7 +45,7 @@ KNOWN = {
     "sobelFloat": ("compute", ["uncoalesced"]),
     "gtx1660_gemm_1024": ("l1", []),
     "h100_sgemm_8192": ("l1", []),
-    "h100_wgmma_8192": ("l2", ["stall"]),
+    "h100_wgmma_8192": ("l2", []),
     "b200_nvfp4_gemm": ("grid", ["small_grid"]),
     "t4_vector_add_1e6": ("dram", []),
     "t4_wmma_gemm_4096": ("dram", ["uncoalesced"]),
