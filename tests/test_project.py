@@ -118,7 +118,9 @@ def test_every_command_and_option_is_documented(run):
 
 
 # What the examples call their files, and a file of that kind. Nothing knows a result by its name.
-STAND_INS = {"old.sh": "old.sh", "a100.sh": "a100.sh", "report.ncu-rep": "roofline.csv"} | dict.fromkeys(("result.csv", "old.csv", "new.csv", "old.ncu-rep", "new.ncu-rep"), "transpose_slow.csv")
+RESULTS = ("result.csv", "old.csv", "new.csv", "old.ncu-rep", "new.ncu-rep")
+STAND_INS = {"old.sh": "old.sh", "a100.sh": "a100.sh", "report.ncu-rep": "roofline.csv"}
+STAND_INS |= dict.fromkeys(RESULTS, "transpose_slow.csv")
 
 
 @pytest.mark.parametrize("line", [line for name in cli.COMMANDS for line in examples.lines_for(name)])

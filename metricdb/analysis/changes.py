@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from metricdb.analysis.gate import Gate
 from metricdb.analysis.records import Change, KernelComparison
 from metricdb.model import APPROXIMATE, EXACT
@@ -51,6 +53,11 @@ class Comparer:
             self._warnings[text] = None
         shared = [name for name in old.metrics if name in new.metrics]
         changes = [self.change(name, old.metrics[name], new.metrics[name], generations) for name in shared]
+        if self.gate.of_totals:
+            changes = [self._unless_partial(change, old, new) for change in changes]
+        for name in self.gate.limits:
+            if name in new.metrics and name not in old.metrics:
+                self._warnings[f"the baseline has no {name} for {old.kernel[:60]}, so that is not judged"] = None
         if find(old, KERNEL_TIME) and find(new, KERNEL_TIME) and self.old_is_ncu != self.new_is_ncu:
             self._warnings[_TIMED_BY_NCU] = None
         self.thinned += [name for name in shared if _coverage(new, name) < _coverage(old, name)]
@@ -71,6 +78,15 @@ class Comparer:
             rank=old.rank,
             range=old.range,
         )
+
+    def _unless_partial(self, change: Change, old: KernelResult, new: KernelResult) -> Change:
+        """A baseline's total that lacks launches would make any whole one look like a rise."""
+        name = change.metric
+        if old.metrics[name].total is None or _coverage(old, name) >= _coverage(new, name):
+            return change
+        self._warnings["some of the baseline's totals lack launches, so they are not judged"] = None
+        why = f"the baseline's total covers only {old.metrics[name].invocations} of its {old.invocations} launches"
+        return replace(change, comparable=False, within=None, warning=why)
 
     def warnings(self) -> list[str]:
         if not self._lost:

@@ -6,13 +6,15 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
-from metricdb.analysis.kernel_roofline import KernelRoofline
+from metricdb.analysis.kernel_roofline import KernelRoofline, longest_first
 from metricdb.errors import MetricDBError
 from metricdb.support.outputs import replacing
+from metricdb.support.shortening import shortened
 from metricdb.support.tables import printable, with_prefix
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ FORMATS = ("png", "svg", "pdf")
 MOST_KERNELS = 10  # for each GPU: one for each colour
 _ROOF, _LONGEST_NAME, _NAMES_LEFT_OUT = "0.35", 60, 3
 _COINCIDE, _SHRINK = 0.06, 0.7  # a marker this near another kernel's is drawn that much smaller
+_EDGES_A_MARKER = 12  # so that a small marker is not all edge
 _LEAST_WORK = 0.01  # of a kernel's FLOPs; it may well be above the roof of a kind that it hardly uses
 _LEAST_USED = 0.5  # percent of a cache's ceiling; a marker for less would only stretch the picture
 
@@ -66,11 +69,12 @@ def draw(kernels: Sequence[KernelRoofline], path: str) -> list[str]:
     except ImportError:
         raise MetricDBError("drawing needs matplotlib: pip install 'metricdb[plot]'") from None
     by_device, left_out = defaultdict(list), []
-    for kernel in sorted(kernels, key=lambda kernel: -(kernel.time or 0) * kernel.invocations):
+    names = shortened((kernel.kernel for kernel in kernels), _LONGEST_NAME)
+    for kernel in longest_first(replace(one, kernel=printable(names[one.kernel])) for one in kernels):
         if kernel.rate and kernel.intensity:
             by_device[kernel.device].append(kernel)
         else:
-            left_out.append(f"{_short(kernel.kernel)} is not drawn: {_why_left_out(kernel)}")
+            left_out.append(f"{kernel.kernel} is not drawn: {_why_left_out(kernel)}")
     if not by_device:
         raise MetricDBError("there is nothing to draw: no kernel has a time, some FLOPs and some traffic")
     figure = Figure(figsize=(8, 6.2 * len(by_device)), layout="constrained")
@@ -81,9 +85,7 @@ def draw(kernels: Sequence[KernelRoofline], path: str) -> list[str]:
         some = f": the {MOST_KERNELS} longest of {len(found)} kernels" if len(found) > MOST_KERNELS else ""
         axes.set_title(printable(device) + some, parse_math=False)
         ceilings[axes] = _panel(axes, found[:MOST_KERNELS])
-        left_out += [
-            f"{_short(one.kernel)} is not drawn: {MOST_KERNELS} others are longer" for one in found[MOST_KERNELS:]
-        ]
+        left_out += [f"{one.kernel} is not drawn: {MOST_KERNELS} others are longer" for one in found[MOST_KERNELS:]]
     if len(left_out) > _NAMES_LEFT_OUT:
         left_out[_NAMES_LEFT_OUT - 1 :] = [f"{len(left_out) - _NAMES_LEFT_OUT + 1} more kernels are not drawn"]
     if left_out:
@@ -95,11 +97,6 @@ def draw(kernels: Sequence[KernelRoofline], path: str) -> list[str]:
             _ceilings(axes, slopes, roofs)
         figure.savefig(scratch, format=kind, dpi=110)
     return left_out
-
-
-def _short(kernel: str) -> str:
-    name = printable(kernel)
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
 
 
 def _why_left_out(kernel: KernelRoofline) -> str:
@@ -167,9 +164,9 @@ def _kernel(axes: Axes, kernel: KernelRoofline, places: Mapping[str, float], col
         spot, marker = _Spot(level, intensity, kernel.rate or 0), _LEVELS[level]
         size = marker.size * _SHRINK ** sum(map(spot.hides, drawn))
         (line,) = axes.plot(spot.intensity, spot.rate, marker.shape, markersize=size, zorder=100 - size)
-        line.set(markerfacecolor=face, markeredgecolor=edge)
+        line.set(markerfacecolor=face, markeredgecolor=edge, markeredgewidth=min(1, size / _EDGES_A_MARKER))
         drawn.append(spot)
-    name = _short(kernel.kernel).replace("$", r"\$").lstrip("_")
+    name = kernel.kernel.replace("$", r"\$").lstrip("_")
     axes.plot([], [], linewidth=6, color=colour, label=name if main in kernel.peak else f"{name} (no {main} roof)")
 
 

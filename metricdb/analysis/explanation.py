@@ -11,11 +11,12 @@ from metricdb.analysis import findings, limits
 from metricdb.analysis.facts import GRID, WAVES, Facts, percent
 from metricdb.analysis.findings import KernelFinding
 from metricdb.analysis.limits import Limit
+from metricdb.analysis.loads import load_of
 from metricdb.analysis.rooflines import examined
 from metricdb.errors import MetricDBError
 from metricdb.results import grouping, reshaping
 from metricdb.results.conversion import Source, for_analyses, read
-from metricdb.results.gaps import Unavailable
+from metricdb.results.gaps import Unavailable, Undefined
 from metricdb.results.launches import NVPROF
 from metricdb.results.records import KernelResult, find
 from metricdb.results.request import Per, Request, request_for
@@ -33,7 +34,7 @@ class KernelExplanation:
     `limit` is None where the file cannot tell, and `summary` says it in a sentence. `of_peak` has the percentages that
     are known of compute, l1, l2 and dram. `missing` has the names that would tell more, with the reasons, and
     `unchecked` the kinds of waste that could not be looked for. `compute_part` is what sets compute's share.
-    `flops` and `dram_bytes` are one launch's.
+    `flops` and `dram_bytes` are one launch's, and `load` says in words what one launch gave the limiting unit to do.
     """
 
     device: str
@@ -55,6 +56,7 @@ class KernelExplanation:
     run: int = 1
     rank: str | None = None
     range: str | None = None
+    load: str | None = None
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,9 @@ def _one_for_each_kernel(view: View, result: Result) -> list[KernelResult]:
 
 def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> KernelExplanation:
     roofline, facts, verdict = examined(view, record, {})
-    unchecked, time = findings.unchecked(facts), facts.get(KERNEL_TIME)
+    time = facts.get(KERNEL_TIME)
+    # No further counter gives different kernels one grid.
+    unchecked = [c for c in findings.unchecked(facts) if not isinstance(facts.tally.why_not(c.needs[0]), Undefined)]
     lacking = [*([KERNEL_TIME] if time is None else []), *verdict.lacks, *(check.needs[0] for check in unchecked)]
     return KernelExplanation(
         device=record.device,
@@ -161,11 +165,12 @@ def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> Ke
         notes=list(_notes(facts, per)),
         compute_part=limits.busiest_part_of_compute(facts),
         flops=roofline.rate * roofline.time if roofline.rate and roofline.time else None,
-        dram_bytes=roofline.bytes.get("dram"),
+        dram_bytes=roofline.rates["dram"] * time if time and "dram" in roofline.rates else roofline.bytes.get("dram"),
         chip=record.chip,
         run=record.run,
         rank=record.rank,
         range=record.range,
+        load=load_of(facts, verdict.limit),
     )
 
 

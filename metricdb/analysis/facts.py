@@ -46,10 +46,10 @@ class Facts:
         """A short launch must not speak for a long one that lacks the counter."""
         time = self.tally.sums.get(KERNEL_TIME)
         for name, sums in list(self.tally.sums.items()):
-            if time and sums.kind.rule == Rule.SHARE and sums.count < time.count and sums.quotient:
-                if sums.quotient.bottom < time.sum / 2:
-                    del self.tally.sums[name]
-                    self.tally.miss({name: _OF_A_MINORITY})
+            is_partial = time and sums.kind.rule == Rule.SHARE and sums.count < time.count
+            if time and is_partial and sums.quotient and sums.quotient.bottom < time.sum / 2:
+                del self.tally.sums[name]
+                self.tally.miss({name: _OF_A_MINORITY})
 
     def get(self, name: str) -> float | None:
         return self.tally.value(name).avg if self.tally.has(name) else None

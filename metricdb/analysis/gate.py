@@ -17,7 +17,8 @@ _FLOAT_NOISE = 1e-12
 
 def percentages(given: Tolerance) -> list[str]:
     """Each of the tolerances that were given for one thing."""
-    return [str(one).strip() for one in ([given] if isinstance(given, str | int | float) else given)]
+    texts = [str(one).strip() for one in (given if isinstance(given, list | tuple) else [given])]
+    return texts or [""]  # which is refused as no percentage, since an empty list would allow anything
 
 
 class Limit(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -49,3 +50,7 @@ class KernelRoofline:
     used: dict[str, float] = field(default_factory=dict)
     summary: str = ""
     rates: dict[str, float] = field(default_factory=dict)
+
+
+def longest_first(kernels: Iterable[KernelRoofline]) -> list[KernelRoofline]:
+    return sorted(kernels, key=lambda kernel: -(kernel.time or 0) * kernel.invocations)

@@ -41,7 +41,9 @@ def pair(view: View, old: Result, new: Result, given: Mapping[str, str], lone_ke
     matched = set(names.values())
     pairing = Pairing(only_old=[n for n in olds if n not in names], only_new=[n for n in news if n not in matched])
     if are_strangers:
-        pairing.warnings.append("the kernels' names differ, but each result has only one, so the two are paired")
+        pairing.warnings.append(
+            "the kernels' names differ, but each result has only one to compare, so the two are paired"
+        )
     for old_name, new_name in names.items():
         for before, after in _by_site(olds[old_name], news[new_name], pairing.warnings.append):
             pairing.pairs.append((pooled(view, before), pooled(view, after)))
@@ -84,8 +86,8 @@ def _by_site(olds: Records, news: Records, warn: Callable[[str], None]) -> list[
     sites = pair_sites(old_sites, new_sites)
     if not len(sites) == len(old_sites) == len(new_sites):
         warn(
-            f"{name} ran on different devices or ranks in the two results ({len(old_sites)} and {len(new_sites)}),"
-            " so each side's launches are pooled"
+            f"{name} ran on different devices or ranks in the two results"
+            f" ({len(old_sites)} of them before, {len(new_sites)} now), so each side's launches are pooled"
         )
         return [(olds, news)]
     groups = [(old_sites[old], new_sites[new]) for old, new in sites.items()]

@@ -27,6 +27,7 @@ PEAKS = {
     **{kind: f"peak_{kind}_flops" for kind in ("fp16", "fp32", "fp64")},
     **{level: f"peak_{level}_bandwidth" for level in TRAFFIC},
 }
+_INTENSITIES = {"dram": "arithmetic_intensity", "l2": "l2_intensity", "l1": "l1_intensity"}
 _TENSOR_TIME, _TENSOR_ACTIVE, _RATE = "tensor_time_at_peak", "tensor_active", "flop_rate"
 _TENSOR_PARTS = [f"tensor_flops_{kind}" for kind in ("fp64", "tf32", "bf16", "fp16", "fp8", "fp4")]
 # The ceilings of the caches are those of the paths that return data, so only that traffic may be held against them.
@@ -134,11 +135,11 @@ def title_of(key: str) -> str:
 def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float]) -> KernelRoofline:
     values, notes = _of_the_same_launches(tally)
     # Rates without a time are the amounts of one second.
-    of_a_second, of_a_launch = _rates_alone(tally, values), values
+    of_a_second, of_a_launch = _rates_alone(tally, values), {name: float(tally.value(name).avg) for name in values}
     if of_a_second:
         values = values | of_a_second
         notes += [_UNWEIGHTED] if kernel.invocations > 1 else []
-        _with_tensor_parts(of_a_launch)
+    _with_tensor_parts(of_a_launch)
     notes += _with_tensor_parts(values)
     flops, traffic, peak = (_by_key(values, names) for names in (WORK, TRAFFIC, PEAKS))
     if flops.get("tensor") and values.get(_TENSOR_TIME):
@@ -171,7 +172,7 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         time=values.get(KERNEL_TIME),
         flops=_by_key(of_a_launch, WORK),
         bytes=_by_key(of_a_launch, TRAFFIC),
-        intensity={level: total / size for level, size in traffic.items() if size and has_a_total},
+        intensity=_intensities(tally, total, traffic) if has_a_total else {},
         peak=peak,
         rate=total / time if time and has_a_total else None,
         ceiling=ceiling,
@@ -183,6 +184,20 @@ def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float])
         used=_used(tally, {**values, KERNEL_TIME: time or 0}, flops | traffic, peak, given),
         rates={key: amount / time for key, amount in (flops | traffic).items()} if time else {},
     )
+
+
+def _intensities(tally: Tally, flops: float, traffic: Mapping[str, float]) -> dict[str, float]:
+    """Where some launches lack a side, only the name's own quotient is of the same launches."""
+    work = [sums.count for name, sums in tally.sums.items() if name in (*WORK.values(), *_TENSOR_PARTS) and sums.sum]
+    found = {}
+    for level, size in traffic.items():
+        moved = tally.sums.get(TRAFFIC[level])
+        launches = [*work, moved.count if moved else tally.invocations]
+        if min(launches) < tally.invocations and tally.has(_INTENSITIES[level]):
+            found[level] = float(tally.value(_INTENSITIES[level]).avg)
+        elif size and (len(set(launches)) == 1 or max(launches) >= tally.invocations):
+            found[level] = flops / size
+    return found
 
 
 def _by_key(values: Mapping[str, float], names: Mapping[str, str]) -> dict[str, float]:

@@ -16,6 +16,7 @@ from metricdb.results.records import KernelResult, find
 from metricdb.results.value import KERNEL_TIME
 
 _WATCHED = {KERNEL_TIME: "the time", "dram_bytes": "the traffic", "l2_bytes": "the traffic", "l1_bytes": "the traffic"}
+_TIMES = ("duration", "label:Duration", "gpu__time_duration.sum")  # the time under its other names
 _NOTABLE = 5.0  # percent, unless a plain tolerance says what is
 
 
@@ -61,7 +62,8 @@ def warnings(gate: Gate, sides: Sides, paired: Pairing, kernels: Sequence[Kernel
 
 
 def _judges(kernel: KernelComparison, name: str) -> bool:
-    return any(change.metric == name and change.within is not None for change in kernel.metrics)
+    judged = [change for change in kernel.metrics if change.within is not None]
+    return any(change.metric == name or (name == KERNEL_TIME and change.metric in _TIMES) for change in judged)
 
 
 def _moves(

@@ -16,6 +16,7 @@ from metricdb.support.quantities import readable
 
 _ROWS, _NAMES = 12, 4
 _LIMITS = {"dram": "DRAM", "l2": "L2", "l1": "L1", "grid": "a small grid", None: "unknown"}
+_MOST_PERCENT = 10_000  # a larger rise reads better as a factor
 _SAME = 0.005  # a smaller change would print as "1.00 times"
 
 
@@ -62,7 +63,7 @@ def _speed(old: float, new: float, rounding: float) -> str:
     if not old or not new:
         return f"{times}."
     factor, word = (old / new, "faster") if new < old else (new / old, "slower")
-    return f"{factor:.3g}x {word} ({times}, {100 * (new - old) / old:+.1f}%)."
+    return f"{_times(factor)} {word} ({times}, {100 * (new - old) / old:+.1f}%)."
 
 
 def _kernel(kernel: KernelComparison, names_its_site: bool, every: bool, used: set[str]) -> str:
@@ -127,7 +128,17 @@ def _row(change: Change, used: set[str]) -> list[str]:
     marks = [mark for mark, applies in flags.items() if applies]
     used.update(marks)
     figures = [readable(figure, change.unit) for figure in (change.old, change.new)]
-    return [change.metric, *figures, "from 0" if change.change is None else f"{change.change:+.1f}%", " ".join(marks)]
+    return [change.metric, *figures, _change(change), " ".join(marks)]
+
+
+def _change(change: Change) -> str:
+    if change.change is None:
+        return "from 0"
+    return f"{change.change:+.1f}%" if change.change < _MOST_PERCENT else _times(change.new / change.old)
+
+
+def _times(factor: float) -> str:
+    return f"{factor:.3g}x" if abs(factor) < 999 else f"{factor:,.0f}x"
 
 
 def _remarks(kernel: KernelComparison, shown: Sequence[Change], every: bool) -> Iterator[str]:

@@ -21,9 +21,9 @@ from metricdb.support.quantities import readable
 _UNITS = {"compute": "Compute", "l1": "L1", "l2": "L2", "dram": "DRAM"}
 _PLAIN = ("device", "kernel", "invocations", "time", "share", "limit")
 _COLUMNS = (*_PLAIN, *(f"{unit}_of_peak" for unit in _UNITS), "findings", "missing", "summary", "range")
+_LONGEST_HEADING = 2  # lines
 _BAR = 20  # characters for 100%
-# With these, all that is printed for a file of one kernel fits in 30 lines.
-_KERNEL_LINES, _WARNING_LINES = 21, 3
+_LINES, _WARNING_LINES = 30, 3  # for a kernel, or for all that is printed if there is only one
 
 
 def explain(
@@ -76,14 +76,19 @@ def _text(found: Explanation) -> str:
         return "The result has no kernel.\n"
     has_several_runs = len({kernel.run for kernel in found.kernels}) > 1
     if not any(kernel.of_peak or kernel.findings or kernel.limit or _was_checked(kernel) for kernel in found.kernels):
-        blocks = [_times(found.kernels, has_several_runs)]
-        ending = "The file has none of the counters that tell what limits a kernel."
-    else:
-        names = headings(kernel.kernel for kernel in found.kernels)
-        blocks = [_kernel(kernel, names[kernel.kernel], has_several_runs) for kernel in found.kernels]
-        unchecked = dict.fromkeys(topic for kernel in found.kernels for topic in kernel.unchecked)
-        topics = ["the limit"] * any(kernel.limit is None for kernel in found.kernels) + list(unchecked)
-        ending = f"The file lacks the counters to check {', '.join(topics)}." if topics else ""
+        footer = _footer(found, "The file has none of the counters that tell what limits a kernel.")
+        return f"{_times(found.kernels, has_several_runs)}\n{footer}"
+    unchecked = dict.fromkeys(topic for kernel in found.kernels for topic in kernel.unchecked)
+    topics = ["the limit"] * any(kernel.limit is None for kernel in found.kernels) + list(unchecked)
+    footer = _footer(found, f"The file lacks the counters to check {', '.join(topics)}." if topics else "")
+    warning_lines = sum(len(text) // output.WIDTH + 1 for text in found.warnings[:_WARNING_LINES])
+    room = _LINES - 1 - footer.count("\n") - warning_lines - _LONGEST_HEADING
+    names = headings((kernel.kernel for kernel in found.kernels), _LONGEST_HEADING)
+    blocks = [names[kernel.kernel] + _kernel(kernel, room, has_several_runs) for kernel in found.kernels]
+    return "\n".join(filter(None, [*blocks, footer]))
+
+
+def _footer(found: Explanation, ending: str) -> str:
     if found.collect and not ending:
         ending = "Some counters that would tell more are missing."
     footer = [
@@ -91,7 +96,7 @@ def _text(found: Explanation) -> str:
         wrap(ending) if ending else "",
         f"{found.collect}\n" if found.collect else "",
     ]
-    return "\n".join(filter(None, [*blocks, "".join(footer)]))
+    return "".join(footer)
 
 
 def _was_checked(kernel: KernelExplanation) -> bool:
@@ -121,14 +126,14 @@ def _where(kernel: KernelExplanation, has_several_runs: bool) -> str:
     return device + (f", rank {kernel.rank}" if kernel.rank else run)
 
 
-def _kernel(kernel: KernelExplanation, heading: str, has_several_runs: bool) -> str:
+def _kernel(kernel: KernelExplanation, room: int, has_several_runs: bool) -> str:
     where = f"on {_where(kernel, has_several_runs)}".replace(" ", "\xa0")
-    start = heading + wrap(f"{_time(kernel)}, {where}", "  ")
+    start = wrap(f"{_time(kernel)}, {where}", "  ")
     start += wrap(kernel.summary, "  ") + "".join(_bars(kernel))
     end = "".join(wrap(text, "  ") for text in (*_work(kernel), *kernel.notes))
     findings = [wrap(finding.text, "  - ") for finding in kernel.findings]
     shown = len(findings)
-    while shown and "".join([start, *findings[:shown], end]).count("\n") + (shown < len(findings)) > _KERNEL_LINES:
+    while shown and "".join([start, *findings[:shown], end]).count("\n") + (shown < len(findings)) > room:
         shown -= 1
     if rest := kernel.findings[shown:]:
         findings[shown:] = [f"  - Also {', '.join(finding.kind for finding in rest)}; see --format json.\n"]
@@ -153,6 +158,8 @@ def _bars(kernel: KernelExplanation) -> Iterator[str]:
 
 
 def _work(kernel: KernelExplanation) -> Iterator[str]:
+    if kernel.load:
+        yield f"Its load: {kernel.load}."
     time, parts = kernel.time, []
     if time and kernel.flops:
         parts.append(f"{readable(kernel.flops, 'flop')} at {readable(kernel.flops / time, 'flop/s')}")

@@ -51,7 +51,7 @@ def as_table(result: Result, style: _Style) -> Iterator[str]:
             missing[id(kernel.missing)] = [cells(name, *blank, why, None) for name, why in kernel.missing.items()]
         if rows := [*starmap(row_of, kernel.metrics.items()), *missing[id(kernel.missing)]]:
             head = style.start + cells(*(getattr(kernel, column) for column in KERNEL_COLUMNS)) + style.between
-            tail = cells(None, kernel.range) + style.end
+            tail = cells(None, kernel.range, kernel.rank) + style.end
             yield head + (tail + head).join(rows) + tail
     for row in rows_of_timings(result):
         yield style.start + cells(*row.values()) + style.end

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from metricdb.cli.output import WIDTH, count, wrap
@@ -14,6 +12,7 @@ from metricdb.results import gaps
 from metricdb.results.records import find
 from metricdb.support import tables
 from metricdb.support.quantities import readable, unit_in_words
+from metricdb.support.shortening import shortened
 
 if TYPE_CHECKING:
     from metricdb.results.records import KernelResult
@@ -41,22 +40,8 @@ def legend(marks: set[str]) -> str:
 
 
 def headings(kernels: Iterable[str], lines: int = 2) -> dict[str, str]:
-    """A template's name can fill a screen. Each stays on one line, so that it can be copied, and takes `lines` at most.
-
-    Where two would be cut alike, each keeps the part in which it first differs from its nearest.
-    """
-    names, room = sorted(set(kernels)), lines * WIDTH
-    alike = dict.fromkeys(names, 0)
-    for one, other in pairwise(names):
-        alike[other] = len(os.path.commonprefix([one, other]))
-        alike[one] = max(alike[one], alike[other])
-    return {name: f"{_cut(name, alike[name], room)}\n" for name in names}
-
-
-def _cut(name: str, differs_at: int, room: int) -> str:
-    if len(name) > room and differs_at >= room - len("..."):
-        name = f"{name[: room // 2]}...{name[differs_at - room // 8 :]}"
-    return name if len(name) <= room else f"{name[: room - len('...')]}..."
+    """A template's name can fill a screen. Each stays on one line, to be copied, and is no longer than `lines`."""
+    return {name: f"{short}\n" for name, short in shortened(kernels, lines * WIDTH).items()}
 
 
 def _cell(value: Value, column: str) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from metricdb.analysis import rooflines
-from metricdb.analysis.kernel_roofline import KernelRoofline, TrafficNote
+from metricdb.analysis.kernel_roofline import KernelRoofline, TrafficNote, longest_first
 from metricdb.analysis.rooflines import TRAFFIC, WORK
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
@@ -98,8 +98,10 @@ def _text(kernels: list[KernelRoofline]) -> str:
     if any(map(_is_of_the_return_path, kernels)):
         notes.insert(0, "The ceilings of L2 and L1 are for the data that they return, so Used counts only that.")
     heading = headings(kernel.kernel for kernel in kernels)
-    blocks = [heading[kernel.kernel] + _kernel(kernel) for kernel in kernels]
-    blocks += ["".join(wrap(note, "Note: ", "  ") for note in notes), reasons(missing)]
+    blocks = [heading[kernel.kernel] + _kernel(kernel) for kernel in longest_first(kernels)]
+    blocks.append("".join(wrap(note, "Note: ", "  ") for note in notes))
+    if any(kernel.rates or kernel.flops or kernel.bytes for kernel in kernels):  # otherwise one line collects it all
+        blocks.append(reasons(missing))
     return "\n".join(filter(None, blocks))
 
 

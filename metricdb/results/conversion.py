@@ -164,6 +164,11 @@ def _result(view: View, tallying: Tallying, reading: Reading) -> Result:
     if per == Per.LAUNCH and is_summary and tallies:
         reading.warn("the file is a summary, so it has no single launches")
         per = Per.KERNEL
+    if per == Per.RANGE and (path := next(iter(totals.overlapping), None)):
+        reading.warn(
+            f"some NVTX ranges overlap without nesting; the later one's launches within the earlier are under a path"
+            f" such as {'/'.join(path)[:80]}, and not in its own record"
+        )
     kernels = _records(view, request, grouping.grouped(tallies, per, reading.warn), runs, reading)
     of_counters = list(filter(None, map(tallying.of_counters, tools)))
     return Result(

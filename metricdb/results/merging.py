@@ -157,5 +157,8 @@ def _mismatch(ours: list[Row], theirs: list[Row]) -> str | None:
         return f"has {sum(counts[1])} launches and not {sum(counts[0])}"
     if counts[0] != counts[1] or bool(ours[0].spread) != bool(theirs[0].spread):
         return "is summarised differently"
+    ranges = [[row.place.ranges for row in rows] for rows in (ours, theirs)]
+    if ranges[0] != ranges[1] and all(map(any, ranges)):
+        return "has its launches in other NVTX ranges, or in another order"
     shapes = [(one.place.shape, other.place.shape) for one, other in zip(ours, theirs, strict=True)]
     return "has launches of other sizes" if any(a and b and a != b for a, b in shapes) else None

@@ -50,6 +50,9 @@ class KernelResult:
         key = name if name in self.metrics else vocabularies.qualified(view, names.require(view, name))
         if value := find(self, key):
             return value
+        kept = kept_with(self)
+        if key not in self.missing and not (kept and key in {*kept.gaps, *kept.sums}):
+            raise MissingValueError(f"{key} is not among the names that were read; ask for it with `metrics`")
         raise MissingValueError(f"{self.kernel[:60]} has no {key}: {why_not(self, key)}")
 
 

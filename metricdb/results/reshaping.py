@@ -33,6 +33,7 @@ def reshaped(view: View, request: Request, result: Result) -> Result:
     tallies = grouping.chosen([tally_of(view, kernel) for kernel in result.kernels], request.kernel)
     warnings = list(result.warnings)
     if per != held:
+        warnings += _on_plain_means(view, result.kernels)
         tallies = grouping.grouped(tallies, per, warnings.append)
     runs = {tally.kernel.process: tally.kernel.process.run for tally in tallies}
     return replace(
@@ -43,6 +44,22 @@ def reshaped(view: View, request: Request, result: Result) -> Result:
         timings=grouping.chosen_timings(result.timings, request.kernel),
         per=per.value,
     )
+
+
+def _on_plain_means(view: View, kernels: Sequence[KernelResult]) -> list[str]:
+    """A saved record no longer has each launch's time to weigh a ratio with."""
+    names = dict.fromkeys(
+        name
+        for kernel in kernels
+        for name, value in kernel.metrics.items()
+        if value.min != value.max and not kept_with(kernel) and rule_of(view, name, value.unit) == Rule.RATIO
+    )
+    if not names or len({kernel.kernel for kernel in kernels}) < 2:
+        return []
+    return [
+        f"it has only each kernel's plain mean of {', '.join(list(names)[:3])}, so its totals of such ratios can differ"
+        " from those of the profiler's own file; save it with --total"
+    ]
 
 
 def _require_enough_detail(held: Per, per: Per, request: Request) -> None:

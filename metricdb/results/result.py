@@ -15,7 +15,7 @@ from metricdb.results.value import KERNEL_TIME
 
 KERNEL_COLUMNS = ("device", "kernel", "run", "launch", "invocations")
 VALUE_COLUMNS = ("min", "max", "avg", "unit", "fidelity", "rounded", "note")
-COLUMNS = (*KERNEL_COLUMNS, "metric", *VALUE_COLUMNS, "missing", "total", "range")
+COLUMNS = (*KERNEL_COLUMNS, "metric", *VALUE_COLUMNS, "missing", "total", "range", "rank")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Result:
 
 
 def _rows_of(kernel: KernelResult) -> Iterator[dict[str, Any]]:
-    start = dict.fromkeys(COLUMNS) | {column: getattr(kernel, column) for column in (*KERNEL_COLUMNS, "range")}
+    start = dict.fromkeys(COLUMNS) | {column: getattr(kernel, column) for column in (*KERNEL_COLUMNS, "range", "rank")}
     for name, value in kernel.metrics.items():
         yield start | {"metric": name} | {column: getattr(value, column) for column in (*VALUE_COLUMNS, "total")}
     for name, why in kernel.missing.items():

@@ -9,12 +9,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from metricdb.errors import MetricDBError
-from metricdb.recipes.combining import Rule
+from metricdb.recipes.combining import WEIGHTED, Rule
 from metricdb.results import gaps
 from metricdb.results.records import KernelResult
 from metricdb.results.reshaping import rule_of
 from metricdb.results.result import Result
 from metricdb.results.value import Value, tidy
+from metricdb.translation import vocabularies
 from metricdb.translation.view import View
 
 
@@ -26,7 +27,27 @@ def restore(view: View, fields: dict[str, Any]) -> Result:
         place = ".".join(map(str, first["loc"]))
         raise MetricDBError(f"it is not the JSON that `metricdb convert` writes: {place}: {first['msg']}") from None
     kernels = [_kernel(view, kernel) for kernel in result.kernels]
-    return replace(result, kernels=kernels, per="launch" if result.per_launch else result.per)
+    warnings = [*result.warnings, *([] if "per" in fields else _on_older_means(view, kernels))]
+    return replace(result, kernels=kernels, warnings=warnings, per="launch" if result.per_launch else result.per)
+
+
+def _on_older_means(view: View, kernels: list[KernelResult]) -> list[str]:
+    """Files without `per` are of releases that took the mean of a rate over unequal launches, which can be far off."""
+    names = dict.fromkeys(
+        name
+        for kernel in kernels
+        for name, value in kernel.metrics.items()
+        if value.min != value.max and _is_weighted_now(view, name, value.unit)
+    )
+    if not names:
+        return []
+    return [f"an older metricdb wrote it, and may have averaged {', '.join(list(names)[:3])} differently; save it anew"]
+
+
+def _is_weighted_now(view: View, name: str, unit: str) -> bool:
+    """nvprof's rates were weighted in every release."""
+    mapping = vocabularies.find(view, name)
+    return rule_of(view, name, unit) in WEIGHTED and mapping is not None and mapping.vocabulary != "nvprof"
 
 
 def _kernel(view: View, kernel: KernelResult) -> KernelResult:

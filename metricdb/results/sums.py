@@ -22,6 +22,10 @@ _ACROSS_KERNELS = "The profiler defines it for one kernel; over several, each la
 _UNTIMED_KERNELS = "The profiler defines it for one kernel; over several, this is the plain mean, for want of times."
 
 
+def are_alike(least: float, most: float) -> bool:
+    return most <= _ALIKE * least
+
+
 class Kind(NamedTuple):
     """What a name's values have in common."""
 
@@ -148,7 +152,7 @@ class Sums:
 
     @property
     def are_alike(self) -> bool:
-        return self.low is not None and self.high is not None and self.high <= _ALIKE * self.low
+        return self.low is not None and self.high is not None and are_alike(self.low, self.high)
 
     @property
     def divides_by_zero(self) -> bool:

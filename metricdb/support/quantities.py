@@ -17,6 +17,7 @@ _SCALED = {
     "op/s": ("op/s", 1.0),
     "cycle/s": ("Hz", 1.0),
 }
+_LEAST_SHARE = 0.001  # percent
 _WORDS = ("", " thousand", " million", " billion", " trillion")
 
 
@@ -34,6 +35,8 @@ def counted(number: float) -> str:
 
 def readable(number: float, unit: str) -> str:
     """`1.66 TB/s`, `153 us`, `45.3%` or `2,048`. Any other unit is left to `unit_in_words`."""
+    if unit == "percent" and 0 < number < _LEAST_SHARE:
+        return f"<{_LEAST_SHARE}%"
     if unit not in _SCALED:
         return f"{plain(number)}%" if unit == "percent" else plain(number)
     symbol, size = _SCALED[unit]

@@ -214,7 +214,7 @@ def test_launches_that_are_unlike_get_a_note():
 def test_a_short_launch_does_not_speak_for_a_long_one():
     long = {"ns": 1_000_000, "compute": 95, "memory": None, "dram": None}
     found = explained(launch(**long), launch(**DRAM_BOUND))
-    assert found.limit == "compute" and "most of the time" in found.missing["memory_of_peak"]
+    assert found.limit == "compute" and "dram" not in found.of_peak
     found = explained(launch(**long | {"ns": 1}), launch(**DRAM_BOUND))
     assert found.limit == "dram" and "Only 1 of its 2 launches" in found.notes[-1]
 

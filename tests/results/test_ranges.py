@@ -63,3 +63,12 @@ def test_a_kernel_belongs_to_the_ranges_around_the_call_that_launched_it(timelin
 
 def test_a_trace_prints_the_grid_before_the_block(run, timeline):
     assert " (2 3 4) (32 8 1) " in " ".join(run("nvprof", "-i", timeline, "--print-gpu-trace").err.split())
+
+
+def test_ranges_that_overlap_without_nesting_get_a_warning(timeline):
+    assert metricdb.convert(timeline, per_range=True).warnings == []
+    with sqlite3.connect(timeline) as db:
+        db.execute("UPDATE NVTX_EVENTS SET start = 15, end = 200, eventType = 60 WHERE text = 'inner'")
+    db.close()
+    (warning,) = metricdb.convert(timeline, per_range=True).warnings
+    assert "overlap without nesting" in warning and "outer/inner" in warning

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from metricdb.results.launches import range_name
 from metricdb.results.timelines.events import Call, Range, Timeline
@@ -43,11 +44,16 @@ def calls_in_ranges(timeline: Timeline) -> Iterator[tuple[Call, tuple[Range, ...
             yield call, around
 
 
-def ranges_of_launches(timeline: Timeline) -> Launched:
-    """A kernel belongs to the ranges around the call that launched it, however much later it ran."""
+def ranges_of_launches(timeline: Timeline, overlapping: dict[tuple[str, ...], None]) -> Launched:
+    """A kernel belongs to the ranges around the call that launched it, however much later it ran.
+
+    `overlapping` gains the paths in which a range outlasts the one before it, and so is not truly within it.
+    """
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # a million launches then have a few tuples
     launched: Launched = defaultdict(dict)
     for call, around in calls_in_ranges(timeline):
         names = tuple(range_name(found.domain, found.name) for found in around)
         launched[call.process][call.correlation] = shared.setdefault(names, names)
+        if any(_end(inner) > _end(outer) for outer, inner in pairwise(around)):
+            overlapping[names] = None
     return launched

@@ -115,10 +115,11 @@ class Totals:
     choice: Choice | None = None
     by_shape: bool = False
     process_name: str | None = None  # where a process has a file for each kind of event, what their paths share
+    overlapping: dict[tuple[str, ...], None] = field(default_factory=dict)  # paths of ranges that do not nest
 
     def add_timeline(self, timeline: Timeline) -> None:
         self.tool = timeline.tool
-        launched = ranges_of_launches(timeline)
+        launched = ranges_of_launches(timeline, self.overlapping)
         activities = timeline.activities(in_order=self.launches is not None or self.choice is not None)
         for activity in self.choice.among(activities) if self.choice else activities:
             is_a_launch = activity.type in KERNEL_TYPES
@@ -155,6 +156,7 @@ class Totals:
         for timed, size in more.sizes.items():
             self.sizes[timed.in_run(last_run + timed.process.run)] = size
         self.tool, self.process_name = self.tool or more.tool, more.process_name
+        self.tool, self.overlapping = self.tool or more.tool, self.overlapping | more.overlapping
 
     def kernels(self) -> Iterator[tuple[Timed, Total]]:
         return ((timed, total) for timed, total in self.of.items() if timed.type in KERNEL_TYPES)

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from metricdb.recipes.combining import Rule
 from metricdb.results.gaps import TIMINGS_ONLY, NotCollected
 from metricdb.results.kernel_names import pair_names
-from metricdb.results.launches import Kernel, Place
-from metricdb.results.sums import Kind, Sums
+from metricdb.results.launches import Kernel, Place, Site
+from metricdb.results.sums import Kind, Sums, are_alike
 from metricdb.results.tally import Tally
 from metricdb.results.timelines.totals import SingleLaunch, Timed, Total, Totals, extreme, merged, seconds
 from metricdb.results.value import KERNEL_TIME
@@ -17,6 +17,8 @@ from metricdb.results.values import launch_figures
 
 _TIME = Kind("s", Rule.AMOUNT)
 _OF_ANOTHER_GPU = NotCollected("the timings are of another GPU or rank")
+_OF_UNLIKE_RUNS = NotCollected("the runs with timings differ, and the file does not say which goes with these metrics")
+_IN_TURN = "the runs with timings differ, so they are paired with the runs with metrics in their order"
 
 
 def _sums(total: Total) -> Sums:
@@ -52,17 +54,23 @@ def lend(tallies: Sequence[Tally], totals: Totals) -> list[str]:
         by_name[timed.name][timed] = total
     untimed = [tally for tally in tallies if by_name and KERNEL_TIME not in tally.sums and not tally.place.launch]
     twins = pair_names(list(dict.fromkeys(tally.kernel.name for tally in untimed)), list(by_name), {})
-    doubts = (_lend_to(tally, by_name[twins[tally.kernel.name]]) for tally in untimed if tally.kernel.name in twins)
+    runs: dict[tuple[str, Site], list[Tally]] = defaultdict(list)
+    for tally in untimed:
+        if tally.kernel.name in twins:
+            runs[tally.kernel.name, tally.kernel.site].append(tally)
+    doubts = (_lend_to(tally, by_name[twins[name]], group) for (name, _), group in runs.items() for tally in group)
     return list(filter(None, doubts))
 
 
-def _lend_to(tally: Tally, timings: Mapping[Timed, Total]) -> str | None:
+def _lend_to(tally: Tally, timings: Mapping[Timed, Total], counted_runs: Sequence[Tally]) -> str | None:
     name = tally.kernel.name[:60]
     runs = [timings[timed] for timed in _of_its_site(tally.kernel, timings)]
     if not runs:
         tally.miss({KERNEL_TIME: _OF_ANOTHER_GPU})
         return f"{name} has no time, since {_OF_ANOTHER_GPU}"
     alike = [total for total in runs if total.calls == tally.invocations]
+    if alike and not are_alike(min(total.sum for total in alike), max(total.sum for total in alike)):
+        return _lend_in_turn(tally, alike, counted_runs)
     sums = _sums(merged((name, total) for total in alike or runs)[name])
     if alike:  # each of these runs timed the same launches again
         sums.count, sums.sum, sums.error = tally.invocations, sums.sum / len(alike), sums.error / len(alike)
@@ -72,6 +80,18 @@ def _lend_to(tally: Tally, timings: Mapping[Timed, Total]) -> str | None:
     sums.kind = sums.kind.approximate(f"It is of other launches than the metrics: {counts}.")
     tally.add(KERNEL_TIME, sums)
     return f"{name} has {counts}; a rate is given only where the launches are alike"
+
+
+def _lend_in_turn(tally: Tally, timed_runs: Sequence[Total], counted_runs: Sequence[Tally]) -> str:
+    """Runs that take such different times had different inputs, as in a log that times and counts each size in turn."""
+    name = tally.kernel.name[:60]
+    if len(timed_runs) != len(counted_runs):
+        tally.miss({KERNEL_TIME: _OF_UNLIKE_RUNS})
+        return f"{name} has no time, since {_OF_UNLIKE_RUNS}"
+    sums = _sums(timed_runs[counted_runs.index(tally)])
+    sums.kind = sums.kind.approximate(f"{_IN_TURN.capitalize()}.")
+    tally.add(KERNEL_TIME, sums)
+    return _IN_TURN
 
 
 def _launches(count: int) -> str:
