@@ -14,6 +14,7 @@ from metricdb.model import is_replayed, is_scheduled, is_source_metric
 from metricdb.nvidia import libraries
 
 _PROFILING, _SAMPLING = 1, 2  # NVPA_ActivityKind
+_FEW_PASSES = (1, 2, 3, 4)
 _TYPES = {"size": c_size_t, "ptr": c_void_p, "str": c_char_p, "u8": c_uint8, "u16": c_uint16, "u32": c_uint32}
 # The fields of each call's parameter struct, after structSize and pPriv.
 _CALLS = {
@@ -79,9 +80,10 @@ class Scheduler:
             raw = self._in_order(counters)
             if len(counters) > 1:
                 return self._schedule(raw) or None
-            # A report names a thousand counters. Many share their hardware counts, and most need one pass.
+            # A report names a thousand counters. Many share their hardware counts, and nearly all need few passes.
             if tuple(raw) not in self._alone:
-                self._alone[tuple(raw)] = 1 if raw and self.fits(counters, 1) else self._schedule(raw)
+                least = next((most for most in _FEW_PASSES if raw and self.fits(counters, most)), None)
+                self._alone[tuple(raw)] = least or self._schedule(raw)
             return self._alone[tuple(raw)] or None
         except _RefusedError:
             return None
