@@ -27,6 +27,7 @@ from metricdb.translation.records import Translation
 from metricdb.translation.view import View
 
 OTHER_NAMES = "the file has the counters of no nvprof metric, so these are the other names that it gives"
+_SUMMED = "only sampled, and ncu adds up the samples of a rate"
 Translations = dict[str, list[Translation]]  # each name's, on every chip that the file may be of
 
 
@@ -283,6 +284,6 @@ def _doubts(parts: Parts, solutions: _Solutions) -> Iterator[Doubt]:
 def _why_lacking(counters: list[str], holdings: Holdings) -> Gap:
     if gap := unknown_opcode(counters, dict(holdings.spoiled or ())):
         return gap
-    blanks = dict(holdings.blanks)
+    blanks = dict.fromkeys(holdings.summed_rates(counters), _SUMMED) | dict(holdings.blanks)
     said = "".join(f"{counter} is {blanks[counter]}; " for counter in counters if counter in blanks)
     return gaps.Blank(f"{said}add {','.join(counters)}") if said else gaps.not_collected(counters)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from metricdb.database.bundled import Bundled
@@ -13,7 +13,10 @@ from metricdb.recipes.derivation import COARSE_COST, OPCODES_COST, SAMPLED_COST,
 # These stand before a counter's name where its value was got in another way. The first is ncu's, and the second ours.
 SAMPLED, FROM_OPCODES = "pmsampling:", "opcodes:"
 AS_PRINTED = "label:"  # before a label whose counter is not known
-_SAMPLED_NOTE = "From samples in time, which can miss some of the kernel and take in what ran around it."
+_SAMPLED_NOTE = (
+    "From samples in time, which take in the time around the kernel. Counts are close, but a time reads high,"
+    " and a rate or a share of elapsed cycles low, by half for a short kernel."
+)
 # ncu adds up the samples of a rate too, which gives a number that means nothing.
 _SOUND_WHEN_SAMPLED = re.compile(r"\.(?:sum|avg|pct\w*)$")
 
@@ -33,6 +36,10 @@ class Holdings(NamedTuple):
 
     def costs(self) -> dict[str, int]:
         return {counter: COARSE_COST if counter in self.coarse else 0 for counter in sorted(self.counters)}
+
+    def summed_rates(self, counters: Iterable[str]) -> list[str]:
+        """Those of them that are here only as a sum of samples, which means nothing."""
+        return [name for name in counters if SAMPLED + name in self.counters and not _SOUND_WHEN_SAMPLED.search(name)]
 
     def stand_ins(self, bundled: Bundled) -> list[StandIn]:
         return [*self._from_opcodes(bundled), *self._from_samples(bundled)]
