@@ -25,7 +25,8 @@ _STANDARD_OUTPUT = ("%1", "/dev/stdout")
 _STANDARD_ERROR = ("%2", "/dev/stderr")
 _ONLY_COUNTS = "wc"  # it looks at no name, unit or column
 _PASSES_TEXT_ON = ("tee", "cat", "less", "more")
-_MOST_FUNCTIONS = 100  # that are followed to their callers
+# Past these limits the output counts as read, which is the safe answer.
+_MOST_FUNCTIONS, _MOST_PATTERNS = 100, 200
 
 
 class _Names:
@@ -46,7 +47,9 @@ class _Names:
             return True
         if name != whole and ending in self.endings:  # the script fills in the rest
             return True
-        return (folder.strip(".~") != "" and folder in self.names) or any(fnmatch(whole, p) for p in self.patterns)
+        if folder.strip(".~") and folder in self.names:
+            return True
+        return len(self.patterns) > _MOST_PATTERNS or any(fnmatch(whole, pattern) for pattern in self.patterns)
 
 
 class Files:
@@ -126,7 +129,7 @@ class Tables:
     def _is_read_by_a_caller(self, function: str, on_output: bool) -> bool:
         key = (function, on_output)
         if key not in self._functions:
-            # Past the limit the answer is the safe one. A function that calls itself adds nothing.
+            # A function that calls itself adds nothing.
             self._functions[key] = len(self._functions) > _MOST_FUNCTIONS
             callers = self._by_name.get(function, ())
             self._functions[key] = self._functions[key] or any(self._is_read(each, on_output) for each in callers)
