@@ -32,7 +32,9 @@ def test_a_counter_is_read_under_any_versions_name(write, counter, version):
 def test_what_an_older_ncus_line_collects_gives_the_value(gpu, version):
     names = ["all", "portable:all"]
     plans = (metricdb.plan(names, gpu, ncu_version=each).translations for each in (version, None))
-    for row in (old for old, new in zip(*plans, strict=True) if old.expression not in (None, new.expression)):
+    respelt = [old for old, new in zip(*plans, strict=True) if old.expression not in (None, new.expression)]
+    assert respelt
+    for row in respelt:
         counts = {counter: 1000 + 37 * number for number, counter in enumerate(row.counters)}
         file = io.BytesIO(ncu_csv([(counter, "", count) for counter, count in counts.items()], columns=12).encode())
         (kernel,) = metricdb.convert(file, arch=gpu, metrics=f"{row.source}:{row.name}").kernels

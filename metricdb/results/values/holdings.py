@@ -14,8 +14,8 @@ from metricdb.recipes.derivation import COARSE_COST, OPCODES_COST, SAMPLED_COST,
 SAMPLED, FROM_OPCODES = "pmsampling:", "opcodes:"
 AS_PRINTED = "label:"  # before a label whose counter is not known
 _SAMPLED_NOTE = (
-    "From samples in time, which take in the time around the kernel. Counts are close, but a time reads high,"
-    " and a rate or a share of elapsed cycles low, by half for a short kernel."
+    "From samples in time, which take in the time around the kernel. Counts of events are close, but a time reads"
+    " high, and a rate or a share of elapsed cycles low, by half for a short kernel."
 )
 # ncu adds up the samples of a rate too, which gives a number that means nothing.
 _SOUND_WHEN_SAMPLED = re.compile(r"\.(?:sum|avg|pct\w*)$")
