@@ -100,12 +100,17 @@ def pass_key(counters: Iterable[str]) -> str:
     return ",".join(sorted(set(filter(is_replayed, counters))))
 
 
+_ASCII_WORDS = "".join(letter if letter.isalnum() else " " for letter in map(chr, range(128)))
+
+
 def lookup_key(name: str) -> str:
     """One key for a name however it was typed: `Branch Efficiency(%)` and `--branch_efficiency` meet here."""
     text = name.casefold().replace("\u03bc", "u").replace("(%)", "").replace("(bytes/sec)", "")
     before, bracket, after = text.partition("[")  # VSE numbers its experiments: "Occupancy [0]: ..."
     if bracket and after.partition("]")[0].isdigit():
         text = before + after.partition("]")[2]
+    if text.isascii():  # the same, for the thousands of names in a report
+        return "_".join(text.translate(_ASCII_WORDS).split())
     return "_".join("".join(letter if letter.isalnum() else " " for letter in text).split())
 
 

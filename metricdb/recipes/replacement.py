@@ -101,7 +101,8 @@ def _ways(counter: str, catalog: Catalog, rules: Rules, path: tuple[str, ...]) -
 
 @lru_cache(maxsize=20_000)
 def _rules_for(counter: str, rules: Rules) -> list[tuple[Replacement, list[str]]]:
-    return [(rule, parts) for rule in rules.replacements if (parts := parts_of(counter, rule))]
+    likely = (rule for rule in rules.replacements if counter.startswith(rule.old.partition("*")[0]))
+    return [(rule, parts) for rule in likely if (parts := parts_of(counter, rule))]
 
 
 @lru_cache(maxsize=20_000)

@@ -121,7 +121,8 @@ def renamed(counter: str, renames: Sequence[Rename]) -> Iterator[Renamed]:
 
 def translate_glob(name: str, given: str, wanted: str) -> str | None:
     """If the name fits the glob `given`: the glob `wanted`, with the same text for each `*`."""
-    found = _pattern(given).fullmatch(name)
+    # Most globs are ruled out by their start, and then need not be compiled.
+    found = name.startswith(given.partition("*")[0]) and _pattern(given).fullmatch(name)
     return wanted.replace("*", "{}").format(*found.groups()) if found else None
 
 
