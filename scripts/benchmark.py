@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Measure speed and memory, each against a baseline from the same run. Exits 1 if a target is missed. Linux only.
 
-    benchmark.py [lookup] [convert] [kernels] [timeline] [scripts] [ingest] [plan] [passes]
+    benchmark.py [lookup] [convert] [kernels] [timeline] [scripts] [ingest] [reports] [plan] [passes]
 
-ncu, from install_tools.py or PATH, is needed for `ingest` and for one line of `lookup`.
+ncu, from install_tools.py or PATH, is needed for `ingest`, `reports` and one line of `lookup`.
+`reports` needs the `report` extra. It times the sample reports inside ncu, and any that BENCHMARK_REPORTS lists.
 `plan` and `passes` need the `passes` extra.
 """
 
@@ -27,7 +28,7 @@ from typing import NamedTuple
 import install_tools
 
 import metricdb
-from metricdb.nvidia import scheduler
+from metricdb.nvidia import report, scheduler
 
 PYTHON = sys.executable
 CLI = [PYTHON, "-c", "from metricdb.cli import main; main()"]
@@ -187,6 +188,28 @@ def ingest(folder: Path) -> Iterator[Figure]:
     yield Figure(f"ingest ga102's all-mode dump of {dump.stat().st_size / 1e6:.0f} MB, peak memory", memory, "MB", 300)
 
 
+def reports(_: Path) -> Iterator[Figure]:
+    """Each report is translated for its own chip. The figures are those of the report with the worst ratio."""
+    if not NCU or not report.available():
+        return
+    compileall.compile_dir(Path(metricdb.__file__).parent, quiet=1)
+    samples = sorted(Path(NCU).resolve().parent.parent.glob("**/extras/samples/*/*.ncu-rep"))
+    ratios = []
+    for path in [*map(str, samples), *filter(None, os.environ.get("BENCHMARK_REPORTS", "").split(os.pathsep))]:
+        chip = metricdb.explain(path).kernels[0].chip or "sm_90"
+        commands = [
+            [NCU, "--import", path],
+            [*CLI, "translate", "--from", path, "--arch", chip],
+            [*CLI, "explain", path],
+        ]
+        own, translating, explaining = (seconds for seconds, _ in race(commands, 5))
+        ratios.append((translating / own, explaining / own))
+    if ratios:
+        translating, explaining = map(max, zip(*ratios, strict=True))
+        yield Figure("translate --from a full report / ncu --import", translating, "x", 2)
+        yield Figure("explain a full report / ncu --import", explaining, "x", 1.5)
+
+
 def first_fit(rows: Sequence[metricdb.Translation], most: int) -> list[int]:
     """How many names each run gets when each goes to the first run that can take it."""
     planner = scheduler.for_chip(rows[0].chip)
@@ -233,7 +256,9 @@ def passes(_: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lookup, convert, kernels, timeline, scripts, ingest, plan, passes)}
+    parts = {
+        part.__name__: part for part in (lookup, convert, kernels, timeline, scripts, ingest, reports, plan, passes)
+    }
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     missed = False

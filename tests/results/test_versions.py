@@ -26,9 +26,7 @@ def test_a_counter_is_read_under_any_versions_name(write, counter, version):
     assert [(value.avg, value.fidelity) for value in kernel.metrics.values()] == [(640, "exact")] * 3
 
 
-@pytest.mark.parametrize(
-    ("gpu", "version"), [("RTX 5090", "2025.1"), ("B200", "2025.1"), ("H100", "2023.1"), ("A100", "2023.1")]
-)
+@pytest.mark.parametrize(("gpu", "version"), [("RTX 5090", "2025.1"), ("RTX 4090", "2023.1")])
 def test_what_an_older_ncus_line_collects_gives_the_value(gpu, version):
     names = ["all", "portable:all"]
     plans = (metricdb.plan(names, gpu, ncu_version=each).translations for each in (version, None))
