@@ -158,9 +158,9 @@ def check(
         raise MetricDBError(NO_NAMES)
     where = checking.targets(view, arch)
     findings = checking.findings(view, asked, where)
-    _refuse_files(typed_names(names), findings)
     passed, rows = not any(f.failed for f in findings), output.fields(findings, _FINDING_ROW)
     output.report(format, {"passed": passed, "findings": findings}, _FINDING_ROW, rows, lambda: _findings(findings))
+    _remark_on_files(typed_names(names), findings)
     for remark in dict.fromkeys(finding.version_remark for finding in findings):
         if remark:
             output.remark(f"warning: {for_the_newest(remark)}")
@@ -170,12 +170,12 @@ def check(
     raise output.exit_status(not passed)
 
 
-def _refuse_files(typed: list[str], findings: list[Finding]) -> None:
+def _remark_on_files(typed: list[str], findings: list[Finding]) -> None:
     """A file that is called after a metric, as a script's results often are, is still a name."""
     known = {finding.name for finding in findings if finding.status != "missing"}
     for name in typed:
         if name not in known and not re.fullmatch(r"\w+__[\w.]+(?<!\.sh)(?<!\.py)", name) and os.path.isfile(name):
-            raise MetricDBError(f"{name} is a file and not a counter's name; give it with --from {shlex.quote(name)}")
+            output.remark(f"note: {name} is a file and not a counter's name; give it with --from {shlex.quote(name)}")
 
 
 def _findings(findings: list[Finding]) -> str:

@@ -206,5 +206,5 @@ def test_a_file_in_a_names_place_is_pointed_to_its_option(run, tmp_path, monkeyp
         (tmp_path / name).write_text("ncu --metrics dram__bytes_read.sum ./app\n")
     for name in ("job.sh", "Makefile"):
         done = run("check", name, "--arch", "gb202")
-        assert done.status == 2 and f"--from {name}" in done.err
+        assert done.status == 1 and f"--from {name}" in done.err
     assert "dram__bytes_op_read.sum" in run("check", "dram__bytes_read.sum", "--arch", "gb202").out

@@ -156,7 +156,7 @@ class Totals:
         for timed, size in more.sizes.items():
             self.sizes[timed.in_run(last_run + timed.process.run)] = size
         self.tool, self.process_name = self.tool or more.tool, more.process_name
-        self.tool, self.overlapping = self.tool or more.tool, self.overlapping | more.overlapping
+        self.overlapping |= more.overlapping
 
     def kernels(self) -> Iterator[tuple[Timed, Total]]:
         return ((timed, total) for timed, total in self.of.items() if timed.type in KERNEL_TYPES)
