@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run every check of the mappings, and record in data/nvidia/evidence.tsv which expression passed which, and where.
+"""Run every check of the mappings, and record in each vendor's evidence.tsv which expression passed which, and where.
 
 It needs what the full test suite needs. With --check it only compares.
 """
@@ -16,9 +16,10 @@ from checks.spoiling import Judges, spoil
 from metricdb.curation import harvested
 from metricdb.curation.corpus import Corpus
 from metricdb.curation.curated import key_of
+from metricdb.model import VENDORS
 
 HEADER = ("name", "kind", "chips", "guarded", "expression")
-TABLE = ROOT / "data" / "nvidia" / harvested.EVIDENCE
+TABLES = {vendor: ROOT / "data" / vendor / harvested.EVIDENCE for vendor in VENDORS}
 # That a metric shares its counters with no other is no evidence by itself.
 _ONLY_IF_TELLING = ("engine-events",)
 # That the stall reasons add up catches mistakes, but does not show that any of them counts what its name says.
@@ -36,17 +37,18 @@ def rows(judges: Judges) -> Iterator[list[str]]:
             yield [":".join(key_of(name)), kind, chips, "yes" if all(caught) else "no", text]
 
 
-def main() -> None:
-    corpus = Corpus.load(ROOT / "data")
+def record(vendor: str) -> None:
+    corpus, table = Corpus.load(ROOT / "data", vendor), TABLES[vendor]
     checks = list(every_check(corpus))
     if failed := [check for check in checks if not check.verdict(corpus)]:
         sys.exit("\n".join(f"fails: {check.kind}: {', '.join(check.names)}: {check.what}" for check in failed))
     found = sorted(rows(Judges(corpus, checks)))
     if "--check" not in sys.argv:
-        harvested.write_table(TABLE, HEADER, found)
-    elif found != sorted(harvested.read_table(TABLE)):
-        sys.exit(f"stale: {TABLE}; run scripts/record_evidence.py")
+        harvested.write_table(table, HEADER, found)
+    elif found != sorted(harvested.read_table(table)):
+        sys.exit(f"stale: {table}; run scripts/record_evidence.py")
 
 
 if __name__ == "__main__":
-    main()
+    for name in VENDORS:
+        record(name)

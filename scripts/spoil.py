@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Measure the checks: spoil each recipe of each vocabulary in turn, and count how many a check catches.
 
-    spoil.py [--missed] [VOCABULARY]...
+    spoil.py [--missed] [--vendor amd] [VOCABULARY]...
 
 --missed lists what no wrong value gives away. It needs what the full test suite needs. It exits with 1 if fewer than
-nine in ten of the portable names' spoilings are caught by a wrong value.
+nine in ten of the portable names' spoilings on NVIDIA's chips are caught by a wrong value.
 """
 
 from __future__ import annotations
@@ -19,10 +19,13 @@ from checks.base import ROOT, Check, Formulas
 from checks.spoiling import Judges, Spoiled, spoil
 
 from metricdb.curation.corpus import Corpus
-from metricdb.model import EXACT
+from metricdb.model import DEFAULT_VENDOR, EXACT, VENDORS
 from metricdb.recipes import expression
 
-CHIPS = ("gv100", "ga100", "ga102", "gh100", "gb100", "gb202")
+CHIPS = {
+    "nvidia": ("gv100", "ga100", "ga102", "gh100", "gb100", "gb202"),
+    "amd": ("gfx90a", "gfx942", "gfx950", "gfx908"),
+}
 TARGET = 0.9
 HEADER = "| Vocabulary | Recipes | Spoiled | Caught | By a wrong value | By a wrong value in a real measurement |"
 _MEASURED = ("report", "paired", "gpu", "logs")
@@ -43,13 +46,16 @@ class Outcome(NamedTuple):
 
 
 def vocabularies(corpus: Corpus) -> list[str]:
-    return [name for name, vocabulary in corpus.curated.vocabularies.items() if vocabulary.curated]
+    """Those with recipes of ours. What a vendor's own names mean on its chips is the vendor's to say."""
+    translated = {key.vocabulary for answers in corpus.answers.values() for key in answers if answers[key].expression}
+    rows = corpus.curated.vocabularies.items()
+    return [name for name, row in rows if row.curated and row.vendor != corpus.vendor and name in translated]
 
 
-def outcomes(judges: Judges, vocabulary: str, chips: Iterable[str] = CHIPS) -> list[Outcome]:
+def outcomes(judges: Judges, vocabulary: str, chips: Iterable[str] = ()) -> list[Outcome]:
     """A recipe that several chips share is spoiled once, on the first of them."""
     found, done = [], set()
-    for chip in chips:
+    for chip in chips or CHIPS[judges.corpus.vendor]:
         for key, answer in judges.corpus.answers_on(chip).items():
             name = ":".join(key).removeprefix("nvprof:")
             if key.vocabulary == vocabulary and answer.expression and (name, answer.expression) not in done:
@@ -79,15 +85,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vocabulary", nargs="*")
     parser.add_argument("--missed", action="store_true")
+    parser.add_argument("--vendor", choices=VENDORS, default=DEFAULT_VENDOR)
     options = parser.parse_args()
-    corpus = Corpus.load(ROOT / "data")
+    corpus = Corpus.load(ROOT / "data", options.vendor)
     if unknown := set(options.vocabulary) - set(vocabularies(corpus)):
         parser.error(f"{', '.join(sorted(unknown))} is not one of {', '.join(vocabularies(corpus))}")
     judges, is_short = Judges(corpus, every_check(corpus)), False
     print(HEADER)
     for vocabulary in options.vocabulary or vocabularies(corpus):
         found = outcomes(judges, vocabulary)
-        is_short |= vocabulary == "portable" and share_with_wrong_value(found) < TARGET
+        has_a_target = (options.vendor, vocabulary) == (DEFAULT_VENDOR, "portable")
+        is_short |= has_a_target and share_with_wrong_value(found) < TARGET
         print(table_row(vocabulary, found))
         for how, swap in (outcome.spoiled for outcome in found if options.missed and not outcome.has_wrong_value):
             print(f"  {swap.name}, {how}: {expression.render(swap.new)[:200]}")

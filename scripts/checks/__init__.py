@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checks import (
+    amd,
     breakdowns,
     engine,
     engine_events,
@@ -43,9 +44,10 @@ FAMILIES = (
     gpu,
     synonyms,
 )
+BY_VENDOR = {"nvidia": FAMILIES, "amd": (amd,)}
 
 
 def every_check(corpus: Corpus) -> Iterator[Check]:
     """Needs the `passes` and `report` extras, ncu's sample reports, and the third-party samples."""
-    for family in FAMILIES:
+    for family in BY_VENDOR[corpus.vendor]:
         yield from family.checks(corpus)

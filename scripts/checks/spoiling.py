@@ -44,6 +44,10 @@ _SIBLINGS = [
     ("op_hgmma", "op_hmma"), ("op_igmma", "op_imma"), ("op_utchmma", "op_hmma"), ("op_utcimma", "op_imma"),
     ("src_tf32", "src_bf16"), ("src_int8", "src_int4"),
     ("sustained_active", "sustained_elapsed"), ("cycles_active", "cycles_elapsed"),
+    # AMD's: the other direction, precision, operation or size.
+    ("RDREQ", "WRREQ"), ("_READ", "_WRITE"), ("VMEM_RD", "VMEM_WR"), ("_HIT", "_MISS"), ("_BF16", "_F16"),
+    ("_F32", "_F64"), ("_F16", "_F32"), ("_F8", "_I8"), ("_ADD", "_MUL"), ("_INT32", "_INT64"),
+    ("REQ_64B", "REQ"), ("REQ_32B", "REQ"),
 ]  # fmt: skip
 
 
@@ -62,9 +66,11 @@ def sibling(counter: str, catalog: Catalog) -> str:
     base, dot, suffix = counter.partition(".")
     alike = sorted(catalog.counters, key=lambda other: -_shared_letters(base, other))
     candidates = [*(counter.replace(old, new) for old, new in replacements), *(name + dot + suffix for name in alike)]
-    # A mix-up is a spoiling of its own, and the counter's twin for sampling is not wrong.
+    # A mix-up is a spoiling of its own, and the counter's twin for sampling or its total is not wrong.
     excluded = {
         counter,
+        f"{counter}_sum",
+        counter.removesuffix("_sum"),
         f"{base}_realtime{dot}{suffix}",
         *(counter.replace(old, new) for old, new in _MIX_UPS.values()),
     }

@@ -44,7 +44,7 @@ def test_every_chip_with_a_report_has_known_answers(judges):
 
 
 def test_the_recorded_evidence_is_current(judges):
-    assert sorted(record_evidence.rows(judges)) == sorted(harvested.read_table(record_evidence.TABLE))
+    assert sorted(record_evidence.rows(judges)) == sorted(harvested.read_table(record_evidence.TABLES["nvidia"]))
 
 
 @pytest.mark.parametrize(
