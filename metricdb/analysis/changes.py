@@ -8,18 +8,19 @@ from metricdb.analysis.gate import Gate
 from metricdb.analysis.records import Change, KernelComparison
 from metricdb.model import APPROXIMATE, EXACT
 from metricdb.results.gaps import NOT_IN_FILE
-from metricdb.results.launches import NCU, UNKNOWN_DEVICE
+from metricdb.results.launches import NCU, UNKNOWN_DEVICE, vendor_of
 from metricdb.results.readers.numbers import Figure
 from metricdb.results.records import KernelResult, find
 from metricdb.results.result import Result
 from metricdb.results.value import KERNEL_TIME, Value
-from metricdb.translation import devices
+from metricdb.translation import architectures, devices, vocabularies
 from metricdb.translation.view import View
 
 _NAMES_IN_A_WARNING = 8
+_ONLY_ANALOGOUS = "the two vendors' values are only analogous; `metricdb translate` says how they differ"
 _TIMED_BY_NCU = (
     "one side's times come from ncu, which replays each kernel alone and flushes the caches first,"
-    " so they are often longer than those of nvprof or nsys"
+    " so they are often longer than those of nvprof, nsys or rocprofv3"
 )
 
 
@@ -42,9 +43,11 @@ class Comparer:
     def __init__(self, view: View, gate: Gate, before: Result, after: Result) -> None:
         self.view, self.gate = view, gate
         self.old_is_ncu, self.new_is_ncu = before.tool == NCU, after.tool == NCU
+        self.vendors = {vendor_of(before.tool), vendor_of(after.tool)}
         self.thinned: list[str] = []
         self._warnings: dict[str, None] = {}
         self._lost: dict[str, None] = {}
+        self._analogous: dict[str, bool] = {}
 
     def kernels(self, old: KernelResult, new: KernelResult) -> KernelComparison:
         generations = self.generations(old, new)
@@ -97,16 +100,38 @@ class Comparer:
 
     def generations(self, *kernels: KernelResult) -> set[str | None]:
         """Each one's architecture, or its family if that is retired."""
-        chips = self.view.chips
-        return {chips[k.chip].arch if k.chip in chips else devices.generation(self.view, k.device) for k in kernels}
+        return {self._generation(kernel) for kernel in kernels}
+
+    def _generation(self, kernel: KernelResult) -> str | None:
+        if chip := architectures.chip_named(self.view, kernel.chip):
+            return chip.arch
+        found = (devices.generation(self.view.of(vendor), kernel.device) for vendor in sorted(self.vendors))
+        return next(filter(None, found), None)
+
+    @property
+    def is_across_vendors(self) -> bool:
+        return len(self.vendors) > 1
+
+    def _is_analogous(self, name: str) -> bool:
+        """On any chip of either vendor, since a result need not name its own."""
+        if name not in self._analogous:
+            mapping = vocabularies.find(self.view, name)
+            chips = (chip for vendor in self.vendors for chip in self.view.of(vendor).chips.values())
+            rows = (self.view.translation(mapping, chip) for chip in chips if mapping)
+            self._analogous[name] = any(row.analogous for row in rows)
+        return self._analogous[name]
 
     def _obstacle(self, name: str, old: Value, new: Value, generations: set[str | None]) -> str | None:
         """Why two values of a metric do not measure the same thing."""
+        if self.is_across_vendors and self._is_analogous(name):
+            return _ONLY_ANALOGOUS
         rules, known = self.view.bundled.comparability, sorted(filter(None, generations))
         if len(known) > 1 or self.old_is_ncu or self.new_is_ncu:
             for generation in known:
                 if why := rules.why_other_units(name, generation):
                     return f"the units differ: {why}"
+        if self.is_across_vendors:
+            return None
         if self.new_is_ncu and (why := rules.why_the_same(name, nvprof=old.avg, ncu=new.avg)):
             return why
         return rules.why_the_same(name, nvprof=new.avg, ncu=old.avg) if self.old_is_ncu else None

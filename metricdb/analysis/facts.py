@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from metricdb.database.facts import Vendor
 from metricdb.recipes.combining import Rule
 from metricdb.recipes.criteria import Criteria, Unit
 from metricdb.results.gaps import Gap
@@ -37,9 +38,11 @@ def percent(share: float) -> str:
 class Facts:
     """`used` has the percentage of each of the roofline's ceilings that the kernel reached."""
 
-    def __init__(self, criteria: Criteria, tally: Tally, sm: int | None, used: Mapping[str, float]) -> None:
+    def __init__(
+        self, criteria: Criteria, tally: Tally, vendor: Vendor, sm: int | None, used: Mapping[str, float]
+    ) -> None:
         self.criteria, self.limits = criteria, criteria.thresholds
-        self.tally, self.sm, self.used = tally, sm, used
+        self.tally, self.vendor, self.sm, self.used = tally, vendor, sm, used
         self._drop_shares_of_a_minority()
 
     def _drop_shares_of_a_minority(self) -> None:

@@ -59,7 +59,7 @@ def _small_grid(case: Case) -> Found:
     size = "it" if blocks is None else f"{blocks:,.0f} {noun}"
     if blocks is not None and not facts.tally.sums[GRID].all_agree:
         size = f"on average {size}"
-    text = f"Small grid: {size}{f' for {sms:.0f} SMs' if sms else ''}"
+    text = f"Small grid: {size}{f' for {sms:.0f} {facts.vendor.core}s' if sms else ''}"
     if waves is not None:
         text += f"{',' if blocks else ' is'} {waves:.2g} of what the GPU can hold at once"
     yield KernelFinding("small_grid", f"{text}.", facts.known((GRID, SMS, WAVES)))
@@ -85,7 +85,8 @@ def _low_occupancy(case: Case) -> Found:
         return
     if case.limit != "latency" and max(busy, default=0) >= facts.limits.enough_warps:
         return
-    text, blocks = f"Low occupancy: the SMs held {percent(100 * achieved)} of their warps", {}
+    core, warp = facts.vendor.core, facts.vendor.warp
+    text, blocks = f"Low occupancy: the {core}s held {percent(100 * achieved)} of their {warp}s", {}
     if possible is not None and possible > facts.limits.low_occupancy:
         text += f", though the launch allows {percent(possible)}"
     elif possible is not None:
@@ -180,7 +181,8 @@ def _divergence(case: Case) -> Found:
     if not case.may_matter(COMPUTE):
         return
     if threads and threads < facts.limits.active_threads:
-        text = f"Divergence: {percent(threads)} of a warp's threads were active in the average instruction."
+        active = f"{percent(threads)} of a {facts.vendor.warp}'s threads"
+        text = f"Divergence: {active} were active in the average instruction."
         if (block := facts.of_the_launch(_BLOCK)) and block < _WARP_THREADS:
             text += f" A block has only {block:.0f} threads."
         yield KernelFinding("divergence", text, values)

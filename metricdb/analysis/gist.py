@@ -33,6 +33,10 @@ def added_to(kernel: KernelComparison, comparer: Comparer, old: KernelResult, ne
     telling = dict.fromkeys([*of_findings, *comparer.view.bundled.criteria.headline])
     changes = [change for name in telling if name != KERNEL_TIME and (change := change_of(name))]
     moved = sorted((change for change in changes if change.comparable and size(change) >= _NOTABLE), key=size)
+    shown = moved[::-1][:_MOST]
+    if comparer.is_across_vendors:  # that the work is the same is news too
+        names = (name for name in comparer.view.bundled.criteria.across_vendors if name != KERNEL_TIME)
+        shown = [change for change in map(change_of, names) if change and (change.old or change.new)]
     old_kinds, new_kinds = ([finding.kind for finding in found] for found in (found_before, found_after))
     return replace(
         kernel,
@@ -41,7 +45,7 @@ def added_to(kernel: KernelComparison, comparer: Comparer, old: KernelResult, ne
         new_limit=after.verdict.limit,
         old_findings=old_kinds,
         new_findings=new_kinds,
-        moved=moved[::-1][:_MOST],
+        moved=shown,
         unmatched_findings=dict(
             [*_unmatched(old_kinds, new_kinds, after, "new"), *_unmatched(new_kinds, old_kinds, before, "old")]
         ),

@@ -131,7 +131,10 @@ def _grid_is_small(facts: Facts) -> bool | None:
     waves, blocks, sms = (facts.of_the_launch(name) for name in (WAVES, GRID, SMS))
     if waves is not None:
         return waves < 1
-    if blocks is not None and blocks >= facts.limits.blocks_of_any_wave:
+    if blocks and blocks >= max(facts.limits.blocks_of_any_wave, facts.limits.blocks_of_any_core * (sms or 0)):
+        return False
+    threads = facts.of_the_launch("Block Size")
+    if blocks and threads and sms and blocks * threads >= sms * facts.limits.threads_of_any_core:
         return False
     return True if blocks is not None and sms is not None and blocks < sms else None
 
@@ -165,6 +168,8 @@ def _level_that_sets(facts: Facts, memory: Share) -> str | None:
 
 
 def _load_store_pipe_sets(facts: Facts, compute: Share) -> bool:
+    if not facts.vendor.load_store_is_compute:
+        return False
     least = compute.percent - facts.limits.same_gap
     if (pipe := facts.get("load_store_active")) is not None and pipe >= least:
         return True

@@ -35,6 +35,7 @@ class KernelComparison:
 
     The fields from `time` on are for the reader, and no gate judges them. `old_findings` and `new_findings` have the
     kinds that `explain` finds, and `moved` the telling values that changed most, whether among `metrics` or not.
+    Across vendors, `moved` has the bytes and the FLOPs.
     `unmatched_findings` says why a kind that only one side has is neither mended nor new.
     """
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from metricdb.analysis import limits
 from metricdb.analysis.facts import Facts
 from metricdb.analysis.kernel_roofline import Bound, KernelRoofline, TrafficNote
+from metricdb.database.facts import Vendor
 from metricdb.errors import MetricDBError
 from metricdb.model import EXACT
 from metricdb.results.conversion import Source, for_analyses, read
@@ -19,6 +20,7 @@ from metricdb.results.request import Per, request_for
 from metricdb.results.reshaping import tally_of
 from metricdb.results.tally import Tally
 from metricdb.results.value import KERNEL_TIME, per_second
+from metricdb.translation import architectures
 from metricdb.translation.view import View, current
 
 WORK = {"fp16": "fp16_flops", "fp32": "fp32_flops", "fp64": "fp64_flops", "tensor": "tensor_flops"}
@@ -69,7 +71,7 @@ def roofline(
     per_range: bool = False,
     ncu_version: str | None = None,
 ) -> Roofline:
-    """The roofline of each kernel in a result of ncu or nvprof.
+    """The roofline of each kernel in a result of ncu, nvprof or AMD's profilers.
 
     path: a `Result`, a path, a file object, or `-`. Several files are runs of one program, such as nvprof's timings.
     arch: the GPU, where the file does not name it.
@@ -110,11 +112,22 @@ class Examined(NamedTuple):
 
 def examined(view: View, kernel: KernelResult, peaks: Mapping[str, float]) -> Examined:
     """The verdict rests on the roofline where the file lacks ncu's shares of peak."""
-    tally, chip = tally_of(view, kernel), view.chips.get(kernel.chip or "")
+    tally, chip = tally_of(view, kernel), architectures.chip_named(view, kernel.chip)
+    vendor = (view.of(chip.vendor) if chip else view).bundled.vendor
     found = _of_a_kernel(kernel, tally, peaks)
-    facts = Facts(view.bundled.criteria, tally, chip.sm if chip else None, found.used)
+    found.notes[:0] = _origin_of_ceilings(vendor, found.peak, peaks)
+    facts = Facts(view.bundled.criteria, tally, vendor, chip.sm if chip else None, found.used)
     verdict = limits.verdict(facts)
     return Examined(replace(found, limit=verdict.limit, summary=_summary(found, facts, verdict)), facts, verdict)
+
+
+def _origin_of_ceilings(vendor: Vendor, peak: Mapping[str, float], own: Mapping[str, float]) -> list[str]:
+    if not vendor.ceilings or not peak:
+        return []
+    if not own:
+        return [f"The ceilings are {vendor.ceilings}; give measured ones with --peak."]
+    others = f" The others are {vendor.ceilings}." if peak.keys() - own.keys() else ""
+    return [f"These ceilings are the ones that you gave: {', '.join(own)}.{others}"]
 
 
 def _summary(kernel: KernelRoofline, facts: Facts, verdict: limits.Verdict) -> str:

@@ -20,6 +20,10 @@ class Vendor(Strict):
     tools: list[str]
     duration: str
     replays_kernels: bool
+    core: str
+    warp: str
+    load_store_is_compute: bool
+    ceilings: str | None = None
     numbers: dict[float, list[str]]
     figures: dict[str, str] = {}
     steady: list[str] = []
@@ -225,6 +229,7 @@ class BusyUnit(Strict):
 class Criteria(Strict):
     headline: list[str]
     also_read: list[str]
+    across_vendors: list[str]
     thresholds: dict[str, float]
     slow_fp64: dict[Literal["sm"], list[int]]
     memory: dict[Literal["dram", "l2", "l1"], BusyUnit]

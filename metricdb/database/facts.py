@@ -15,6 +15,10 @@ class Vendor(NamedTuple):
     tools: list[str]
     duration: str
     replays_kernels: bool
+    core: str
+    warp: str
+    load_store_is_compute: bool
+    ceilings: str | None
     figures: dict[str, str]
     steady: list[str]
 

@@ -12,7 +12,9 @@ class Thresholds(NamedTuple):
     balanced_gap: float
     same_gap: float
     busy_enough: float
+    blocks_of_any_core: float
     blocks_of_any_wave: float
+    threads_of_any_core: float
     small_grid: float
     empty_tail: float
     low_occupancy: float
@@ -45,6 +47,7 @@ class Unit(NamedTuple):
 class Criteria(NamedTuple):
     headline: Sequence[str]
     also_read: Sequence[str]
+    across_vendors: Sequence[str]
     thresholds: Thresholds
     slow_fp64: Mapping[str, Sequence[int]]
     memory: Mapping[str, Unit]

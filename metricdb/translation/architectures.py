@@ -68,6 +68,12 @@ def _known(view: View, arch: str) -> tuple[Chip, ...]:
     return _known(view, alias) if alias else _by_product(view, arch)
 
 
+def chip_named(view: View, name: str | None) -> Chip | None:
+    """Among every vendor's chips."""
+    views = (view.of(vendor) for vendor in VENDORS if name)
+    return next((each.chips[name] for each in views if name and name in each.chips), None)
+
+
 def is_family(view: View, arch: str) -> bool:
     text = " ".join(arch.lower().split())
     return view.bundled.architectures.aliases.get(text, text) in {chip.family for chip in view.chips.values()}

@@ -44,21 +44,30 @@ SCALING, GEMM = (Dispatch("gemm4096-bf16-mi325x", number, "gfx942", "MI325X") fo
 # Dense, for each second, from AMD's data sheets. An MI210's figures are those of one die of an MI250.
 _PUBLISHED = {
     "MI100": {
-        **{"fp64_flops": 11.5e12, "fp32_flops": 23.1e12, "dram_bandwidth": 1.2288e12},
-        **{"tensor_flops_fp16": 184.6e12, "tensor_flops_bf16": 92.3e12},
+        "fp64_flops": 11.5e12,
+        "fp32_flops": 23.1e12,
+        "dram_bandwidth": 1.2288e12,
+        "tensor_flops_fp16": 184.6e12,
+        "tensor_flops_bf16": 92.3e12,
     },
     "MI210": {
-        **{"fp64_flops": 22.6e12, "tensor_flops_fp64": 45.3e12, "dram_bandwidth": 1.6384e12},
+        "fp64_flops": 22.6e12,
+        "tensor_flops_fp64": 45.3e12,
+        "dram_bandwidth": 1.6384e12,
         **dict.fromkeys(("tensor_flops_fp16", "tensor_flops_bf16", "tensor_ops_int8"), 181e12),
     },
     "MI300X": {
-        **{"fp64_flops": 81.7e12, "fp32_flops": 163.4e12, "dram_bandwidth": 5.325e12},
-        **{"tensor_flops_fp64": 163.4e12, "tensor_flops_tf32": 653.7e12},
+        "fp64_flops": 81.7e12,
+        "fp32_flops": 163.4e12,
+        "dram_bandwidth": 5.325e12,
+        "tensor_flops_fp64": 163.4e12,
+        "tensor_flops_tf32": 653.7e12,
         **dict.fromkeys(("tensor_flops_fp16", "tensor_flops_bf16"), 1307.4e12),
         **dict.fromkeys(("tensor_flops_fp8", "tensor_ops_int8"), 2614.9e12),
     },
     "MI355X": {
-        **{"tensor_flops_fp64": 78.6e12, "tensor_flops_fp4": 10.1e15},
+        "tensor_flops_fp64": 78.6e12,
+        "tensor_flops_fp4": 10.1e15,
         **dict.fromkeys(("tensor_flops_fp16", "tensor_flops_bf16"), 2.5e15),
         **dict.fromkeys(("tensor_flops_fp8", "tensor_ops_int8"), 5e15),
     },
@@ -137,8 +146,12 @@ def _copy(seconds: float) -> Truths:
     threads = 2**20
     exact = {
         **dict.fromkeys(("unique_warps_launched", "inst_executed_global_loads", "inst_executed_global_stores"), 16384),
-        **{"label:Threads": threads, "label:Block Size": 256, "label:Grid Size": 4096},
-        **{"portable:kernel_time": seconds, "label:Duration": seconds * 1e9, "warp_execution_efficiency": 100},
+        "label:Threads": threads,
+        "label:Block Size": 256,
+        "label:Grid Size": 4096,
+        "portable:kernel_time": seconds,
+        "label:Duration": seconds * 1e9,
+        "warp_execution_efficiency": 100,
     }
     return {**_traffic(seconds, 8 * threads, 8 * threads), **{name: near(value) for name, value in exact.items()}}
 

@@ -131,7 +131,7 @@ def nanoseconds(text: str) -> Figure | None:
     """A time in any locale. Only an exponent means that digits were lost."""
     whole = whole_number(text)
     if whole is not None and "e" not in text.lower():
-        return Figure(whole)
+        return Figure(float(whole))
     for mark in ".,":
         with suppress(AmbiguousNumberError):
             return Numbers(mark).figure(text)
