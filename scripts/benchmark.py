@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure speed and memory, each against a baseline from the same run. Exits 1 if a target is missed. Linux only.
 
-    benchmark.py [lookup] [convert] [kernels] [timeline] [scripts] [ingest] [reports] [plan] [passes]
+    benchmark.py [lookup] [convert] [amd] [kernels] [timeline] [scripts] [ingest] [reports] [plan] [passes]
 
 ncu, from install_tools.py or PATH, is needed for `ingest`, `reports` and one line of `lookup`.
 `reports` needs the `report` extra. It times the sample reports inside ncu, and any that BENCHMARK_REPORTS lists.
@@ -39,6 +39,11 @@ NCU = str(install_tools.program("ncu")) if install_tools.program("ncu").exists()
 PLANNED_CHIPS = ("gv100", "ga102", "gh100", "gb202")
 HEADER = "ID,Process ID,Process Name,Host Name,Kernel Name,Context,Stream,Block Size,Grid Size,Device,CC,Section Name,"
 HEADER += "Metric Name,Metric Unit,Metric Value"
+ROCPROF_HEADER = (
+    "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Id Kernel_Name Workgroup_Size"
+    " LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp"
+    " End_Timestamp"
+)
 
 
 class Figure(NamedTuple):
@@ -117,6 +122,36 @@ def convert(folder: Path) -> Iterator[Figure]:
         yield Figure(f"convert a million rows / csv.reader{label}", whole / bare, "x", 5 if label else 2)
         yield Figure(f"convert a million rows / a tenth of them{label}", whole / tenth, "x", 12)
         yield Figure(f"convert a million rows, peak memory{label}", memory, "MB", 200)
+
+
+def write_rocprof_csv(path: Path, rows: int, counters: Sequence[str]) -> None:
+    """Twenty kernels that are launched in turn, with made-up counts."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as file:
+        print(",".join(f'"{name}"' for name in ROCPROF_HEADER.split()), file=file)
+        for launch in range(1, rows // len(counters) + 1):
+            start = f'{launch},{launch},"Agent 2",1,4242,4242,1048576,{launch % 20},"kernel_{launch % 20}(float*, int)"'
+            times = f"{10**13 + 9000 * launch},{10**13 + 9000 * launch + 1000 + launch % 977}"
+            for counter in counters:
+                file.write(f'{start},256,0,0,12,4,32,"{counter}",{10**4 + launch % 991}.000000,{times}\n')
+
+
+def amd(folder: Path) -> Iterator[Figure]:
+    """The passes of a roofline: the first alone, and both in a folder."""
+    runs = [run.counters for run in metricdb.plan("roofline", "MI300X").runs]
+    for label, passes in (("", runs[:1]), (", 1 counter a launch", [["SQ_WAVES"]]), (", 2 passes", runs)):
+        small, large = (folder / f"{len(label)}-{rows}" for rows in (100_000, 1_000_000))
+        for path, rows in ((small, 100_000), (large, 1_000_000)):
+            for number, counters in enumerate(passes):
+                share = rows * len(counters) // sum(map(len, passes))
+                write_rocprof_csv(path / f"pmc_{number}/run_counter_collection.csv", share, counters)
+        commands = [[*CLI, "convert", str(path), "--arch", "MI300X"] for path in (small, large)]
+        commands += [[PYTHON, "-c", BARE_READER, str(path)] for path in large.glob("*/*.csv")]
+        (tenth, _), (whole, memory), *bare = race(commands, 3)
+        ratio = whole / sum(cost.seconds for cost in bare)
+        yield Figure(f"a million rows of rocprofv3's / csv.reader{label}", ratio, "x", 5 if label else 2)
+        yield Figure(f"a million rows of rocprofv3's / a tenth of them{label}", whole / tenth, "x", 12)
+        yield Figure(f"a million rows of rocprofv3's, peak memory{label}", memory, "MB", 200)
 
 
 def kernels(folder: Path) -> Iterator[Figure]:
@@ -257,7 +292,8 @@ def passes(_: Path) -> Iterator[Figure]:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (lookup, convert, kernels, timeline, scripts, ingest, reports, plan, passes)
+        part.__name__: part
+        for part in (lookup, convert, amd, kernels, timeline, scripts, ingest, reports, plan, passes)
     }
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)

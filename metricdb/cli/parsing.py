@@ -115,7 +115,10 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, 
 Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 if any name has no translation or value.")]
 ResultFiles = Annotated[
     list[str],
-    typer.Argument(metavar="FILE", help="A profiler's result; - is standard input. Several are runs of one program."),
+    typer.Argument(
+        metavar="FILE",
+        help="A profiler's result, or a folder of AMD's; - is standard input. Several are runs of one program.",
+    ),
 ]
 Kernel = Annotated[
     str | None, typer.Option("--kernel", metavar="REGEX", help="Only the kernels whose names have this in them.")

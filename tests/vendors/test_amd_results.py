@@ -20,7 +20,15 @@ from metricdb.curation.corpus import Corpus
 
 pytestmark = pytest.mark.usefixtures("shared")
 RESULTS = amd.FOLDER / "results"
-EXPECTED = ["dram_read_bytes", "dram_write_bytes", "l2_bytes", "fp16_flops", "fp32_flops", "fp64_flops", "tensor_flops_bf16"]
+EXPECTED = [
+    "dram_read_bytes",
+    "dram_write_bytes",
+    "l2_bytes",
+    "fp16_flops",
+    "fp32_flops",
+    "fp64_flops",
+    "tensor_flops_bf16",
+]
 NAMES = [
     *(*EXPECTED, "kernel_time", "flop_rate", "arithmetic_intensity", "l2_intensity", "l1_intensity", "l1_bandwidth"),
     *("flop_count_sp_special", "VALUBusy", *(row.name for row in amd.PRINTED)),
