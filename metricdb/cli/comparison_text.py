@@ -154,4 +154,4 @@ def _remarks(kernel: KernelComparison, shown: Sequence[Change], every: bool) -> 
     if missing := list(kernel.missing):
         listed = missing if every else missing[:_NAMES]
         more = f" and {len(missing) - len(listed)} more" if len(missing) > len(listed) else ""
-        yield f"On one side only: {' '.join(listed)}{more}"
+        yield f"Missing on one side or both: {' '.join(listed)}{more}"

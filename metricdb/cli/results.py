@@ -86,7 +86,8 @@ def convert(
     show(result, format, named=metrics is not None)
     empty = not any(one.metrics for one in result.kernels) and not (result.timings_only and metrics is None)
     if empty:
-        output.remark(f"{', '.join(files)}: no legacy metric can be computed: {_why_nothing(result)}")
+        what = "no legacy metric" if metrics is None else "none of the names"
+        output.remark(f"{', '.join(files)}: {what} can be computed: {_why_nothing(result)}")
     raise output.exit_status(empty or result.truncated or (strict and any(one.missing for one in result.kernels)))
 
 
