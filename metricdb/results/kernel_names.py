@@ -177,13 +177,18 @@ def _text(name: NameParts) -> tuple[Part, ...]:
 
 
 def _function(name: NameParts) -> tuple[Part, ...]:
-    """ncu drops namespaces, and some tools the template arguments."""
+    """ncu drops namespaces, also in the template arguments, and some tools drop those arguments."""
     scope = name.scope[-_DEEPEST_SCOPE:]
-    return Part(scope, [scope[start:] for start in range(1, len(scope))]), Part(name.template, [None])
+    templates = {None, _without_namespaces(name.template)}
+    return Part(scope, [scope[start:] for start in range(1, len(scope))]), Part(name.template, templates)
+
+
+def _without_namespaces(types: str | None) -> str | None:
+    return types and re.sub(r"\b\w+::", "", types)
 
 
 def _signature(name: NameParts) -> tuple[Part, ...]:
-    return (*_function(name), Part(name.parameters))
+    return (*_function(name), Part(name.parameters, [_without_namespaces(name.parameters)]))
 
 
 def _without_inner_namespaces(name: NameParts) -> tuple[Part, ...]:

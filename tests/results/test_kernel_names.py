@@ -106,3 +106,27 @@ def test_nvprofs_trace_warns_once_a_cut_name_comes_again(launches, warnings):
     header = "         Device   Context    Stream                Kernel       ipc\n"
     row = "   Tesla V100 (0)       1         7  void walk<int=64, in  0.500000\n"
     assert len(metricdb.convert(io.StringIO(header + row * launches)).warnings) == warnings
+
+
+def test_nvprofs_trace_of_a_device_whose_name_ends_in_a_number():
+    header = "         Device   Context    Stream                Kernel       ipc\n"
+    row = "GeForce GTX 980         1         7          fill(float*)  0.500000\n"
+    (kernel,) = metricdb.convert(io.StringIO(header + row), per_launch=True).kernels
+    assert (kernel.device, kernel.kernel, kernel.stream) == ("GeForce GTX 980", "fill(float*)", "7")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "ascii"])
+def test_an_ellipsis_that_went_through_another_encoding(encoding):
+    cut = summary((STEM + "\u2026".encode().decode(encoding, "replace"), 1, 5))
+    assert metricdb.compare(cut, summary((f"{STEM}_add>>()", 1, 5)), tolerance=0).passed
+
+
+def test_ncus_names_without_any_namespace_pair_with_whole_ones():
+    whole = "void lib::run<lib::gemm::Tile<util::C<(int){}>, lib::half_t>>(lib::{})"
+    simple = "void run<Tile<C<{}>, half_t>>({})"
+    kernels = [(4, "Params", 10), (8, "Params", 20), (8, "Arguments", 30)]
+    old, new = (summary(*((name.format(n, p), 1, time) for n, p, time in kernels)) for name in (whole, simple))
+    assert metricdb.compare(old, new, tolerance=0).passed and metricdb.compare(new, old, tolerance=0).passed
+    assert metricdb.compare(
+        summary(("void k<a::Op>()", 1, 5)), summary(("void k<b::Op>()", 1, 5)), tolerance=0
+    ).only_old

@@ -139,3 +139,44 @@ def test_a_shortened_trace_yields_to_the_summary():
 
 def test_a_cut_table_is_still_called_truncated():
     assert read((CASES / "cut_alike.txt").read_text().rpartition("1000.0    1000.0")[0]).truncated
+
+
+def test_a_trace_with_none_in_its_empty_cells():
+    result = read(
+        "Start (ns),Duration (ns),CorrId,GrdX,Bytes (B),DstMemKd,Name\n"
+        "1,30,1,None,40,Device,[CUDA memcpy HtoD]\n"
+        "2,20,2,8,None,None,k\n"
+    )
+    assert [(t.type, t.total, t.bytes) for t in result.timings] == [("memcpy", 30e-9, 40), ("kernel", 20e-9, None)]
+
+
+@pytest.mark.parametrize("reports", ["cuda_gpu_kern_sum:nvtx-name,cuda_gpu_sum", "cuda_gpu_sum,cuda_gpu_trace:nvtx-name"])
+def test_a_table_of_kernels_in_ranges_yields_to_a_plain_one(nsys, export, reports):
+    printed = read(output_of(nsys, "stats", "--report", reports, export))
+    assert [kernel.invocations for kernel in printed.kernels] == [20]
+    assert metricdb.compare(printed, export, tolerance=0).passed
+
+
+@pytest.mark.parametrize(
+    ("form", "said"),
+    [
+        ("column:dur=us:nohdrunit", "no unit"),
+        ("csv:nohdrunit", "no unit"),
+        ("column:nohdr", "no header"),
+        ("csv:nohdr", "no header"),
+        ("table:nohdr", "no header"),
+        ("column:8:6", "headings were cut"),
+    ],
+)
+def test_a_table_whose_columns_are_unclear_is_reported(nsys, export, form, said):
+    for report in ("cuda_gpu_kern_sum", "cuda_gpu_mem_time_sum", "cuda_gpu_trace")[: 2 if "8" in form else 3]:
+        printed = output_of(nsys, "stats", "--report", report, "--format", form, export)
+        with pytest.raises(metricdb.MetricDBError, match=said):
+            read(printed)
+        result = read(SUMMARY.format("Instances", "Name") + "100.0,10,1,10.0,10,10,k\n" + printed)
+        assert [(t.name, t.total) for t in result.timings] == [("k", 10e-9)] and said in result.warnings[0]
+
+
+def test_times_that_were_rounded_to_nothing(nsys, export):
+    printed = output_of(nsys, "stats", "--report", "cuda_gpu_kern_sum", "--timeunit", "sec", export)
+    assert "read 0" in read(printed).warnings[0]

@@ -37,6 +37,7 @@ class Cause(IntEnum):
     NO_KERNEL_NAMED = auto()
     OTHER_KIND_OF_FILE = auto()
     OTHER_KIND_OF_TABLE = auto()
+    UNCLEAR_HEADER = auto()
     PROFILER_FAILED = auto()
     NO_METRICS_PROFILED = auto()
     NO_KERNELS_PROFILED = auto()
@@ -119,7 +120,15 @@ class Reading:
         """For whole rows that the file gives no kernel. `first` is the first of them, or its name."""
         shown = " ".join(first.split())[:60]
         message = f"rows that belong to no kernel were left out, as its heading or name is missing: {shown}"
-        self.causes.setdefault(Cause.NO_KERNEL_NAMED, message)
+        self.left_out(Cause.NO_KERNEL_NAMED, message)
+
+    def headless(self, tool: str) -> None:
+        message = f"it has {tool}'s rows but no header, so their columns have no names; put the header line back"
+        self.left_out(Cause.NO_HEADER, message)
+
+    def left_out(self, cause: Cause, message: str) -> None:
+        """For a part that cannot be read. It is the reason if the file has nothing else, and otherwise a warning."""
+        self.causes.setdefault(cause, message)
         self.warn(message)
 
     def broken(self, line: str) -> None:
@@ -146,3 +155,10 @@ class Section:
 
     def close(self) -> None:
         pass
+
+
+class PassedOver(Section):
+    """A table that is not read. It keeps its rows from the table above it."""
+
+    def take(self, line: str) -> bool:
+        return False

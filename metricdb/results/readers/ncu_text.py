@@ -7,7 +7,7 @@ import re
 from metricdb.nvidia.report import OPCODES
 from metricdb.results.launches import Device, Place
 from metricdb.results.readers import ncu_ranges
-from metricdb.results.readers.base import Reading, Row, Section, Spread
+from metricdb.results.readers.base import Cause, Reading, Row, Section, Spread
 from metricdb.results.readers.ncu_launches import Launches, opcodes_in, shape_of, without_instances
 from metricdb.results.readers.ncu_text_table import Table
 from metricdb.results.readers.numbers import whole_number
@@ -26,10 +26,12 @@ _HEADER = re.compile(r"\s*Metric Name\s+Metric Unit\s+(?:Metric Value|Minimum\s+
 # Where one of ncu's indented lines starts, if a program's output without a line end ran into it.
 _GLUED = re.compile(r"(?<=\S) {2,8}(?:Metric Name  |-{3,} -{3}|Section: |Device \d+, CC )")
 _AFTER_A_TABLE = re.compile(r"\s*(?:Section:|Note: )", re.I)
+_NO_TABLES = "it has ncu's headings but no metrics, as when a report lacks the sections or metrics that were asked for"
 
 
 def start(line: str, reading: Reading) -> Section | None:
     if _PROCESS.match(line) or _kernel_line(line) or ncu_ranges.STATE.match(line):
+        reading.causes.setdefault(Cause.NOTHING_PRINTED, _NO_TABLES)
         section = _Text(reading)
         section.take(line)
         return section
@@ -116,6 +118,8 @@ class _Text(Section):
     def foreign(self, line: str) -> None:
         if self.table and (self.reading.last_line or self.table.resembles_a_row(line)):
             self.reading.broken(line)
+        elif self.header and Table.resembles_a_row(line):
+            self.reading.warn("a table of ncu was left out, as the line of dashes under its header is missing")
 
     def _end_table(self) -> None:
         rows, self.table = self.table.rows if self.table else [], None

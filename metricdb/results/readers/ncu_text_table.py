@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 _MISSING_MARK = "(!)"
+_COUNTER = re.compile(r"[a-z][a-z\d]*__[\w.]+")
 _LONGEST_CELL = 20_000  # it holds any list of opcodes; the rest of a longer list of instances is of no use
 _WIDE_ENOUGH_TO_WRAP = 70  # ncu widens the column of names well beyond this before it wraps one
 
@@ -75,11 +76,13 @@ class Table:
         parts = re.split(r"\s{2,}", line.strip().replace(f"{_MISSING_MARK} ", _MISSING_MARK))
         if len(parts) == len(self.columns) - 1 and "__" in parts[0] and " " not in parts[0]:
             parts.insert(1, "")
-        if len(parts) != len(self.columns) or not line.startswith(" "):
+        starts_a_row = line.startswith(" ") or _COUNTER.fullmatch(parts[0])  # a paste may have lost its indent
+        if len(parts) != len(self.columns) or not starts_a_row:
             return False
         self.rows.append(parts)
         self.filled = [False] * len(parts)
         return True
 
-    def resembles_a_row(self, line: str) -> bool:
+    @staticmethod
+    def resembles_a_row(line: str) -> bool:
         return bool(re.search(r"[a-z]__\w+\.\w|^\s+\w+__\w|\S {2,}\S+ {2,}[\d.,]+\s*$", line))

@@ -12,7 +12,7 @@ from metricdb.results.launches import NSYS, Device, Place
 from metricdb.results.readers import nsys_runs
 from metricdb.results.readers.base import Cause, Reading
 from metricdb.results.readers.numbers import whole_number
-from metricdb.results.readers.timing_rows import Printed, TimingRows, type_of
+from metricdb.results.readers.timing_rows import Printed, TimingRows, is_api_call, type_of
 from metricdb.results.records import TimingType
 from metricdb.results.timelines import demangling
 from metricdb.results.timelines.events import MEMSET
@@ -33,11 +33,11 @@ _KERNEL_TIMES = ("kavg", "kmin", "kmax")
 # A summary has a row for each kernel, and for each value of those of these columns that it has.
 _GROUPED_BY = ("gridxyz", "blockxyz", "pid", "tid", "devid", "api name")
 _HEADING = re.compile(r"(.*?) ?(?:\((.*)\))?", re.S)
-_API = re.compile(r"_*(?:cu[A-Z]|cuda[A-Z])")
 _WAY = re.compile(r"\b(?:([HDAP])to([HDAP])\b|([HDAP])\w+-to-([HDAP]))")
-_CUT = "\u2026"
+# nsys's ellipsis, and what it becomes in a console or an editor that does not take it as UTF-8.
+_CUT = re.compile("(?:\u2026|\xe2\u20ac\xa6|\u0393\xc7\xaa|[?\ufffd]{1,3})$")
 NOT_READ = (
-    "its tables of nsys have no times of CUDA's kernels, copies or calls;"
+    "none of its tables of nsys lists all of CUDA's kernels, copies or calls with their times;"
     " give the report itself, or print it with `nsys stats --report cuda_gpu_sum`"
 )
 
@@ -86,7 +86,8 @@ class Columns:
         self.may_join_kernels = False
 
     def add(self, cells: Sequence[str], line: str) -> None:
-        row = {key: cells[index] for key, index in self.at.items()}
+        # Under their old names, the reports of 2023 print Python's None in an empty cell.
+        row = {key: "" if cells[index] == "None" else cells[index] for key, index in self.at.items()}
         kind = self._type(cells[self.name], row)
         if kind is None:
             self.reading.causes.setdefault(Cause.OTHER_KIND_OF_TABLE, NOT_READ)
@@ -117,7 +118,7 @@ class Columns:
         if "range" in row:
             return "range"
         if row.get("category") == "CUDA_API" or self.counts in ("num calls", "calls") or "result" in row:
-            return "api" if _API.match(name) else None
+            return "api" if is_api_call(name) else None
         kind = type_of(name)
         if kind == "kernel" and row.get("bytes"):  # a copy whose name was cut short
             return "memcpy" if row.get("dstmemkd") else "memset"
@@ -149,5 +150,5 @@ def _as_nvprof(kind: TimingType, name: str) -> str:
         way = "to".join(filter(None, found.groups()))
         return f"[Unified Memory Memcpy {way}]" if "Unified" in name else f"[CUDA memcpy {way}]"
     if kind == "kernel":
-        return demangling.in_nvprofs_style(re.sub(f"{_CUT}$", "...", name))
+        return demangling.in_nvprofs_style(_CUT.sub("...", name))
     return MEMSET if kind == "memset" else name.removeprefix(":")

@@ -93,7 +93,8 @@ def _choose(kind: TimingType, rivals: list[_Listed], listed: _Listed, reading: R
         gives_launches = one.table.is_trace and totals.launches is not None
         rounding = sum(total.error for total in one.of.values())
         whole_names = sum(not name.endswith("...") for name in one.names)
-        return one.calls, gives_launches, len(one.names), whole_names, one.table.is_trace, -rounding
+        has_plain_names = not any("/" in name for name in one.names)  # `:nvtx-name` prints `range/kernel`
+        return one.calls, gives_launches, has_plain_names, len(one.names), whole_names, one.table.is_trace, -rounding
 
     if rivals and kind != "range":
         held = max(rivals, key=worth)

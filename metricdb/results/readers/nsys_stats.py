@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import re
 
-from metricdb.results.readers.base import Reading, Section
+from metricdb.results.readers.base import Cause, PassedOver, Reading, Section
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.nsys_columns import Columns, Kind
 
 _RULER = re.compile(r"\s*-{2,}(?: +-{2,})+\s*$")
 _SIZES_TITLE = re.compile(r"Memory Operation Statistics \((?:by size in )?(\w+)\)")
-_NEXT_REPORT = re.compile(r"\s*(?:Processing \[|\*\* .*\(\w+\):|\[\d+/\d+\] Executing )")
+_TITLE = re.compile(
+    r"\s*(?:Processing \[.*\] with \[|Running \[.*\.py\b|\*\* .*\(\w+\):\s*$|\[\d+/\d+\] Executing '"
+    r"|CUDA [\w ]+ Statistics(?: \([\w ]+\))?:?\s*$)"
+)
+_FIGURES = re.compile(r'(?:[\s|,;"]*\d[\d.]*(?![\d.])){5}')
+_SQUEEZED_HEADING = re.compile(r"(?:Total Time|Num Calls|\w+)(?: ?\([\w%]+\))?")
 _HEADING = re.compile(r"[A-Z][\w ()/%-]{0,60}")
 _FEWEST_HEADINGS = 3
 _NUMBER = re.compile(r"\d[\d.,]*%?")
+_NO_UNIT = "a table of nsys was left out, as its headings name no unit of time; print it without `nohdrunit`"
+_CUT_HEADINGS = "a table of nsys was left out, as its headings were cut; print it with wider columns, or as CSV"
 
 
 def note_title(line: str, reading: Reading) -> None:
@@ -22,25 +29,53 @@ def note_title(line: str, reading: Reading) -> None:
         reading.size_unit = found[1]
 
 
+def start_report(line: str, reading: Reading) -> Section | None:
+    return _UnderATitle(reading) if _TITLE.match(line) else None
+
+
 def start_csv(header: Header, reading: Reading) -> Section | None:
     columns = Columns(header.cells, reading, dot_is_usual=header.delimiter != ";")
-    return _Csv(header, columns) if columns.kind else None
+    return _without_units(columns) or _Csv(header, columns) if columns.kind else None
 
 
 def start_text(line: str, reading: Reading) -> Section | None:
-    columns = Columns(_headings(line), reading, dot_is_usual=True)
-    return _Text(columns) if columns.kind else None
+    """A copy from a web page may have only one blank between its headings."""
+    headings = _headings(line)
+    columns = Columns(headings if len(headings) > 1 else _SQUEEZED_HEADING.findall(line), reading, dot_is_usual=True)
+    return _without_units(columns) or _Text(columns) if columns.kind else None
+
+
+def _without_units(columns: Columns) -> Section | None:
+    """The oldest versions name no unit either, but always print nanoseconds, and their `Time(%)` shows them."""
+    if columns.kind == Kind.SIZES or any(columns.units.values()):
+        return None
+    columns.reading.left_out(Cause.UNCLEAR_HEADER, _NO_UNIT)
+    return PassedOver(columns.reading)
 
 
 def _headings(line: str) -> list[str]:
     return re.split(r"\s{2,}", line.strip())
 
 
-def _starts_another_table(line: str, cells: list[str]) -> bool:
+def _starts_another_table(cells: list[str]) -> bool:
     """One that is read has been opened by now, so the rows that follow are of no use."""
     headings = list(filter(None, cells))
-    are_headings = len(headings) >= _FEWEST_HEADINGS and all(map(_HEADING.fullmatch, headings))
-    return are_headings or bool(_NEXT_REPORT.match(line))
+    return len(headings) >= _FEWEST_HEADINGS and all(map(_HEADING.fullmatch, headings))
+
+
+class _UnderATitle(PassedOver):
+    """What follows a report's title, unless it is a header that we read. Its first line with words tells what it is."""
+
+    is_first = True
+
+    def foreign(self, line: str) -> None:
+        if not self.is_first or not re.search(r"\w", line):
+            return
+        self.is_first = False
+        if _FIGURES.match(line):
+            self.reading.headless("nsys")
+        elif re.search("\u2026 +[|A-Z]", line):
+            self.reading.left_out(Cause.UNCLEAR_HEADER, _CUT_HEADINGS)
 
 
 class _Csv(CsvTable):
@@ -59,7 +94,7 @@ class _Csv(CsvTable):
 
     def foreign(self, line: str) -> None:
         header = Header.parse(line)
-        self.ended |= _starts_another_table(line, header.cells if header else [])
+        self.ended |= _starts_another_table(header.cells if header else [])
         if not self.ended:
             super().foreign(line)
 
@@ -109,7 +144,7 @@ class _Text(Section):
         return cells if all(map(_NUMBER.fullmatch, figures)) and not cells[-1][0].isdigit() else None
 
     def foreign(self, line: str) -> None:
-        self.ended |= _starts_another_table(line, _headings(line))
+        self.ended |= _starts_another_table(_headings(line))
         has_figures = re.search(r"\d {2,}\d[\d.,]* {2,}\d", line) or (
             self.reading.last_line and re.match(r"\s*\d", line)
         )

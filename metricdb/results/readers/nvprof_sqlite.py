@@ -37,6 +37,9 @@ def read(database: Database, bundled: Bundled, reading: Reading) -> None:
 
 def read_timeline(timeline: Timeline, reading: Reading) -> None:
     reading.totals.add_timeline(timeline)
+    for timed, total in reading.totals.of.items():
+        if total.low < 0 and timed.type != "range":
+            reading.cut(f"a record ends before it starts, so the times of {timed.name[:60]} are wrong")
     losses = timeline.losses()
     why = "; ".join(losses) or f"the program did not use CUDA, or {timeline.tool} did not trace it"
     reading.causes[Cause.NO_ROWS] = f"its timeline has no kernels, copies or API calls: {why}"

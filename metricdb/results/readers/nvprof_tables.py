@@ -23,7 +23,7 @@ _GLUED_KERNEL = re.compile(r"(?: {4}|\t)Kernel: (.+)")
 _GLUED_ROW = re.compile(r"(?<=\S) {4,10}(\d{1,7}) +([a-z]\w*)\s(.*)")
 _CSV_DEVICE = re.compile(r' \(\d+\)",|,,(?:%|[KMGT]?B/s)(?:,|$)')
 _TRACE_HEADER = re.compile(r"\s*Device\s+Context\s+Stream\s+Kernel\s+(\S.*)", re.I)
-_TRACE_ROW = re.compile(r"\s*(\S.{0,60}?)\s+(\d+)\s+(\d+)\s+(\S.*)")
+_TRACE_ROW = re.compile(r"\s*(\S.{0,60}?)\s+(\d+)\s+(\d+)\s+(?!\d+\s)(\S.*)")  # a device may end in a number
 _STRAY_ROW = re.compile(rf"\s+\d+\s{{2,}}(?:ipc|[a-z]\w*_\w+)\s{{2,}}(?:[A-Z].{{0,80}}?)?(?:\s+{_VALUE}){{3,4}}\s*$")
 _END_OF_TABLE = re.compile(r"=[=\d]+ (?:Profiling|NVPROF|Metric result|Event result|API|Unified|NVTX)")
 _CUT_NAMES = "nvprof cut some kernels' names, so kernels whose names start alike are joined; --csv has whole names"

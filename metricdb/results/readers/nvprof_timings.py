@@ -10,14 +10,14 @@ from typing import NamedTuple
 from metricdb.results.launches import NVPROF, Place, printed_device
 from metricdb.results.readers.base import Reading, Section
 from metricdb.results.readers.csv_rows import CsvTable, Header
-from metricdb.results.readers.timing_rows import NANOSECONDS, Printed, TimingRows, type_of
+from metricdb.results.readers.timing_rows import NANOSECONDS, Printed, TimingRows, is_api_call, type_of
 from metricdb.results.records import TimingType
 
 _TIME = r"\d[\d.,]*(?:e[-+]\d+)?(?:ns|us|ms|s)?"
 _SUMMARY_HEADER = re.compile(r"Time\(%\)\s+Time\s+Calls\s+Avg\s+Min\s+Max\s+Name\s*$", re.I)
 _SUMMARY_ROW = re.compile(
-    rf"(?:([A-Z][A-Za-z ()]{{1,20}}):)?\s+\d[\d.,]*%?\s+({_TIME})\s+(\d+)"
-    rf"\s+({_TIME})\s+({_TIME})\s+({_TIME})(?:  (.*))?$"
+    rf"(?:([A-Z][A-Za-z ()]{{1,20}}):)?\s+(\d[\d.,]*)%?\s+({_TIME})\s+(\d+)"
+    rf"\s+({_TIME})\s+({_TIME})\s+({_TIME})(?: +(.*))?$"
 )
 _SUMMARY_UNITS = re.compile(r"\s*%((?:\s+(?:ns|us|ms|s)){4})\s*$")
 _TRACE_HEADER = re.compile(r"Start\s+Duration\s.*\bName\s*$", re.I)
@@ -26,7 +26,11 @@ _TRACE_UNITS = re.compile(r"\s*(?:ns|us|ms|s)\s+(ns|us|ms|s)\b")
 _TITLE = re.compile(
     r'=[=\d]+ +(?:Device "(.*)"|(API calls):|(Range) "|(NVTX|Profiling|Unified Memory profiling) result:)'
 )
+_OTHER_TITLE = re.compile(r"=[=\d]+ +(?:Unified Memory profiling result|Dependency Analysis|PC SAMPLING SUMMARY):")
+# nvprof's analysis of dependencies and nsys's trace have these beside a start, a duration and a name.
+_OF_OTHER_TRACES = re.compile("Critical path|CorrId", re.I)
 _SUMMARY_COLUMNS = ("time", "avg", "min", "max")
+_ROUNDING_OF_A_SHARE = 0.01
 # In a trace, these rows are moments, or belong to the table of unified memory.
 _NOT_TIMED = ("[Unified Memory", "[Range", "[Marker")
 
@@ -45,13 +49,25 @@ def note_title(line: str, reading: Reading) -> None:
 def start_csv(header: Header, reading: Reading) -> Section | None:
     if header.has("time(%)", "calls", "name", *_SUMMARY_COLUMNS):
         return _CsvSummary(header, reading)
-    return _CsvTrace(header, reading) if header.has("start", "duration", "name") else None
+    is_a_trace = header.has("start", "duration", "name") and not any(map(_OF_OTHER_TRACES.match, header.cells))
+    return _CsvTrace(header, reading) if is_a_trace else None
 
 
 def start_text(line: str, reading: Reading) -> Section | None:
     if _SUMMARY_HEADER.search(line):
         return _TextSummary(reading)
-    return _TextTrace(line, reading) if _TRACE_HEADER.search(line[:1000]) else None
+    is_a_trace = _TRACE_HEADER.search(line[:1000]) and not _OF_OTHER_TRACES.search(line)
+    return _TextTrace(line, reading) if is_a_trace else None
+
+
+def start_other_table(line: str, reading: Reading) -> Section | None:
+    return _OtherTable(reading) if _OTHER_TITLE.match(line) else None
+
+
+class _OtherTable(Section):
+    def take(self, line: str) -> bool:
+        """Unified memory is listed for each device, under a line that would otherwise start a table of metrics."""
+        return line.lstrip().startswith('Device "')
 
 
 class _Summary:
@@ -81,16 +97,27 @@ class _TextSummary(Section):
     def __init__(self, reading: Reading) -> None:
         super().__init__(reading)
         self.summary = _Summary(reading, dot_is_usual=True)
+        self.least_share = 0.0  # of the rows since the last label, in percent
 
     def take(self, line: str) -> bool:
         if units := _SUMMARY_UNITS.match(line):
             self.summary.units = units[1].split()
-        elif (row := _SUMMARY_ROW.search(f" {line[:400]}")) and row[7]:
-            part, total, calls, mean, low, high, _ = row.groups()
-            self.summary.add(_known_part(part), line[row.start(7) - 1 :].strip(), calls, (total, mean, low, high), line)
+        elif (row := _SUMMARY_ROW.search(f" {line[:400]}")) and row[8]:
+            label, share, total, calls, mean, low, high, _ = row.groups()
+            name = line[row.start(8) - 1 :].strip()
+            self.summary.add(self._part(label, share, name), name, calls, (total, mean, low, high), line)
         else:
             return False
         return True
+
+    def _part(self, label: str | None, share: str, name: str) -> str | None:
+        """Only a part's first row has its label. If that row was lost, the shares add up to more than the whole."""
+        if label:
+            self.least_share = 0.0
+        if re.fullmatch(r"\d+[.,]\d\d", share):
+            self.least_share += float(share.replace(",", ".")) - _ROUNDING_OF_A_SHARE
+        is_a_lost_call = self.least_share > 100 and self.summary.part == "gpu activities" and is_api_call(name)
+        return "API calls" if is_a_lost_call else _known_part(label)
 
     def foreign(self, line: str) -> None:
         if re.match(rf"\s*(?:[A-Z][\w ]+:)?\s*\d+\.\d\d%(?:\s+{_TIME}|\s*$)", line):

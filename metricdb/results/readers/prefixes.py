@@ -1,4 +1,4 @@
-"""What launchers and loggers put before each line of a program's output."""
+"""What launchers, loggers and people put before each line of a program's output."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _PREFIX = re.compile(
             r"([\w.-]{1,60}[-_]\d+) +\|(?: |$)",  # docker compose
             rf"\[(?:{_TIME}| *\d+\.\d+)\]:?(?: |$)",
             rf"{_TIME}(?:{_STREAM}:|(?=\[\d+,\d+\])|(?: [|-]|:)?(?: |$))",
+            r"(?:#|//|>)(?: |$)",  # a comment in code, or a quotation in Markdown
         ]
     )
 )
@@ -33,7 +34,7 @@ class Labelled(NamedTuple):
 
 
 def split_prefix(line: str) -> Labelled | None:
-    """None for a line without a rank or a time before it."""
+    """None for a line without a rank, a time or such a mark before it."""
     ranks, start = list[str](), 0
     for _ in range(_MOST_PREFIXES):
         found = _PREFIX.match(line, start)

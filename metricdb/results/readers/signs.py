@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from metricdb.results.launches import Device
 from metricdb.results.readers import nsys_columns
 from metricdb.results.readers.base import Cause, Reading
 
@@ -58,7 +59,7 @@ _SIGNS = [
     ),
     _Sign(
         Cause.OTHER_KIND_OF_FILE,
-        r"^# ?(?:Entity|GPU {2,})\s+(?:[A-Z][A-Z0-9]{3,5}\b\s*)+$|^DCGM_FI_\w+\{",
+        r"^#? ?(?:Entity|GPU )\s+(?:[A-Z][A-Z0-9]{3,5}\b\s*)+$|^DCGM_FI_\w+\{",
         "it is DCGM's output, which is of whole GPUs and not of kernels, and is not read;"
         " `metricdb translate --from` gives the counters for its columns",
     ),
@@ -94,27 +95,31 @@ _SIGNS = [
         "it is a list of metrics, not a result; use `metricdb ingest`",
     ),
     _Sign(
-        Cause.NO_HEADER,
-        r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,',
-        "it has nvprof's rows but no header, so their columns have no names; put the header line back",
-    ),
-    _Sign(
-        Cause.NO_HEADER,
-        r'^"\d+","\d+",".*","\d+","\d+",',
-        "it has ncu's rows but no header, so their columns have no names; put the header line back",
-    ),
-    _Sign(
         Cause.NOTHING_PRINTED,
         r"^==PROF== |NVPROF is profiling",
         "the profiler started but printed no results: the file is truncated, or they went elsewhere",
     ),
 ]
+_ROWS = {
+    "nvprof": re.compile(
+        r' \(\d+\)"?,"?\d+"?,"?\d+"?,|\)"?,\d+,"?[a-z_]+"?,|^\s*"?(?:GPU activities|API calls)"?[:,]\s*\d+[.,]\d'
+    ),
+    "ncu": re.compile(r'^"\d+","\d+",".*","\d+","\d+",'),
+}
+
+
+def note_row_without_header(line: str, reading: Reading) -> None:
+    for tool, row in _ROWS.items():
+        if row.search(line[:_LONGEST_LOOK]):
+            return reading.headless(tool)
 
 
 def note(line: str, reading: Reading) -> None:
     for sign in _SIGNS:
         if found := re.search(sign.pattern, line[:_LONGEST_LOOK]):
             message = reading.causes.setdefault(sign.cause, sign.message.format(*filter(None, found.groups())))
-            if sign.cause >= Cause.PROFILER_FAILED:
+            # With a table for each GPU, nvprof says this of one that was idle.
+            is_of_one_gpu = sign.cause == Cause.NO_KERNELS_PROFILED and reading.timing_device != Device()
+            if sign.cause >= Cause.PROFILER_FAILED and not is_of_one_gpu:
                 reading.warn(f"for at least one run, {message}")
             return

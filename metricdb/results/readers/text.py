@@ -16,7 +16,7 @@ from metricdb.support.inputs import MAX_LINE, Input
 
 _HEADER_WORD = re.compile(
     r"kernel|start time|time ?\(%\)|start.{0,12}duration|total.{0,30}(?:count|operations)|\bduration\b|corrid"
-    r"|totalduration|end.timestamp|agent.type|gpu.(?:arch|soc)|hbmbw",
+    r"|total time|totalduration|end.timestamp|agent.type|gpu.(?:arch|soc)|hbmbw",
     re.I,
 )
 _NEW_RUN = re.compile(r"(?:==\d+==|={8}) Profiling result:")
@@ -94,6 +94,7 @@ class _Log:
                 self.section.foreign(line)
             else:
                 nvprof_tables.note_stray_row(line, self.reading)
+                signs.note_row_without_header(line, self.reading)
 
     def _open(self, section: Section | None) -> None:
         if self.section:
@@ -131,4 +132,9 @@ def _start(line: str, reading: Reading) -> Section | None:
     if may_be_header and (section := nvprof_timings.start_text(line, reading) or nsys_stats.start_text(line, reading)):
         reading.causes.setdefault(Cause.NO_ROWS, "its table of timings has no rows to read: the file may be truncated")
         return section
-    return nvprof_tables.start_text(line, reading) or ncu_text.start(line, reading)
+    return (
+        nvprof_tables.start_text(line, reading)
+        or ncu_text.start(line, reading)
+        or nsys_stats.start_report(line, reading)
+        or nvprof_timings.start_other_table(line, reading)
+    )

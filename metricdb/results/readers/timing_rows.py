@@ -24,6 +24,7 @@ _BYTES: dict[str, dict[str, float]] = {
 _SIZE = re.compile(r"(.*?) ?([KMG]?B)?", re.S | re.I)
 _TIME = re.compile(r"(.*?) ?(ns|us|ms|s)?", re.S | re.I)
 _BATCH = 2000
+_ROUNDED_AWAY = "some times were printed in so large a unit that they read 0; print them in a smaller one"
 
 
 class Printed(NamedTuple):
@@ -45,6 +46,10 @@ class _SizeRow(NamedTuple):
     timed: Timed
     calls: str
     size: Printed
+
+
+def is_api_call(name: str) -> bool:
+    return bool(re.match(r"_*(?:cu|cuda)[A-Z]", name))
 
 
 def type_of(name: str) -> TimingType:
@@ -106,6 +111,8 @@ class TimingRows:
     def _count(self, row: _Row, total: Total) -> None:
         timed, totals = row.timed, self.totals
         totals.tool = self.tool
+        if total.error and not total.sum and timed.type != "api":
+            self.reading.warn(_ROUNDED_AWAY)
         if totals.launches is not None and timed.type in KERNEL_TYPES and len(row.times) == 1:
             totals.launches.append(SingleLaunch(timed, replace(total), row.place))
         if timed in totals.of:

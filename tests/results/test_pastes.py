@@ -1,0 +1,112 @@
+"""Tables that people copied by hand, and nvprof's tables among those that are not read."""
+
+import io
+import re
+import shutil
+import sqlite3
+
+import pytest
+from conftest import FIXTURES
+from printed import nvprof_csv
+
+import metricdb
+
+CASES = FIXTURES / "cases/readers"
+NVPROF = """\
+==7== Profiling result:
+            Type  Time(%)      Time     Calls       Avg       Min       Max  Name
+ GPU activities:   99.90%  999.00us         1  999.00us  999.00us  999.00us  step(float*)
+                    0.10%  1.0000us         1  1.0000us  1.0000us  1.0000us  cudaFill
+      API calls:   60.00%  6.0000ms         1  6.0000ms  6.0000ms  6.0000ms  cudaMalloc
+                   40.00%  4.0000ms         2  2.0000ms  1.0000ms  3.0000ms  cudaMemcpy
+"""
+NSYS = (CASES / "cut_alike.txt").read_text()
+NCU = """\
+  first(float *) (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 8.6
+    Section: Command line profiler metrics
+    --------------------- ----------- ------------
+    Metric Name           Metric Unit Metric Value
+    --------------------- ----------- ------------
+    sm__cycles_active.sum       cycle          100
+    sm__inst_executed.sum        inst          200
+    --------------------- ----------- ------------
+"""
+
+
+def read(text):
+    return metricdb.convert(io.StringIO(text))
+
+
+def without_line(text, number):
+    return "".join(line for index, line in enumerate(text.splitlines(keepends=True), 1) if index != number)
+
+
+@pytest.mark.parametrize("text", [NVPROF, NSYS, NCU], ids=["nvprof", "nsys", "ncu"])
+@pytest.mark.parametrize("change", [("^", "# "), ("^", "// "), ("^", "> "), ("^ +", "")], ids=str)
+def test_a_table_in_a_comment_or_without_its_indent(text, change):
+    assert read(re.sub(*change, text, flags=re.M) + "\n").rows() == read(text).rows()
+
+
+@pytest.mark.parametrize("text", [NVPROF, NSYS], ids=["nvprof", "nsys"])
+def test_a_summary_with_single_blanks(text):
+    result = read(re.sub(" +", " ", text))
+    assert result.timings == read(text).timings and not result.warnings
+
+
+def test_a_gpu_keeps_its_timings_below_the_unified_memory_of_another():
+    table = "".join(NVPROF.splitlines(keepends=True)[1:3])
+    paging = '==7== Unified Memory profiling result:\nDevice "Tesla T4 (0)"\n   Count  Avg Size  Total Time  Name\n'
+    result = read(f'==7== Device "Tesla T4 (0)"\n{table}{paging}==7== Device "Tesla K80 (1)"\n{table}')
+    assert [kernel.device for kernel in result.kernels] == ["Tesla T4 (0)", "Tesla K80 (1)"]
+
+
+def test_calls_that_lost_their_first_row_are_no_kernels():
+    found = [(timing.type, timing.name) for timing in read(without_line(NVPROF, 5)).timings]
+    assert found == [("kernel", "step(float*)"), ("kernel", "cudaFill"), ("api", "cudaMemcpy")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        without_line(NSYS, 4) + NVPROF,
+        without_line(NVPROF, 2) + NSYS,
+        re.sub(r'"Device".*\n', "", nvprof_csv(("first(int)", "ipc", "2.0"))) + NVPROF,
+        NCU + without_line(NCU, 5) + NCU,
+    ],
+    ids=["nsys", "nvprof", "nvprof-csv", "ncu"],
+)
+def test_a_table_that_lost_its_header_is_reported(text):
+    result = read(text)
+    assert not result.truncated and any("header" in warning for warning in result.warnings)
+
+
+def test_ncus_headings_without_any_table():
+    with pytest.raises(metricdb.MetricDBError, match="headings but no metrics"):
+        read("[10] app@host\n" + NCU.splitlines(keepends=True)[0])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--csv",
+        "--dependency-analysis",
+        "--dependency-analysis --csv",
+        "--dependency-analysis --print-dependency-analysis-trace",
+        "--dependency-analysis --print-dependency-analysis-trace --csv",
+        "--print-summary-per-gpu",
+    ],
+)
+@pytest.mark.parametrize("name", ["gtx1080_unified_memory.prof", "titanv_streams.nvvp"])
+def test_nvprofs_other_tables_change_nothing(nvprof, shared, tmp_path, name, options):
+    path = shutil.copy(shared / "profiles/timing" / name, tmp_path)
+    printed, whole = read(nvprof("-i", path, *options.split())), metricdb.convert(path)
+    expected = [(t.type, t.calls) for t in whole.timings if t.type != "api" or "per-gpu" not in options]
+    assert sorted((t.type, t.calls) for t in printed.timings) == sorted(expected) and not printed.warnings
+
+
+def test_a_launch_that_ends_before_it_starts(run, tmp_path):
+    path = shutil.copyfile(CASES / "graph_old.sqlite", tmp_path / "run.sqlite")
+    with sqlite3.connect(path) as db:
+        db.execute("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = 5000, end = 0")
+    done = run("convert", path)
+    assert done.status == 1 and "ends before it starts" in done.err
