@@ -68,7 +68,7 @@ def test_text_and_export_pair_wherever_the_cut_falls(export_of, name):
 
 def test_a_cut_name_does_not_pair_with_another_instance():
     assert metricdb.compare(
-        summary(("void k<(int)2, Relu_fun\u2026", 1, 5)), summary(("void k<(int)2, Gelu>()", 1, 5))
+        summary(("void k<(int)2, Relu_fun\u2026", 1, 5)), summary(("void k<(int)2, Gelu>()", 1, 5)), tolerance=0
     ).only_old
 
 
