@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-_DMON_HEADER = re.compile(r"^# ?(?:Entity|GPU)((?:[ \t]+[A-Z][A-Z0-9]{3,5})+)\s+(?:I[Dd]\b|GPU[ -]|\d)", re.M)
+_DMON_HEADER = re.compile(r"# ?(?:Entity|GPU)((?:[ \t]+[A-Z][A-Z0-9]{3,5})+)\s+(?:.{0,40}\bI[Dd]\b|GPU[ -]|\d)")
 # A line of dcgm-exporter's list of fields, or of what it serves.
 _EXPORTED = re.compile(r"""^[ \t"]*(DCGM_\w+)(?:"? *[,;\t][ "]*(?:gauge|counter|label)\b|\{\w+=")""", re.M | re.I)
 _DMON_CALL = re.compile(r"\bdcgmi dmon\b.*? (?:-e|--field-id)[ =]*[\"']?([\d,]+)")

@@ -58,6 +58,8 @@ def read(path: Readable, for_check: bool = False) -> NameList:
             found = None if for_check and _is_notebook(file) else of_a_result(view, file)
         with open_input(anew()) as file:
             found = found or _of_a_text(view, file, for_check)
+            if not found.names and any(map(dcgm_lists.is_not_for_profiling, found.skipped)):
+                raise MetricDBError("no metric names were found in it: of DCGM's fields, only PROF ones have counters")
             if not found.names:
                 raise MetricDBError("no metric names were found in it")
     return found

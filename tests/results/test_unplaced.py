@@ -90,11 +90,13 @@ def test_a_whole_file_without_results_is_not_called_truncated(run, write, text, 
         ((CASES / "dcgm_fields.csv").read_text(), ["SM_ACTIVE"], "DCGM_FI_DEV_POWER_USAGE"),
         ((CASES / "dcgm_dmon.txt").read_text(), ["SM_ACTIVE", "PIPE_TENSOR_ACTIVE", "DRAM_ACTIVE"], ""),
         ("# Entity  POWER  SMOCC\n      Id\n   GPU 0  70.1  0.2\n", ["SM_OCCUPANCY"], "POWER"),
+        ("# GPU  POWER  SMOCC\n# Id  W\n    0  70.1  0.2\n", ["SM_OCCUPANCY"], "POWER"),
+        ("10:00:01 #Entity  DRAMA\n10:00:01 ID\n10:00:01 GPU 0  0.2\n", ["DRAM_ACTIVE"], ""),
         ("dcgmi dmon -e 155,1005 -d 100\n", ["DRAM_ACTIVE"], "155"),
         ("DCGM_FI_DEV_GPU_TEMP\nDCGM_FI_PROF_SM_ACTIVE\n", ["SM_ACTIVE"], "DCGM_FI_DEV_GPU_TEMP"),
         ('DCGM_FI_DEV_FB_USED{gpu="0"} 5\nDCGM_FI_PROF_SM_ACTIVE{gpu="0"} 0.5\n', ["SM_ACTIVE"], "FB_USED"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_translate_takes_dcgms_profiling_fields_and_remarks_on_the_rest(run, write, text, fields, other):
     done = run("translate", "--from", write(text), "--arch", "A100", "--format", "csv")
@@ -102,6 +104,11 @@ def test_translate_takes_dcgms_profiling_fields_and_remarks_on_the_rest(run, wri
     assert [row["name"] for row in csv.DictReader(done.out.splitlines())] == [
         f"DCGM_FI_PROF_{field}" for field in fields
     ]
+
+
+def test_a_list_without_any_profiling_field_says_so(run, write):
+    done = run("translate", "--from", write("DCGM_FI_DEV_SM_CLOCK, gauge, The clock.\n"))
+    assert done.status == 2 and "only PROF ones" in done.err
 
 
 def test_a_saved_result_may_start_with_any_key(run):
