@@ -248,6 +248,7 @@ def sorted_by_counter(text):
         (LAYOUTS["long"] + LAYOUTS["long"].splitlines(keepends=True)[-1], "twice"),
         (LAYOUTS["long"].partition("\n")[0] + "\n", "no rows"),
         (LAYOUTS["long"].replace("Counter_Value", "Value"), "lacks one of the columns"),
+        (LAYOUTS["long"].replace("copy(float*, int)", ""), "belong to no kernel"),
         (agent_info(), "only describes the GPUs"),
         ("device,HBMBw,L2Bw\n0,4244,25345\n", "--peak"),
         (table(["Name", "Calls", "TotalDurationNs"], [["KERNEL_DISPATCH", 2, 9]]), "kernel_stats.csv"),
@@ -256,6 +257,16 @@ def sorted_by_counter(text):
 def test_bad_input_gets_its_cause(run, write, text, cause):
     done = run("convert", write(text))
     assert done.status == 2 and cause in done.err and not done.out
+
+
+def test_a_counter_without_a_number_is_named():
+    result = metricdb.convert(io.StringIO(files.wide([Launch({"SQ_WAVES": "N/A", "SQ_INSTS": 5})])))
+    assert "SQ_WAVES" not in result.kernels[0].metrics and "no number for SQ_WAVES" in result.warnings[0]
+
+
+def test_a_spreadsheets_row_of_totals_is_no_kernel():
+    text = table(["Name", "Calls", "TotalDurationNs"], [["a", 1, 10], ["b", 2, 30], ["Total", 3, 40]])
+    assert [kernel.kernel for kernel in metricdb.convert(io.StringIO(text)).kernels] == ["a", "b"]
 
 
 def test_a_folder_without_results(run, tmp_path):

@@ -30,11 +30,11 @@ _MOST_REMEMBERED = 100_000
 _MOST_JOINED = 20_000_000  # values; about a gigabyte
 _CHANNEL = re.compile(r"(.*)\[\d+\]")
 _QUOTED_NAME = re.compile(r'"[\w\[\]]+"')
-_REPEAT = re.compile(r"[_.]\d+$")  # rocprof-compute numbers a heading that comes again in another pass
+_REPEAT = re.compile(r"[_. ]\d+$")  # rocprof-compute numbers a heading that comes again in another pass
 # The headings of a wide table that are no counters.
 _ABOUT_THE_LAUNCH = re.compile(
     r"(?:\w+[ -])?(?:id|index|name)|kernelname|[pt]id|guid|grd|wgr|lds|scr|fbar|sig|obj|\w+ size|\w+ timestamp"
-    r"|(?:arch |accum )?[sv]gpr(?: count)?|(?:lds|scratch) per \w+|(?:dispatch|begin|end|complete|duration)ns"
+    r"|(?:arch |accum )?[sv]gpr(?: count)?|(?:lds|scratch) per \w+|(?:dispatch|begin|end|complete|duration) ?ns"
     r"|unnamed.*|"
 )
 
@@ -137,9 +137,10 @@ class _Long(_LongTable):
 
     def _parse_head(self, head: str, rest: str) -> Launch | None:
         cells = split_csv(head, ",")
+        is_whole = cells and len(cells) == self.name and cell_at(cells, self.layout.name)
         if len(self.heads) > _MOST_REMEMBERED:
             self.heads.clear()
-        self.heads[rest] = self.launches.launch(cells) if cells and len(cells) == self.name else None
+        self.heads[rest] = self.launches.launch(cells) if cells and is_whole else None
         return self.heads[rest]
 
     def _parse_names(self, quoted: tuple[str, ...]) -> list[str] | None:
@@ -149,7 +150,7 @@ class _Long(_LongTable):
         self.names[quoted] = [counter_name(name[1:-1]) for name in quoted] if are_plain else None
         return self.names[quoted]
 
-    def add(self, cells: list[str], line: str) -> None:
+    def add_launch(self, cells: list[str]) -> None:
         names, values = [counter_name(cells[self.name])], whole_if_so([cells[self.value].replace("\n", " ")])
         self._add(self.begun(cells)._replace(names=names, cells=values))
 
@@ -189,7 +190,7 @@ class _Joined(_LongTable):
         self.passes: dict[tuple[Launch, str], dict[str, _Counted]] = {}
         self.size = 0
 
-    def add(self, cells: list[str], line: str) -> None:
+    def add_launch(self, cells: list[str]) -> None:
         if _CHANNEL.fullmatch(cells[self.name]):
             return  # a workload has each total too
         if (size := self.size + 1) > _MOST_JOINED:
@@ -241,7 +242,7 @@ class _Wide(LaunchTable):
         self.columns = list(columns.values())
         self.names = (*columns, DURATION) if self.layout.is_timed else tuple(columns)
 
-    def add(self, cells: list[str], line: str) -> None:
+    def add_launch(self, cells: list[str]) -> None:
         values: list[Cell] = [*whole_if_so([cells[column].replace("\n", " ") for column in self.columns])]
         if self.layout.is_timed:
             values.append(self.launches.duration(cells))

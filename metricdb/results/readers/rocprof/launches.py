@@ -32,8 +32,8 @@ _HEADINGS = {
     "process": ("process id", "pid"),
     "threads": ("grid size", "grd"),
     "block": ("workgroup size", "wgr"),
-    "start": ("start timestamp", "beginns"),
-    "end": ("end timestamp", "endns"),
+    "start": ("start timestamp", "beginns", "begin ns"),
+    "end": ("end timestamp", "endns", "end ns"),
 }
 
 
@@ -146,12 +146,16 @@ def whole_if_so(cells: Sequence[str]) -> list[str]:
 @lru_cache(maxsize=8192)
 def counter_name(printed: str) -> str:
     """As AMD spells it, where the letter case was changed and only one name fits."""
-    spellings = _spellings().get(printed.lower(), [])
+    spellings = _spellings().get(_key(printed), [])
     return spellings[0] if len(spellings) == 1 else printed
 
 
 def is_known(name: str) -> bool:
-    return name.lower() in _spellings()
+    return _key(name) in _spellings()
+
+
+def _key(name: str) -> str:
+    return name.lower().replace(" ", "_")
 
 
 @cache

@@ -25,6 +25,15 @@ class LaunchTable(Table):
         self.layout = Layout.of(header)
         self.launches = Launches(self.layout, reading)
 
+    def add(self, cells: list[str], line: str) -> None:
+        if cell_at(cells, self.layout.name):
+            self.add_launch(cells)
+        else:
+            self.reading.unplaced(line)
+
+    def add_launch(self, cells: list[str]) -> None:
+        raise NotImplementedError
+
     def dispatch(self, cells: list[str]) -> str:
         return str(whole_number(cell_at(cells, self.layout.dispatch)))
 

@@ -53,7 +53,7 @@ def _left_out(why: str, reading: Reading) -> None:
 
 
 class _KernelTrace(LaunchTable):
-    def add(self, cells: list[str], line: str) -> None:
+    def add_launch(self, cells: list[str]) -> None:
         kernel, time, totals = self.launches.launch(cells).kernel, self.launches.duration(cells), self.reading.totals
         if isinstance(time, str):
             return _left_out(time, self.reading)
@@ -88,6 +88,8 @@ class _Statistics(Table):
 
     def add(self, cells: list[str], line: str) -> None:
         name = self.header.get(cells, "name") or ""
+        if not name:
+            return self.reading.unplaced(line)
         if _DOMAIN.fullmatch(name):
             self.reading.causes[Cause.OTHER_KIND_OF_TABLE] = (
                 "it has only a total for each kind of event; give kernel_stats.csv, or the whole folder"
@@ -96,6 +98,8 @@ class _Statistics(Table):
         whole, low, high = (nanoseconds(self.header.get(cells, c) or "") for c in ("totaldurationns", "minns", "maxns"))
         calls = whole_number(self.header.get(cells, "calls"))
         assert whole and calls
+        if name.lower() == "total" and calls == sum(total.calls for total in self.reading.totals.of.values()):
+            return  # a spreadsheet's sum of the rows above
         unknown = (whole.value, whole.value) if calls == 1 else (-math.inf, math.inf)
         total = Total(calls, whole.value, *((low.value, high.value) if low and high else unknown), whole.error)
         timed, totals = Timed(self._type_of(name), kernel_name(name)), self.reading.totals.of

@@ -39,6 +39,7 @@ _NO_BANDWIDTH = Gap(
     "the memory bandwidth of this product or partition is not known; give the product with --arch,"
     " or to `roofline` the bandwidth with --peak dram="
 )
+_NAMES_SHOWN = 5
 _UNKNOWN_NAME = Kind("count", Rule.RATIO, EXACT, "metricdb does not know this name; it is given as the file has it.")
 # A part may pass its whole by this share and this count before the two contradict each other.
 _CONTRADICTION = "part - 1.02 * whole - 1000"
@@ -76,6 +77,8 @@ class Sheets(Formulas):
         why_untimed = _WHY_UNTIMED.get(blanks.get(DURATION, ""), _WHY_UNTIMED[NO_TIME])
         if DURATION in blanks:
             self.warn(f"some or all launches have no time: {why_untimed}")
+        if empty := [name for name in blanks if name != DURATION]:
+            self.warn(f"some or all launches have no number for {', '.join(empty[:_NAMES_SHOWN])}")
         outcomes = {name: _bound(outcome, binding, why_untimed) for name, outcome in outcomes.items()}
         formulas = [outcome for outcome in outcomes.values() if isinstance(outcome, Formula)]
         contradictions = _contradictions(formulas)
