@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TypeVar
 
 from metricdb.results.kernel_names import pair_names
@@ -75,6 +76,11 @@ class Merger:
             if name not in positions:
                 added.append(index)
                 continue
+            if (first.cells[positions[name]], first.units[positions[name]]) == (
+                second.cells[index],
+                second.units[index],
+            ):
+                continue
             ours, theirs = _figure(first, positions[name]), _figure(second, index)
             if theirs and not ours:
                 added.append(index)
@@ -86,6 +92,9 @@ class Merger:
 
 
 def _with_dots(row: Row, numbers: Numbers) -> Row:
+    if not row.spread and {float}.issuperset(map(type, row.cells)):
+        return row
+
     def plain(cells: Sequence[Cell]) -> list[Cell]:
         return [numbers.with_a_dot(cell) for cell in cells]
 
@@ -107,6 +116,12 @@ def _differs(name: str, ours: Figure, theirs: Figure) -> bool:
     return not is_place and abs(ours.value - theirs.value) > allowed
 
 
+@lru_cache(maxsize=256)
+def _shared(headings: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy for all the rows that have them."""
+    return headings
+
+
 def _concatenated(first: Row, kept: Sequence[int], second: Row, added: Sequence[int]) -> Row:
     def both(ours: Sequence[Item], theirs: Sequence[Item]) -> tuple[Item, ...]:
         return (*(ours[index] for index in kept), *(theirs[index] for index in added))
@@ -116,8 +131,8 @@ def _concatenated(first: Row, kept: Sequence[int], second: Row, added: Sequence[
         lows, highs = both(first.spread.lows, second.spread.lows), both(first.spread.highs, second.spread.highs)
         spread = Spread(first.spread.invocations, lows, highs)
     return first._replace(
-        names=both(first.names, second.names),
-        units=both(first.units, second.units),
+        names=_shared(both(first.names, second.names)),
+        units=_shared(both(first.units, second.units)),
         cells=both(first.cells, second.cells),
         place=first.place._replace(ranges=first.place.ranges or second.place.ranges),
         spread=spread,

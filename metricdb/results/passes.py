@@ -45,7 +45,7 @@ class Passes:
             return kernel._replace(process=Process(earlier + run, rank, process))
 
         for row in rows:
-            cells = tuple(map(numbers.with_a_dot, row.cells))
+            cells = tuple(map(numbers.with_a_dot, row.cells)) if str in map(type, row.cells) else row.cells
             found.rows.append(row._replace(kernel=kernel_of(row.kernel), names=names_of(row.names), cells=cells))
         found.runs += max(row.kernel.process.run for row in rows)
 

@@ -111,7 +111,7 @@ class Numbers:
         """The same digits without separators and with a decimal point, for joining files of different locales."""
         if isinstance(cell, list):
             return [str(self.with_a_dot(part)) for part in cell]
-        if not isinstance(cell, str) or cell.isdecimal():
+        if not isinstance(cell, str):
             return cell
         found, decimal = _NUMERIC.fullmatch(cell.strip()), self.decimal or "."
         if found and re.fullmatch(_number(decimal), found[1].strip(), re.A):

@@ -22,7 +22,7 @@ from metricdb.results.readers.rocprof.launches import (
     counter_name,
     duration_of,
     is_known,
-    whole_if_so,
+    values_of,
 )
 from metricdb.results.readers.rocprof.table import LaunchTable
 
@@ -65,7 +65,7 @@ class _Counted(NamedTuple):
     dispatch: str
     time: tuple[float | str, ...]
     names: list[str]
-    cells: list[str]
+    cells: list[Cell]
 
     def headings(self) -> tuple[str, ...]:
         return (*self.names, DURATION) if self.time else tuple(self.names)
@@ -99,7 +99,7 @@ class _Long(_LongTable):
         width = len(header.cells)
         self.is_plain = header.delimiter == "," and self.layout.dispatch == 1 and last == [*range(width - 4, width)]
         self.heads: dict[str, Launch | None] = {}
-        self.names: dict[tuple[str, ...], list[str] | None] = {}
+        self.names: dict[tuple[str, ...], tuple[str, ...] | None] = {}
 
     def consume(self, block: list[str], start: int) -> int:
         size = 16
@@ -122,7 +122,7 @@ class _Long(_LongTable):
         heads, quoted, values, starts, ends = zip(*pieces, strict=True)
         if '"' in "".join((*values, *starts, *ends)):
             return 0
-        cells, begin = whole_if_so(values), 0
+        cells, begin, emit = values_of(values), 0, self.reading.emit
         for head, group in groupby(heads):
             end = begin + len(list(group))
             dispatch, _, rest = head.partition(",")[2].partition(",")
@@ -130,8 +130,14 @@ class _Long(_LongTable):
             names = self.names.get(quoted[begin:end]) or self._parse_names(quoted[begin:end])
             if not (launch and names and dispatch.isdecimal()):
                 break
-            time = (duration_of(starts[begin], ends[begin]),)
-            self._add(tuple.__new__(_Counted, (launch, dispatch, time, names, cells[begin:end])))
+            time = duration_of(starts[begin], ends[begin])
+            # The launches at either end of these lines may have more rows beyond them.
+            if begin and end < len(cells) and self.first and dispatch != self.first[1]:
+                if self.open:
+                    self._flush()
+                emit(row_of(launch, dispatch, names, (*cells[begin:end], time)))
+            else:
+                self._add(_Counted(launch, dispatch, (time,), list(names[:-1]), cells[begin:end]))
             begin = end
         return begin
 
@@ -143,15 +149,16 @@ class _Long(_LongTable):
         self.heads[rest] = self.launches.launch(cells) if cells and is_whole else None
         return self.heads[rest]
 
-    def _parse_names(self, quoted: tuple[str, ...]) -> list[str] | None:
+    def _parse_names(self, quoted: tuple[str, ...]) -> tuple[str, ...] | None:
+        """With the duration's after them."""
         if len(self.names) > _MOST_REMEMBERED:
             self.names.clear()
         are_plain = all(map(_QUOTED_NAME.fullmatch, quoted)) and len(set(quoted)) == len(quoted)
-        self.names[quoted] = [counter_name(name[1:-1]) for name in quoted] if are_plain else None
+        self.names[quoted] = (*(counter_name(name[1:-1]) for name in quoted), DURATION) if are_plain else None
         return self.names[quoted]
 
     def add_launch(self, cells: list[str]) -> None:
-        names, values = [counter_name(cells[self.name])], whole_if_so([cells[self.value].replace("\n", " ")])
+        names, values = [counter_name(cells[self.name])], values_of([cells[self.value]])
         self._add(self.begun(cells)._replace(names=names, cells=values))
 
     def _add(self, more: _Counted) -> None:
@@ -176,6 +183,7 @@ class _Long(_LongTable):
     def _flush(self) -> None:
         if done := self.open:
             self.reading.emit(row_of(done.launch, done.dispatch, done.headings(), done.values()))
+        self.open = None
 
     def close(self) -> None:
         super().close()
@@ -200,7 +208,7 @@ class _Joined(_LongTable):
         if began not in of_the_launch:
             of_the_launch[began] = self.begun(cells)
         of_the_launch[began].names.append(intern(counter_name(cells[self.name])))
-        of_the_launch[began].cells.extend(map(intern, whole_if_so([cells[self.value].replace("\n", " ")])))
+        of_the_launch[began].cells.extend(values_of([cells[self.value]]))
 
     def close(self) -> None:
         super().close()
@@ -243,7 +251,7 @@ class _Wide(LaunchTable):
         self.names = (*columns, DURATION) if self.layout.is_timed else tuple(columns)
 
     def add_launch(self, cells: list[str]) -> None:
-        values: list[Cell] = [*whole_if_so([cells[column].replace("\n", " ") for column in self.columns])]
+        values = values_of([cells[column] for column in self.columns])
         if self.layout.is_timed:
             values.append(self.launches.duration(cells))
         self.reading.emit(row_of(self.launches.launch(cells), self.dispatch(cells), self.names, values))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from metricdb.results.kernel_names import demangle
 from metricdb.results.launches import ROCPROF, Kernel, Process, Shape, vendor_of
-from metricdb.results.readers.base import Reading
+from metricdb.results.readers.base import Cell, Reading
 from metricdb.results.readers.csv_rows import Header
 from metricdb.results.readers.numbers import AmbiguousNumberError, Figure, Numbers, whole_number
 from metricdb.results.readers.rocprof.agents import Agents
@@ -24,7 +24,7 @@ ROUNDED, NO_TIME = "rounded", "no time"
 _ROUGHEST_TIME = 0.02
 _SYMBOL_ENDING = re.compile(r"(?: \[clone \.kd\]| \(\.kd\)|\.kd)$")
 # Not three zeros, which may be a thousand.
-_EMPTY_FRACTION = re.compile(r"[.,](?:00?|0{4,})(?:[eE]\+00)?$", re.M)
+_COUNT = re.compile(r"([0-9]{1,30})(?:[.,](?:00?|0{4,})(?:[eE]\+00)?)?")
 _HEADINGS = {
     "name": ("kernel name", "kernelname"),
     "dispatch": ("dispatch id", "index"),
@@ -138,9 +138,16 @@ def nanoseconds(text: str) -> Figure | None:
     return None
 
 
-def whole_if_so(cells: Sequence[str]) -> list[str]:
-    """AMD's tools print a count as 16384.000000, and it is not rounded at that last digit."""
-    return _EMPTY_FRACTION.sub("", "\n".join(cells)).split("\n")
+def values_of(cells: Sequence[str]) -> list[Cell]:
+    """Counts become numbers, as AMD's tools print one as 16384.000000 and round nothing there.
+
+    Anything else stays text until the file's decimal mark is known.
+    """
+    plain = ("\n".join(cells) + "\n").replace(".000000\n", "\n").replace("0.00000000e+00\n", "0\n")
+    if plain.isascii() and plain.replace("\n", "").isdigit():
+        with suppress(ValueError):  # an empty cell
+            return list(map(float, cells))
+    return [float(count[1]) if (count := _COUNT.fullmatch(cell)) else cell for cell in cells]
 
 
 @lru_cache(maxsize=8192)

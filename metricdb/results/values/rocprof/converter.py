@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from metricdb.results.readers.base import Row
 from metricdb.results.readers.numbers import Numbers
@@ -24,6 +24,10 @@ class RocprofValues(NcuValues):
     def __init__(self, view: View, request: Request, numbers: Numbers, warn: Callable[[str], None]) -> None:
         super().__init__(Sheets(view, request, warn), _AsTheyAre({}), numbers)
 
+    def batch_key(self, row: Row) -> Hashable:
+        """A batch's column must be all numbers, or all text."""
+        return row.kernel.device, row.names, *map(type, row.cells)
+
     def observe(self, rows: Sequence[Row]) -> None:
-        """Most files have only whole numbers, which tell nothing."""
-        self.numbers.observe(cell for row in rows for cell in row.cells if type(cell) is str and not cell.isdigit())
+        printed = [column for column, cell in enumerate(rows[0].cells) if isinstance(cell, str)]
+        self.numbers.observe(row.cells[column] for column in printed for row in rows)
