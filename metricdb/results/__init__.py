@@ -2,6 +2,7 @@
 
     readers/      a file becomes a `Row` of printed cells for each launch
     timelines/    or, if it holds timings, a `Total` for each kernel, copy and call
+    passes.py     the files of AMD's counters are sorted into passes and processes
     merging.py    the rows of several files become one row for each launch
     values/       rows and totals become a `Tally` for each kernel, with the `Sums` of each name
     grouping.py   tallies are pooled into one for each kernel, NVTX range or run

@@ -218,6 +218,13 @@ def test_a_runs_traces_are_one_run_and_its_statistics_are_not_counted_again(tmp_
     assert found == {(1, "kernel", 2, 4e-6), (1, "api", 1, 5e-8), (1, "memcpy", 1, 2e-8)}
 
 
+def test_the_legacy_rocprofs_folder(tmp_path):
+    statistics = table(["Name", "Calls", "TotalDurationNs"], [["copy(float*, int)", 2, 4000]])
+    assert are_the_copies(
+        only(folder(tmp_path, {"app.csv": LAYOUTS["wide"], "app.stats.csv": statistics}), arch="MI300X")
+    )
+
+
 def test_a_workloads_packed_passes(tmp_path):
     sysinfo = table(["gpu_model", "gpu_arch", "cu_per_gpu", "num_xcd"], [["MI300X_A1", "gfx942", 304, 8]])
     runs = [[one._replace(counters=way(size)) for one, size in zip(COPIES, sizes, strict=True)]

@@ -88,18 +88,18 @@ def test_what_amds_tool_prints(file):
     expected = {name: printed[row] * factor for name, row, factor in rows if row in printed}
     if workload == "vcopy-mi350":  # it takes each read as 64 bytes, which is half of what the program reads
         expected["dram_read_throughput"] *= 2
-    # It joins the long layout's passes with the mean of their times, and ours is the first pass's.
+    # Each pass of the long layout has its own times. Ours are the first pass's, and its are slightly different.
     differing = [name for name in expected if "throughput" in name and workload == "vcopy-mi300x-long"]
     found = {name: ours(name) for name in expected}
     for name in differing:
-        assert found.pop(name) == pytest.approx(expected.pop(name), rel=0.05)
+        assert found.pop(name) == pytest.approx(expected.pop(name), rel=0.01)
     assert found == pytest.approx(expected, rel=1e-4, abs=2e-4) and len(found) > 9
     # It adds transcendentals.
     assert ours("fp32_flops") + ours("flop_count_sp_special") == printed["F32 OPs"]
     # From gfx942 on, its tables take 128 bytes for an access to L1.
     factor = 1 if kernels[0].chip == "gfx90a" else 2
     assert ours("l1_bandwidth") * factor / 1e9 == pytest.approx(
-        printed["vL1D Cache BW"], rel=0.05 if differing else 1e-4
+        printed["vL1D Cache BW"], rel=0.01 if differing else 1e-4
     )
 
 
@@ -178,6 +178,25 @@ def test_a_database_of_timings():
     gemm = max(metricdb.convert(RESULTS / "rocpd/28_results.db").kernels, key=lambda kernel: kernel.invocations)
     assert (gemm.device, gemm.invocations) == ("AMD Instinct MI300X (2)", 150)
     assert gemm.value("kernel_time").total == pytest.approx(2580.371e-6)
+
+
+def test_a_databases_ranges(tmp_path):
+    """The real one has none, so its call of hipEventSynchronize becomes a range around the last 100 launches."""
+    path = shutil.copyfile(RESULTS / "rocpd/28_results.db", tmp_path / "run_results.db")
+    with closing(sqlite3.connect(path)) as db, db:
+        (guid,) = db.execute("SELECT guid FROM rocpd_info_agent").fetchone()
+        suffix = guid.replace("-", "_")
+        calls = db.execute("SELECT start, end FROM regions WHERE name = 'hipLaunchKernel' ORDER BY start").fetchall()
+        region, event = db.execute("SELECT id, event_id FROM regions WHERE name = 'hipEventSynchronize'").fetchone()
+        (marker,) = db.execute("SELECT id FROM rocpd_string WHERE string = 'MARKER_CORE_RANGE_API'").fetchone()
+        details = '{"message": "timed"}'
+        db.execute(
+            f"UPDATE rocpd_event_{suffix} SET category_id = ?, extdata = ? WHERE id = ?", (marker, details, event)
+        )
+        span = calls[-100][0] - 1, calls[-1][1]
+        db.execute(f"UPDATE rocpd_region_{suffix} SET start = ?, end = ? WHERE id = ?", (*span, region))
+    found = {kernel.range: kernel.invocations for kernel in metricdb.convert(path, per_range=True).kernels}
+    assert found == {"timed": 100, None: 51}
 
 
 def test_a_database_of_counters(tmp_path):

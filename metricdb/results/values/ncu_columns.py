@@ -109,6 +109,8 @@ class Columns:
     def parse(self, cells: Sequence[Any], units: Sequence[str] | None) -> Sequence[Any]:
         if isinstance(cells[0], str) and set(map(type, cells)) == {str}:
             values = self.numbers.parse_all(cells)
+        elif set(map(type, cells)) == {float} and math.isfinite(sum(cells)):
+            values = cells
         else:
             values = [cell if isinstance(cell, float) and math.isfinite(cell) else None for cell in cells]
         if units is None:

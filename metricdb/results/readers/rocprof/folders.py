@@ -85,7 +85,9 @@ def _of_runs(names: Sequence[str]) -> list[str]:
     """The trace beside some counters has the times that rocprofv3 left out of those before ROCm 6.3."""
     if counters := _first_kind(names, [_COUNTERS]):
         return counters + _first_kind(names, [r".*kernel_trace\.csv"])
-    return _first_kind(names, (*_RUNS, *_LEGACY))
+    # The legacy rocprof names its statistics after its table of launches, which has the counters too.
+    launches = [name for name in sorted(names) if name.removesuffix("csv") + "stats.csv" in names]
+    return _first_kind(names, _RUNS) or launches or _first_kind(names, _LEGACY)
 
 
 def _first_kind(names: Sequence[str], patterns: Iterable[str]) -> list[str]:

@@ -65,8 +65,9 @@ class _Profile:
         return self.query(f"SELECT start, duration, pid, {columns} FROM {view} WHERE {condition}{order}")
 
     def activities(self, in_order: bool = False) -> Iterator[Activity]:
-        """The kernels, and then the copies. `stack_id` is that of the call which started one."""
-        kernels = self._events("kernels", "name, guid, agent_abs_index, queue_id, stream_id, stack_id", in_order)
+        """The kernels, and then the copies. `stack_id` is that of the call which started one, if calls were traced."""
+        link = "stack_id" if next(self.ranges(), None) else "dispatch_id"
+        kernels = self._events("kernels", f"name, guid, agent_abs_index, queue_id, stream_id, {link}", in_order)
         for start, time, pid, name, guid, agent, queue, stream, call in kernels:
             name, device = launches.kernel_name(name), self.agents[guid, agent]
             yield Activity(start, time, "kernel", name, device, queue, stream, pid, call, None)

@@ -51,7 +51,9 @@ class Sheets(Formulas):
     def __init__(self, view: View, request: Request, warn: Callable[[str], None]) -> None:
         self.asked = request
         portable = [] if request.narrowed else view.bundled.mappings_of("portable")
-        wanted = {**request.wanted, **{vocabularies.qualified(view, mapping): mapping for mapping in portable}}
+        # A peak says nothing of the kernel, so it is given only on request.
+        of_kernels = {vocabularies.qualified(view, one): one for one in portable if not one.name.startswith("peak_")}
+        wanted = {**request.wanted, **of_kernels}
         super().__init__(view, request._replace(wanted=wanted, narrowed=True, arch=None, of_their_ncu=None), warn)
         self.own = {mapping.name: mapping for mapping in view.bundled.mappings_of(ROCPROF)}
         self._gpu = lru_cache(maxsize=64)(partial(identified, view, arch=request.arch, warn=warn))
@@ -86,17 +88,14 @@ class Sheets(Formulas):
         doubts = list(contradictions.values())
         if shortfall and shortfall.excess is not None:
             doubts.append(Doubt(work.MATRIX, binding.bound(shortfall.excess)))
-        # A peak says nothing of the kernel, so it is given only on request.
-        peaks = {formula.name for formula in formulas if not formula.inputs or formula.name.startswith("peak_")}
-        unlisted = plain.unlisted | (peaks - self.asked.wanted.keys())
         trees = [tree for formula in formulas for tree in (formula.tree, *(formula.sides or ()))]
         return Sheet(
             chip=gpu.chip,
             formulas=formulas,
             gaps={name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Gap)},
-            unlisted=unlisted,
+            unlisted=plain.unlisted,
             inputs=inputs_of([*trees, *(doubt.excess for doubt in doubts)]),
-            listed_inputs=inputs_of(formula.tree for formula in formulas if formula.name not in unlisted),
+            listed_inputs=inputs_of(formula.tree for formula in formulas if formula.name not in plain.unlisted),
             doubts=doubts,
         )
 
