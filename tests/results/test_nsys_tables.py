@@ -150,7 +150,9 @@ def test_a_trace_with_none_in_its_empty_cells():
     assert [(t.type, t.total, t.bytes) for t in result.timings] == [("memcpy", 30e-9, 40), ("kernel", 20e-9, None)]
 
 
-@pytest.mark.parametrize("reports", ["cuda_gpu_kern_sum:nvtx-name,cuda_gpu_sum", "cuda_gpu_sum,cuda_gpu_trace:nvtx-name"])
+@pytest.mark.parametrize(
+    "reports", ["cuda_gpu_kern_sum:nvtx-name,cuda_gpu_sum", "cuda_gpu_sum,cuda_gpu_trace:nvtx-name"]
+)
 def test_a_table_of_kernels_in_ranges_yields_to_a_plain_one(nsys, export, reports):
     printed = read(output_of(nsys, "stats", "--report", reports, export))
     assert [kernel.invocations for kernel in printed.kernels] == [20]

@@ -110,3 +110,14 @@ def test_a_launch_that_ends_before_it_starts(run, tmp_path):
         db.execute("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = 5000, end = 0")
     done = run("convert", path)
     assert done.status == 1 and "ends before it starts" in done.err
+
+
+@pytest.mark.parametrize("events_first", [True, False])
+def test_metrics_and_events_do_not_take_each_others_header(events_first):
+    start, row = '"Device","Kernel","Invocations",', '"Tesla V100 (0)","k(int)",2,'
+    events = [f'{start}"Event Name","Min","Max","Avg","Total"', f'{row}"warps_launched",10,30,20,40']
+    metrics = [f'{start}"Metric Name","Metric Description","Min","Max","Avg"', f'{row}"ipc","Executed IPC",1,3,2']
+    first, second = (events, metrics) if events_first else (metrics, events)
+    result = read("\n".join([*first, second[1], ""]))
+    assert [value.avg for value in result.kernels[0].metrics.values()] == [20 if events_first else 2]
+    assert "no header" in result.warnings[0]

@@ -133,10 +133,18 @@ class _CsvSummary(CsvTable):
         device, kernel = get(cells, "device") or UNKNOWN_DEVICE, get(cells, "kernel") or ""
         if self.reading.last_line and _is_cut(values):
             self.reading.broken(line)
+        elif self._is_of_the_other_table(cells):
+            self.reading.headless(NVPROF)
         elif kernel:
             self.summary.add(device, kernel, count, _INSTANCE.sub("", name), values)
         else:
             self.reading.unplaced(line)
+
+    def _is_of_the_other_table(self, cells: list[str]) -> bool:
+        """Events and metrics have as many columns, but only a metric has a description before its values."""
+        if self.summary.events:
+            return bool(re.match(r"[A-Z][\w/-]* [A-Za-z]", self.header.get(cells, "min") or ""))
+        return (self.header.get(cells, "metric description") or "").isdigit()
 
     def resembles_a_row(self, line: str) -> bool:
         key = self.summary.key
