@@ -98,6 +98,8 @@ def profile(
     if signal or not result:
         raise typer.Exit(SIGNALLED + signal if signal else 2)
     is_empty = not any(one.metrics for one in result.kernels)
+    if is_empty and not failure:
+        output.remark("error: none of the names has a value")
     lacks_some = strict and any(one.missing for one in result.kernels)
     raise output.exit_status(bool(failure) or result.truncated or is_empty or lacks_some)
 

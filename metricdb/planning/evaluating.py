@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import reprlib
 from collections.abc import Iterable, Mapping
 
-from metricdb.errors import MissingValueError
+from metricdb.errors import MetricDBError, MissingValueError
 from metricdb.recipes import expression
 from metricdb.recipes.combining import Rule
 from metricdb.translation import vocabularies
@@ -17,9 +18,10 @@ _COUNTERS_NAMED = 5
 
 def evaluate(rows: Iterable[Translation], counters: Mapping[str, float], partial: bool) -> dict[str, float]:
     view = current()
-    known = {name: value for name, value in counters.items() if value is not None and math.isfinite(value)}
     values = {}
     for row in rows:
+        given = {name: _number(name, counters.get(name)) for name in row.to_collect}
+        known = {name: value for name, value in given.items() if math.isfinite(value)}
         absent = [counter for counter in row.counters if counter not in known]
         if absent and not partial:
             raise MissingValueError(
@@ -31,6 +33,14 @@ def evaluate(rows: Iterable[Translation], counters: Mapping[str, float], partial
             name = vocabularies.qualified(view, mapping) if mapping else row.name
             values[name] = _value(view, name, row, known)
     return values
+
+
+def _number(counter: str, value: float | None) -> float:
+    """Collectors give NumPy's and PyTorch's integers, whose sums and differences would wrap around."""
+    try:
+        return math.nan if value is None else float(value)
+    except (TypeError, ValueError):
+        raise MetricDBError(f"{counter} must be one number, and is {reprlib.repr(value)}") from None
 
 
 def _value(view: View, name: str, row: Translation, counters: Mapping[str, float]) -> float:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 
 from metricdb.errors import MetricDBError, NoPermissionError
-from metricdb.profiling.job import Job
+from metricdb.profiling.job import Job, Profiler
 from metricdb.results.result import Result
 from metricdb.running.recording import Recording
 
@@ -19,10 +19,10 @@ class IncompleteRunError(MetricDBError):
     result: Result | None = None
 
 
-def of_a_run(job: Job, profiler: str, recording: Recording) -> MetricDBError | None:
+def of_a_run(job: Job, profiler: Profiler, recording: Recording) -> MetricDBError | None:
     if isinstance(recording.trouble, NoPermissionError):
         return recording.trouble
-    cause = _why_stopped(job, recording) or recording.trouble or _what_failed(job, profiler, recording)
+    cause = _why_stopped(job, profiler, recording) or recording.trouble or _what_failed(job, profiler.name, recording)
     return IncompleteRunError(str(cause)) if cause else None
 
 
@@ -35,9 +35,10 @@ def no_kernel(job: Job, said: Sequence[str]) -> IncompleteRunError:
     return IncompleteRunError(f"{job.program[0]} launched no kernel{matching}{beyond}{why}")
 
 
-def _why_stopped(job: Job, recording: Recording) -> str | None:
+def _why_stopped(job: Job, profiler: Profiler, recording: Recording) -> str | None:
     if recording.ended.timed_out:
-        return f"{job.program[0]} was stopped at the timeout of {job.timeout:g} s; --count profiles fewer launches"
+        advice = "" if profiler.records_every_launch else "; --count profiles fewer launches"
+        return f"{job.program[0]} was stopped at the timeout of {job.timeout:g} s{advice}"
     if number := recording.ended.signal:
         return f"the run was interrupted by {signal.Signals(number).name}"
     return None
@@ -51,6 +52,8 @@ def _what_failed(job: Job, profiler: str, recording: Recording) -> str:
         causes.append(f"{profiler} failed: {' '.join(errors) or f'exit status {recording.ended.status}'}")
     if recording.crash:
         causes.append(f"{job.program[0]} crashed with signal {recording.crash} ({signal.strsignal(recording.crash)})")
-    elif recording.status:
-        causes.append(f"{job.program[0]} failed with exit status {recording.status}")
+    elif status := recording.status:
+        causes.append(f"{job.program[0]} failed with exit status {status}")
+        if recording.may_be_a_signal:
+            causes.append(f"{profiler} says the same of a crash with signal {status} ({signal.strsignal(status)})")
     return "; ".join(causes)

@@ -42,6 +42,7 @@ class PlannedRun(NamedTuple):
 
     number: int
     options: Sequence[str]
+    counters: Sequence[str] = ()
     passes: int | None = None
     is_exact: bool = True
 
@@ -113,4 +114,6 @@ def _words(program: Sequence[PathLike] | PathLike) -> list[str]:
     """A tuning loop's arguments are often paths and numbers."""
     if isinstance(program, os.PathLike):
         return [os.path.abspath(program)]
-    return words_of(program if isinstance(program, str) else list(map(str, program)))
+    if isinstance(program, str):
+        return words_of(program)
+    return [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in program]

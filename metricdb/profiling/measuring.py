@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import os
+import re
+import shlex
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,15 @@ from typing import NamedTuple
 
 from metricdb.errors import MetricDBError
 from metricdb.nvidia.process import Watch
-from metricdb.profiling import failures
+from metricdb.profiling import failures, feeding
 from metricdb.profiling.console import Console
 from metricdb.profiling.job import Job, Profiler
+from metricdb.results.gaps import NotCollected
 from metricdb.results.result import Result
 from metricdb.running.recording import Recording, Workspace, workspace
 
 _INSTANT = 0.001  # seconds, for a run that starts when the time is up
+_COUNTERS_NAMED = 5
 
 
 class Outcome(NamedTuple):
@@ -31,9 +34,10 @@ class Outcome(NamedTuple):
 
 
 def measure(job: Job, profiler: Profiler) -> Outcome:
+    feed = feeding.Feed()
     with workspace() as space:
-        recordings = list(_recordings(job, profiler, space))
-        failure, signal = failures.of_a_run(job, profiler.name, recordings[-1]), recordings[-1].ended.signal
+        recordings = list(_recordings(job, profiler, space, feed))
+        failure, signal = failures.of_a_run(job, profiler, recordings[-1]), recordings[-1].ended.signal
         try:
             result = _read(profiler, space, [report for each in recordings for report in each.reports])
         except MetricDBError as unread:
@@ -43,29 +47,28 @@ def measure(job: Job, profiler: Profiler) -> Outcome:
         return Outcome(None, failure or failures.no_kernel(job, [*said, *(result.warnings if result else ())]), signal)
     if not recordings[-1].reports:
         failure = failure or failures.no_kernel(job, [f"in run {len(recordings)}", *said])
-    warnings = [*profiler.remarks, *(f"{profiler.name}: {text}" for text in said), *result.warnings]
+    warnings = [
+        *([feeding.USED_UP] if len(recordings) > 1 and feed.may_be_used_up() else ()),
+        *(() if failure or job.is_overview else _not_delivered(profiler, result)),
+        *profiler.remarks,
+        *(f"{profiler.name}: {text}" for text in said),
+        *result.warnings,
+    ]
     return Outcome(replace(result, warnings=list(dict.fromkeys(warnings))), failure, signal)
 
 
-def _recordings(job: Job, profiler: Profiler, space: Workspace) -> Iterator[Recording]:
+def _recordings(job: Job, profiler: Profiler, space: Workspace, feed: feeding.Feed) -> Iterator[Recording]:
     """Up to the first run that goes wrong."""
-    start, rewind = time.monotonic(), _rewinder()
+    start = time.monotonic()
     for run in profiler.runs:
         title = f"{profiler.name}, run {run.number} of {len(profiler.runs)}" if profiler.runs[1:] else profiler.name
         time_left = job.timeout and max(_INSTANT, job.timeout - (time.monotonic() - start))
-        rewind()
+        feed.rewind()
         with closing(Console(title, partial(profiler.progress, run, space))) as console:
             recording = profiler.record(run, space, Watch(time_left, console.write, console.tick))
         yield recording
-        if not recording.reports or failures.of_a_run(job, profiler.name, recording):
+        if not recording.reports or failures.of_a_run(job, profiler, recording):
             return
-
-
-def _rewinder() -> Callable[[], object]:
-    """Where standard input is a file, every run gets the same of it."""
-    with suppress(OSError):
-        return partial(os.lseek, 0, os.lseek(0, 0, os.SEEK_CUR), os.SEEK_SET)
-    return lambda: None
 
 
 def _read(profiler: Profiler, space: Workspace, reports: Sequence[Path]) -> Result | None:
@@ -73,8 +76,26 @@ def _read(profiler: Profiler, space: Workspace, reports: Sequence[Path]) -> Resu
         return None
     with space.keeping_if_unread(reports):
         kept = profiler.keeper.keep(reports) if profiler.keeper else []
+    with space.keeping_if_unread(reports, kept):
         result = profiler.read(reports)
+    warnings = [_naming_runs(text, reports) for text in result.warnings]
     if len(kept) > 1:
-        several = f"each run has its own report, and `convert` merges them: {' '.join(map(str, kept))}"
-        return replace(result, warnings=[*result.warnings, several])
-    return result
+        warnings.append(f"each run has its own report, and `convert` merges them: {shlex.join(map(str, kept))}")
+    return replace(result, warnings=warnings)
+
+
+def _naming_runs(text: str, reports: Sequence[Path]) -> str:
+    """In place of their temporary files, which are gone by the time that anyone reads it."""
+    for run, report in enumerate(reports, 1):
+        text = re.sub(rf"{re.escape(str(report))}(?![\w.])(?:/\S+\.csv)?", f"run {run}", text)
+    return text
+
+
+def _not_delivered(profiler: Profiler, result: Result) -> Iterator[str]:
+    """A missing value advises adding its counters, which is no help where we did ask for them."""
+    asked = {counter for run in profiler.runs for counter in run.counters}
+    lost = [counter for counter in dict.fromkeys(result.to_collect) if counter in asked]
+    if lost and any(isinstance(gap, NotCollected) for kernel in result.kernels for gap in kernel.missing.values()):
+        named = ", ".join(lost[:_COUNTERS_NAMED]) + (" and more" if lost[_COUNTERS_NAMED:] else "")
+        advice = "; if the runs launch different kernels, choose those that they share with --kernel and --count"
+        yield f"{profiler.name} was asked for {named}, but some launches lack them{advice if profiler.runs[1:] else ''}"

@@ -26,7 +26,7 @@ def profiler_for(job: Job, is_dry: bool = False) -> Profiler:
     vendor, arch = gpus.vendor_and_arch(job.view, job.arch)
     profiler = _BY_NAME[vendor.profiler](job, arch, is_dry)
     if profiler.keeper and not is_dry:
-        profiler.keeper.require_writable()
+        profiler.keeper.require_writable(job.program)
     return profiler
 
 

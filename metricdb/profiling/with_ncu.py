@@ -21,6 +21,7 @@ from metricdb.results import conversion
 from metricdb.results.result import Result
 from metricdb.results.values.launch_figures import given_by_a_timeline
 from metricdb.running import gpus, ncu_run, ncu_version
+from metricdb.running.options import as_it_stands
 from metricdb.running.recording import Recording, Workspace
 from metricdb.translation.records import Translation
 from metricdb.vendors.nvidia import NCU_DEFAULTS
@@ -62,18 +63,16 @@ class WithNcu:
 
     def _planned(self, rows: dict[Mapping, Translation]) -> list[PlannedRun]:
         most, passes = self.job.max_passes, total_passes(list(rows.values()), self.chip)
+        options = [*_ALWAYS, *self._filters()]
         fits_one_run = most is None or (passes.exact and (passes.max or 0) <= most)
         if fits_one_run:
-            return [PlannedRun(1, self._options(counters_of(rows.values())), passes.min, passes.exact)]
+            return [PlannedRun(1, options, counters_of(rows.values()), passes.min, passes.exact)]
         runs, unfit = Planner(self.view, self.chip, rows, (), False).divide(most, [])
         left_out = [f"{one.name} is left out, with --max-passes {most}: {one.reason}" for one in unfit]
         if not runs:
             raise MetricDBError(f"nothing is left to collect. {left_out[0]}")
         self.remarks = [*self.remarks, *left_out]
-        return [PlannedRun(number, self._options(run.counters), run.passes) for number, run in enumerate(runs, 1)]
-
-    def _options(self, counters: Sequence[str]) -> list[str]:
-        return [*_ALWAYS, *self._filters(), "--metrics", ",".join(counters)]
+        return [PlannedRun(number, options, run.counters, run.passes) for number, run in enumerate(runs, 1)]
 
     def _filters(self) -> Iterator[str]:
         kernel, skip, count = self.job.choice
@@ -87,8 +86,8 @@ class WithNcu:
     def line(self, run: PlannedRun) -> list[str]:
         unkept = f"run{run.number}.ncu-rep" if len(self.runs) > 1 else None
         report = self.keeper.place_of(run.number) if self.keeper else unkept
-        files = ["-f", "-o", str(report)] if report else []
-        return ["ncu", *self._without_settings(), *run.options, *files, *self.job.program]
+        files = ["-f", "-o", as_it_stands(report)] if report else []
+        return ["ncu", *self._without_settings(), *_options(run), *files, *self.job.program]
 
     def _without_settings(self) -> list[str]:
         if named := self.job.view.release:
@@ -98,7 +97,7 @@ class WithNcu:
 
     def record(self, run: PlannedRun, space: Workspace, watch: Watch) -> Recording:
         assert self.tool
-        recording = ncu_run.record(self.tool, run.options, self.job.program, space.folder_for(run.number), watch)
+        recording = ncu_run.record(self.tool, _options(run), self.job.program, space.folder_for(run.number), watch)
         if isinstance(recording.trouble, NoPermissionError):
             return recording._replace(trouble=NoPermissionError(f"{recording.trouble}{self._what_still_works()}"))
         return recording
@@ -120,6 +119,10 @@ class WithNcu:
             # ncu has its own dialect of patterns, and ours has the last word.
             return conversion.read(view, request._replace(kernel=pattern), result)
         return result
+
+
+def _options(run: PlannedRun) -> list[str]:
+    return [*run.options, "--metrics", ",".join(run.counters)]
 
 
 def _if_installed() -> Ncu | None:

@@ -18,6 +18,7 @@ from metricdb.results.result import Result
 from metricdb.results.timelines.choosing import Choice
 from metricdb.results.values.launch_figures import given_by_a_timeline
 from metricdb.running import nsys_run
+from metricdb.running.options import as_it_stands
 from metricdb.running.recording import Recording, Workspace
 
 _OPTIONS = (*NSYS_HEAD[2:], nsys_run.WAIT_FOR_THE_PROGRAM_ONLY)
@@ -41,7 +42,7 @@ class WithNsys:
         self.remarks: Sequence[str] = remarks
 
     def line(self, run: PlannedRun) -> list[str]:
-        files = ["--force-overwrite=true", "-o", str(self.job.output)] if self.job.output else []
+        files = ["--force-overwrite=true", "-o", as_it_stands(self.job.output)] if self.job.output else []
         return ["nsys", "profile", *run.options, *files, *self.job.program]
 
     def record(self, run: PlannedRun, space: Workspace, watch: Watch) -> Recording:

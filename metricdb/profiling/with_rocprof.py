@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,25 +10,23 @@ from pathlib import Path
 from metricdb.errors import MetricDBError
 from metricdb.nvidia.process import Watch
 from metricdb.planning import plans
+from metricdb.profiling import narrowing
 from metricdb.profiling.job import Job, PlannedRun
 from metricdb.profiling.keeping import AsFolder
-from metricdb.results import conversion, grouping, reshaping
-from metricdb.results.launches import Place
-from metricdb.results.listing import Listing
-from metricdb.results.request import Per
+from metricdb.results import conversion
+from metricdb.results.readers.rocprof.launches import DURATION
 from metricdb.results.result import Result
 from metricdb.running import rocprof_run
 from metricdb.running.recording import Recording, Workspace
 from metricdb.vendors import amd
 
 _A_FILE_FOR_EACH_PROCESS = ("-o", "%pid%")
+# A trace is read for its times alone. Any table of counters also gives the launch's size and the GPU's figures.
+_ANY_COUNTER = ("SQ_WAVES",)
 
 
 class WithRocprof:
-    """rocprofv3 counts each kernel's launches apart, so its filters are not ours, and the choice is made on reading.
-
-    A run's `options` are its counters.
-    """
+    """rocprofv3 counts each kernel's launches apart, so its filters are not ours, and the choice is made on reading."""
 
     name = "rocprofv3"
     records_every_launch = True
@@ -39,8 +38,10 @@ class WithRocprof:
         if not plan.runs:
             first = plan.translations[0]
             raise MetricDBError(f"rocprofv3 can collect none of these names on {plan.chip}. {first.name}: {first.note}")
+        otherwise = () if {DURATION}.issuperset(plan.counters) else _ANY_COUNTER
         self.runs: Sequence[PlannedRun] = [
-            PlannedRun(number, run.counters, run.passes) for number, run in enumerate(plan.runs, 1)
+            PlannedRun(number, _A_FILE_FOR_EACH_PROCESS, run.counters or otherwise, run.passes)
+            for number, run in enumerate(plan.runs, 1)
         ]
         self.remarks: Sequence[str] = plan.remarks
 
@@ -48,7 +49,7 @@ class WithRocprof:
         return self._line(run, str(self.job.output or amd.FOLDER))
 
     def _line(self, run: PlannedRun, folder: str) -> list[str]:
-        return amd.command(run.options, ["-d", folder, *_A_FILE_FOR_EACH_PROCESS, "--", *self.job.program], run.number)
+        return amd.command(run.counters, ["-d", folder, *run.options, "--", *self.job.program], run.number)
 
     def record(self, run: PlannedRun, space: Workspace, watch: Watch) -> Recording:
         _, *words = self._line(run, str(space.folder))
@@ -58,24 +59,20 @@ class WithRocprof:
         return None
 
     def read(self, reports: Sequence[Path]) -> Result:
-        view, request = self.job.view, self.job.request._replace(arch=self.arch)
         all_runs = reports[0].parent
+        if not any(self.job.choice):
+            return self._read(all_runs)
+        with tempfile.TemporaryDirectory(prefix="metricdb-") as folder:
+            if not narrowing.copy_chosen(reports, self.job.choice, Path(folder)):
+                return Result(self.name, [])
+            try:
+                result = self._read(Path(folder))
+            except MetricDBError as error:
+                raise MetricDBError(str(error).replace(folder, str(all_runs))) from None
+        return replace(result, warnings=[text.replace(folder, str(all_runs)) for text in result.warnings])
+
+    def _read(self, folder: Path) -> Result:
         try:
-            if not any(self.job.choice):
-                return conversion.read(view, request, all_runs)
-            return self._chosen(conversion.read(view, request._replace(per=Per.LAUNCH), all_runs))
+            return conversion.read(self.job.view, self.job.request._replace(arch=self.arch), folder)
         except conversion.NoRowsError as empty:
             return Result(self.name, [], [empty.cause])
-
-    def _chosen(self, launches: Result) -> Result:
-        view, request, (pattern, skip, most) = self.job.view, self.job.request, self.job.choice
-        matching = [launch for launch in launches.kernels if not pattern or pattern.search(launch.kernel)]
-        tallies = [reshaping.tally_of(view, launch) for launch in matching[skip:][:most]]
-        for tally in tallies if request.per != Per.LAUNCH else ():
-            tally.place = Place(ranges=tally.place.ranges)  # a kernel's record has no launch's number, even with one
-        listing = Listing(request, {tally.kernel.process: tally.kernel.process.run for tally in tallies}, request.kept)
-        warnings, per = list(launches.warnings), request.per
-        kernels = list(map(listing.record, grouping.grouped(tallies, per, warnings.append)))
-        return replace(
-            launches, kernels=kernels, warnings=warnings, timings=[], per_launch=per == Per.LAUNCH, per=per.value
-        )

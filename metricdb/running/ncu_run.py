@@ -16,16 +16,18 @@ from metricdb.nvidia.ncu import Ncu
 from metricdb.nvidia.process import SIGNALLED, Ended, Watch
 from metricdb.running import ncu_version
 from metricdb.running.ncu_log import Log
+from metricdb.running.options import as_it_stands
 from metricdb.running.recording import Overheard, Recording, text_of
 
 _REPORT, _LOG = "result.ncu-rep", "ncu.log"
 _OWN_NAMES = ("ncu", "nv-nsight-cu")
 _LOG_TAIL = 4096  # bytes, which hold the last line
+_COMMON_SIGNALS = (6, 9)  # of an abort, and of a kill for lack of memory
 
 
 def record(tool: Ncu, options: Sequence[str], program: Sequence[str], folder: Path, watch: Watch) -> Recording:
     overheard = Overheard(watch)
-    files = ["-f", "-o", str(folder / _REPORT), "--log-file", str(folder / _LOG)]
+    files = ["-f", "-o", as_it_stands(folder / _REPORT), "--log-file", as_it_stands(folder / _LOG)]
     line = [tool.path, *ncu_version.without_settings(tool.release()), *options, *files, *program]
     ended = process.run(line, overheard.watch, Traits(folder, _OWN_NAMES))
     log = Log("\n".join([log_in(folder).text, *re.findall(r"==(?:ERROR|WARNING|PROF)== .*", overheard.text)]))
@@ -36,7 +38,7 @@ def record(tool: Ncu, options: Sequence[str], program: Sequence[str], folder: Pa
     if may_not_have_started and not trouble and not watch.on_output:
         trouble = _trial(tool).trouble()
     status = _status_of_the_program(log, ended, is_heard=bool(watch.on_output or reports) or (folder / _LOG).exists())
-    return Recording(reports, ended, status, log.processes, log.complaints(), trouble)
+    return Recording(reports, ended, status, log.processes, log.complaints(), trouble, status in _COMMON_SIGNALS)
 
 
 def log_in(folder: Path) -> Log:

@@ -15,12 +15,13 @@ from metricdb.nvidia import family, nsys, process
 from metricdb.nvidia.family import Traits
 from metricdb.nvidia.process import SIGNALLED, Ended, Watch
 from metricdb.running import options
+from metricdb.running.options import as_it_stands
 from metricdb.running.recording import Complaint, Recording, text_of
 
 # Without this nsys waits for every process that the program has left running.
 WAIT_FOR_THE_PROGRAM_ONLY = "--wait=primary"
 _REPORT, _LOG, _PID, _MIXED = "timeline", "nsys.log", "pid", "mixed"
-_RAW = ".qdstrm"  # what nsys records, before its importer makes a report of it
+RAW = ".qdstrm"  # what nsys records, before its importer makes a report of it
 _OWN_NAMES = ("nsys", "Qdstrm")
 _SHELL_DESCRIPTORS = range(3, 10)  # a POSIX shell names no higher one
 _LOST_WITHOUT = {
@@ -42,7 +43,7 @@ def accepted(tool: str, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def record(tool: str, options: Sequence[str], program: Sequence[str], folder: Path, watch: Watch) -> Recording:
     """`options` are those of `nsys profile`."""
-    command = [tool, "profile", *options, "-o", str(folder / _REPORT)]
+    command = [tool, "profile", *options, "-o", as_it_stands(folder / _REPORT)]
     if line := _with_streams_apart(command, program, folder):
         ended = process.run(line, watch, Traits(folder, ()))
     else:
@@ -58,15 +59,15 @@ def record(tool: str, options: Sequence[str], program: Sequence[str], folder: Pa
     grave = re.findall(r"(?im)^.*\b(?:error|warning)\b.*$", said)
     complaints = [Complaint(False, text) for text in grave if "backtrace" not in text.lower()]  # we ask for none
     # Without its importer nsys may abort, and its status is then not the program's.
-    is_unfinished = ended.status > SIGNALLED and any(report.suffix == _RAW for report in reports)
+    is_unfinished = ended.status > SIGNALLED and any(report.suffix == RAW for report in reports)
     status = ended.status if (reports or pid) and not is_unfinished else None
     return Recording(reports, ended, status, [pid] if pid else [], complaints, trouble)
 
 
 def require_imported(reports: Sequence[Path]) -> None:
-    if any(report.suffix == _RAW for report in reports):
+    if any(report.suffix == RAW for report in reports):
         raise MetricDBError(
-            f"nsys left a raw {_RAW} file and no report, as it does when its importer is missing or was stopped;"
+            f"nsys left a raw {RAW} file and no report, as it does when its importer is missing or was stopped;"
             " install all of Nsight Systems, whose QdstrmImporter also makes a report of that file"
         )
 
@@ -74,7 +75,7 @@ def require_imported(reports: Sequence[Path]) -> None:
 def _raw_recordings(folder: Path, reports: Sequence[Path]) -> list[Path]:
     """Those that no report was made of. One that nsys has not finished with is still under a name of its own."""
     imported = {report.stem for report in reports}
-    raw = folder.glob(f"{_REPORT if reports else ''}*{_RAW}")
+    raw = folder.glob(f"{_REPORT if reports else ''}*{RAW}")
     return sorted(path for path in raw if path.stem not in imported)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from metricdb.recipes.history import numbers_of
+from metricdb.support.inputs import PathLike
 from metricdb.translation.view import bundled
 
 Version = tuple[int, int]
@@ -19,3 +20,8 @@ def has(tool: str, version: Version | None, option: str, help_text: Callable[[],
     if known.absent_until and version <= numbers_of(known.absent_until):
         return False
     return name in help_text()
+
+
+def as_it_stands(path: PathLike) -> str:
+    """For an option of ncu or nsys that names a file. They would fill in `%p` and the like."""
+    return str(path).replace("%", "%%")

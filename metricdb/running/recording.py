@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shutil
 import signal
 import sys
@@ -29,7 +31,8 @@ class Recording(NamedTuple):
     """`status` is the program's own, as a shell would give it, or None if the profiler did not get to see it end.
 
     `trouble` says why the profiler could not do all its work, and what to do about it. Some `reports` may be there all
-    the same. `processes` are the ids of those that it profiled.
+    the same. `processes` are the ids of those that it profiled. `may_be_a_signal` says that the profiler gives
+    this `status` for the signal of that number too.
     """
 
     reports: Sequence[Path]
@@ -38,6 +41,7 @@ class Recording(NamedTuple):
     processes: Sequence[str]
     complaints: Sequence[Complaint]
     trouble: MetricDBError | None
+    may_be_a_signal: bool = False
 
     @property
     def crash(self) -> int | None:
@@ -78,15 +82,15 @@ class Workspace:
         return folder
 
     @contextmanager
-    def keeping_if_unread(self, reports: Sequence[Path]) -> Iterator[None]:
-        """A run may have taken hours, so whatever goes wrong in here, its reports stay."""
+    def keeping_if_unread(self, reports: Sequence[Path], copies: Sequence[Path] = ()) -> Iterator[None]:
+        """A run may have taken hours, so whatever goes wrong in here, its reports stay, or else the user's `copies`."""
         try:
             yield
         except (MetricDBError, OSError) as error:
-            self.is_kept = bool(reports)
+            self.is_kept = bool(reports) and not copies
             paths = list(map(str, reports))
             cause = error.cause if isinstance(error, MetricDBError) and error.file in paths else error
-            where = f"; the recording is kept in {', '.join(paths)}" if paths else ""
+            where = f"; the recording is kept in {', '.join(map(str, copies or reports))}" if reports else ""
             raise MetricDBError(f"{cause}{where}") from None
         except Exception:
             self.is_kept = True
@@ -108,12 +112,20 @@ def workspace() -> Iterator[Workspace]:
 
 
 def require_program(program: Sequence[str]) -> None:
-    if shutil.which(program[0]):
-        return
-    if shutil.which(f"./{program[0]}"):
-        raise MetricDBError(f"cannot run {program[0]}: there is no such program on the PATH; try ./{program[0]}")
-    cause = "it is not executable" if Path(program[0]).is_file() else "there is no such program"
-    raise MetricDBError(f"cannot run {program[0]}: {cause}")
+    if any("\0" in word for word in program):
+        raise MetricDBError("a program's arguments cannot hold a null character")
+    if not shutil.which(program[0]):
+        raise MetricDBError(f"cannot run {program[0]}: {_why_not(program[0])}")
+
+
+def _why_not(name: str) -> str:
+    if shutil.which(f"./{name}"):
+        return f"there is no such program on the PATH; try ./{name}"
+    if re.match(r"\w+=", name):
+        return "there is no such program; to set a variable, put `env` before it"
+    if os.path.isdir(name):
+        return "it is a folder"
+    return "it is not executable" if os.path.isfile(name) else "there is no such program"
 
 
 def text_of(path: Path) -> str:

@@ -1,5 +1,6 @@
 import math
 
+import numpy
 import pytest
 from conftest import launches_in
 
@@ -31,3 +32,16 @@ def test_counters_that_are_all_zero():
     plan = metricdb.plan("branch_efficiency,arithmetic_intensity", "sm_86")
     values = plan.evaluate(dict.fromkeys(plan.counters, 0))
     assert values["branch_efficiency"] == 100 and math.isnan(values["arithmetic_intensity"])
+
+
+def test_integers_of_a_fixed_width_do_not_wrap_around():
+    plan = metricdb.plan("flop_count_sp", "sm_86")
+    plain = plan.evaluate(dict.fromkeys(plan.counters, 2**30))
+    assert plan.evaluate(dict.fromkeys(plan.counters, numpy.int32(2**30))) == plain == {"flop_count_sp": 4 * 2**30}
+
+
+def test_only_the_plans_own_counters_must_be_numbers():
+    plan = metricdb.plan("dram_bytes", "sm_86")
+    assert plan.evaluate({"kernel": "gemm", "dram__bytes.sum": 64}) == {"dram_bytes": 64}
+    with pytest.raises(metricdb.MetricDBError, match=r"dram__bytes\.sum must be one number, and is \[1, 2\]"):
+        plan.evaluate({"dram__bytes.sum": [1, 2]})

@@ -84,6 +84,19 @@ def test_a_report_that_cannot_be_read_is_kept(fake_ncu, run, write, temporary):
     assert done.status == 2 and str(kept) in done.err and kept.read_text() == "garbage"
 
 
+@pytest.mark.parametrize(("ending", "kept"), [(".qdstrm", "out.qdstrm"), (".nsys-rep", "out.nsys-rep")])
+def test_what_cannot_be_read_is_kept_where_the_user_asked(fake_nsys, run, write, temporary, ending, kept):
+    fake_nsys.set(sample=write("garbage"), ending=ending)
+    done = run("profile", "-m", "kernel_time", "-o", "out.nsys-rep", "--", "true")
+    assert done.status == 2 and done.err.endswith(f"kept in {kept}\n") and not list(temporary.iterdir())
+    assert [name for name in os.listdir() if name.startswith("out")] == [kept]
+
+
+@pytest.mark.parametrize(("script", "may_be_one"), [("kill -ABRT $$", True), ("exit 3", False)])
+def test_an_abort_under_ncu_is_not_passed_off_as_an_exit(fake_ncu, run, script, may_be_one):
+    assert ("crash with signal" in run("profile", "-m", "ipc", "--", "sh", "-c", script).err) == may_be_one
+
+
 def test_a_timeout_ends_even_a_program_that_will_not_listen(fake_ncu, temporary):
     child = spawn("profile", "-m", "ipc", "--timeout", 3, "--", "sh", "-c", f"trap '' TERM; {FAMILY}", **PIPES)
     ids, (out, err) = ids_from(child), child.communicate(timeout=60)

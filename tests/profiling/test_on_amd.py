@@ -4,6 +4,7 @@ import csv
 import os
 import shlex
 import subprocess
+import sys
 
 import pytest
 from conftest import executable, spawn
@@ -56,6 +57,59 @@ def test_a_time_needs_only_a_trace_and_launches_are_chosen_on_reading(rocprof, c
     launches = metricdb.profile("true", "kernel_time", per_launch=True, **choice).kernels
     assert [launch.value("kernel_time").avg for launch in launches] == pytest.approx(times)
     assert "--kernel-trace" in rocprof.runs[0] and "--pmc" not in rocprof.runs[0]
+
+
+def test_a_launchs_size_needs_a_table_of_counters(rocprof, shared):
+    rocprof.set(sample=shared / "amd/results/compute/vcopy-mi300x-long/pmc_perf.csv")
+    (kernel,) = metricdb.profile("true", "Grid Size,Block Size", count=1).kernels
+    assert (kernel.value("Grid Size").avg, kernel.value("Block Size").avg) == (2**20 / 256, 256)
+
+
+def after_each_run(folder, monkeypatch, script):
+    """Has the fake's table changed by `script`, which sees `path`, its `lines` and the number of the `run`."""
+    wrapper = f"""#!{sys.executable}
+import pathlib, subprocess, sys
+subprocess.run([{os.environ["METRICDB_ROCPROF"]!r}, *sys.argv[1:]])
+folder = sys.argv[sys.argv.index("-d") + 1]
+(path,) = (path for path in pathlib.Path(folder).iterdir() if "agent" not in path.name)
+lines, run = path.read_text().splitlines(keepends=True), int(folder[-1])
+{script}
+path.write_text("".join(lines))
+"""
+    monkeypatch.setenv("METRICDB_ROCPROF", str(executable(folder / "wrapper", wrapper)))
+
+
+def test_runs_with_unequal_launches_pair_in_those_that_are_chosen(rocprof, tmp_path, monkeypatch, temporary):
+    choice = {"kernel": "copyBuffer", "count": 2}
+    (expected,) = metricdb.profile("true", "dram_bytes", **choice).kernels
+    after_each_run(tmp_path, monkeypatch, "lines = lines[:-2] if run == 2 else lines")
+    result = metricdb.profile("true", "dram_bytes", **choice)
+    assert (result.kernels, result.warnings) == ([expected], []) and "dram_bytes" in expected.metrics
+    said = "\n".join(metricdb.profile("true", "dram_bytes", kernel="copyBuffer").warnings)
+    assert "in run 2 has 7 launches and not 8" in said and "--count" in said and str(temporary) not in said
+    assert not list(temporary.iterdir())
+
+
+def test_each_process_has_its_own_choice_in_the_order_of_its_launches(rocprof, tmp_path, monkeypatch):
+    choice = {"kernel": "copyBuffer", "skip": 1, "count": 2}
+    (alone,) = metricdb.profile("true", "kernel_time", **choice).kernels
+    second = "path.with_name('1_kernel_trace.csv').write_text(lines[0] + ''.join(reversed(lines[1:])))"
+    after_each_run(tmp_path, monkeypatch, second)
+    kernels = metricdb.profile("true", "kernel_time", **choice).kernels
+    assert [kernel.value("kernel_time") for kernel in kernels] == [alone.value("kernel_time")] * 2
+
+
+def test_a_counter_that_rocprofv3_ignores_is_named(rocprof, run, tmp_path, monkeypatch):
+    after_each_run(tmp_path, monkeypatch, "lines = [line for line in lines if 'BUBBLE' not in line]")
+    done = run("profile", "-m", "dram_read_bytes", "--format", "csv", "--", "true")
+    assert done.status == 1 and "was asked for TCC_BUBBLE_sum" in done.err and "none of the names" in done.err
+
+
+def test_choosing_launches_hides_no_damage(rocprof, run, tmp_path, monkeypatch, temporary):
+    after_each_run(tmp_path, monkeypatch, "lines = ['garbage']")
+    done = run("profile", "-m", "dram_read_bytes", "--count", 1, "--", "true")
+    (kept,) = temporary.glob("*/pmc_1/*counter_collection.csv")
+    assert done.status == 2 and str(kept) in done.err
 
 
 def test_a_roofline_and_an_explanation_take_two_runs_each(rocprof, shared, run):
@@ -111,7 +165,7 @@ def test_a_timeout_ends_the_program_that_rocprofv3_became(rocprof, temporary):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     child = spawn("profile", "-m", "FETCH_SIZE", "--timeout", 3, "--", "sh", "-c", "echo $$; exec sleep 300", **pipes)
     out, err = child.communicate(timeout=60)
-    assert child.returncode == 1 and "timeout of 3 s" in err and "FETCH_SIZE" in out
+    assert child.returncode == 1 and "timeout of 3 s" in err and "--count" not in err and "FETCH_SIZE" in out
     assert not is_alive(next(filter(str.isdigit, err.splitlines()))) and not list(temporary.iterdir())
 
 

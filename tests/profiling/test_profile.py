@@ -69,6 +69,30 @@ def test_each_run_reads_the_same_input(fake_ncu, write, passes_extra):
         assert child.communicate(timeout=60)[1].count("fed\n") == 2
 
 
+@pytest.mark.parametrize(("fed", "warns"), [("fed\n", True), ("", False)])
+def test_input_that_only_the_first_run_gets_is_reported(fake_ncu, passes_extra, fed, warns):
+    theirs, ours = os.pipe()
+    with open(ours, "w") as pipe:
+        pipe.write(fed)
+    options = {"stdin": theirs, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    child = spawn("profile", "-m", "gld_efficiency,ipc", "--max-passes", 1, "--", "cat", **options)
+    os.close(theirs)
+    assert ("standard input is a pipe" in child.communicate(timeout=60)[1]) == warns and len(fake_ncu.runs) == 2
+
+
+@pytest.mark.parametrize("program", [["./app"], ["sh", "app"]], ids=" ".join)
+def test_the_report_never_replaces_the_program(fake_ncu, run, tmp_path, program):
+    app = executable(tmp_path / "work/app", "#!/bin/sh\n")
+    done = run("profile", "-o", "app", "--", *program)
+    assert (done.status, fake_ncu.runs, app.read_text()) == (2, [], "#!/bin/sh\n") and "name of its own" in done.err
+
+
+@pytest.mark.parametrize("name", ["ipc", "kernel_time"])
+def test_a_dry_runs_line_names_the_file_that_a_run_would_keep(name):
+    (line,) = metricdb.profile_commands([b"./app", 3], name, output="at_50%p", arch="H100")
+    assert line[-4:] == ["-o", "at_50%%p", "./app", "3"]
+
+
 def test_a_name_that_is_left_out_says_why(fake_ncu, passes_extra):
     fake_ncu.set(exact=1)
     result = metricdb.profile("true", "dram_read_bytes,l2_hit_rate,start_time", max_passes=1)
@@ -129,6 +153,11 @@ def test_ncu_does_without_nsys(fake_ncu, monkeypatch):
         (["--count", "0", "--", "true"], "--count takes"),
         (["--timeout", "nan", "--", "true"], "--timeout takes"),
         (["-o", "no/folder", "--", "true"], "cannot write"),
+        (["-o", "/dev/null", "--", "true"], "a device"),
+        (["-o", "/dev/null/report", "--", "true"], "missing or read-only"),
+        (["--", "SIZE=3", "true"], "put `env` before it"),
+        (["--", "/"], "it is a folder"),
+        (["--", "true", "\0"], "null character"),
         (["--arch", "V100", "--", "true"], "too new for Volta"),
     ],
 )
