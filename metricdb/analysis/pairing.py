@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from metricdb.errors import MetricDBError
-from metricdb.results.kernel_names import Work, pair_names, pair_twins
+from metricdb.results.kernel_names import Work, pair_names, pair_twins, renumbered_graphs
 from metricdb.results.launches import Site, pair_sites
 from metricdb.results.records import KernelResult, find
 from metricdb.results.reshaping import are_runs_of_the_same_launches, pooled, site_of
@@ -30,16 +30,19 @@ def pair(view: View, old: Result, new: Result, given: Mapping[str, str], lone_ke
     """`given` pairs kernels, or ranges, by parts of their names. `lone_kernels` pairs each side's only one."""
     olds, news = _by_name(old.kernels), _by_name(new.kernels)
     chosen = {_pick(list(olds), before, "old"): _pick(list(news), after, "new") for before, after in given.items()}
+    graphs = renumbered_graphs(olds.keys() - chosen.keys(), news.keys() - chosen.values())
     if old.per == "range":
         names = _same_names(list(olds), list(news), chosen)
     else:
         twins = pair_twins(_work(olds, but=chosen), _work(news, but=chosen.values()))
-        names = pair_names(list(olds), list(news), chosen | twins)
+        names = pair_names(list(olds), list(news), chosen | twins | graphs)
     are_strangers = lone_kernels and not names and len(olds) == len(news) == 1 and old.per != "range"
     if are_strangers:
         names = dict(zip(olds, news, strict=True))
     matched = set(names.values())
     pairing = Pairing(only_old=[n for n in olds if n not in names], only_new=[n for n in news if n not in matched])
+    if graphs:
+        pairing.warnings.append("the CUDA graphs have other ids now, so they are paired in their order")
     if are_strangers:
         pairing.warnings.append(
             "the kernels' names differ, but each result has only one to compare, so the two are paired"

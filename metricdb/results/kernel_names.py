@@ -11,6 +11,7 @@ from functools import cache, lru_cache, partial
 from itertools import chain, combinations, islice, pairwise, product
 from typing import NamedTuple
 
+_GRAPH = re.compile(r"\[CUDA graph \d+\]")
 _LONGEST_MANGLED = 20_000
 _DEEPEST_SCOPE = 8  # of namespaces; outer ones beyond these tell no kernels apart
 TRACE_WIDTH = 20  # nvprof's text trace cuts names here
@@ -203,9 +204,12 @@ def _start(cut_lengths: Collection[int], name: NameParts) -> tuple[Part, ...]:
     return (Part((name.text, name.cut), starts),)
 
 
-def _any_graph(name: NameParts) -> tuple[Part, ...]:
-    """A graph's id changes if the program makes another graph before it."""
-    return (Part(re.sub(r"^\[CUDAgraph\d+\]$", "[CUDAgraph]", name.text)),)
+def renumbered_graphs(olds: Iterable[str], news: Iterable[str]) -> dict[str, str]:
+    """A graph's id changes if the program makes another before it. As many graphs on each side pair in their order."""
+    before, after = (
+        sorted(filter(_GRAPH.fullmatch, side), key=lambda name: (len(name), name)) for side in (olds, news)
+    )
+    return dict(zip(before, after, strict=True)) if len(before) == len(after) and before != after else {}
 
 
 class Work(NamedTuple):
@@ -260,7 +264,7 @@ def pair_names(olds: list[str], news: list[str], given: Mapping[str, str]) -> di
     cut_lengths = {len(parts.text) for parts in map(parts_of, chain(*unpaired())) if parts.cut and parts.text}
     # From the surest to the loosest. Other template arguments never match.
     matchers: list[Matcher] = [_text, _signature, _function, _without_inner_namespaces, partial(_start, cut_lengths)]
-    for matcher in [*matchers, _any_graph]:
+    for matcher in matchers:
         pairs |= _sure_matches(*unpaired(), matcher)
     return {name: pairs[name] for name in olds if name in pairs}
 

@@ -68,6 +68,17 @@ def test_the_only_graph_pairs_under_another_id(changed):
     assert metricdb.compare(OLD, renumbered, tolerance=1).passed
 
 
+def test_several_graphs_whose_ids_shift_pair_in_their_order(changed):
+    old, new = (
+        metricdb.convert(changed(f"UPDATE CUPTI_ACTIVITY_KIND_GRAPH_TRACE SET graphId = rowid + {shift}"))
+        for shift in (7, 8)
+    )
+    found = metricdb.compare(old, new, kernel="graph")
+    pairs = {(kernel.old_kernel, kernel.new_kernel) for kernel in found.kernels}
+    assert pairs == {("[CUDA graph 8]", "[CUDA graph 9]"), ("[CUDA graph 9]", "[CUDA graph 10]")}
+    assert "paired in their order" in found.warnings[-1]
+
+
 def test_a_graph_whose_kernels_were_recorded_counts_once(changed):
     path = changed(
         "ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL ADD graphNodeId;"
