@@ -38,9 +38,11 @@ def measure(job: Job, profiler: Profiler) -> Outcome:
     with workspace() as space:
         recordings = list(_recordings(job, profiler, space, feed))
         failure, signal = failures.of_a_run(job, profiler, recordings[-1]), recordings[-1].ended.signal
+        reports = [report for each in recordings for report in each.reports]
         try:
-            result = _read(profiler, space, [report for each in recordings for report in each.reports])
-        except MetricDBError as unread:
+            result = _read(profiler, space, reports)
+        except MetricDBError as error:
+            unread = error if space.is_kept else MetricDBError(_naming_runs(str(error), reports))
             return Outcome(None, type(failure)(f"{failure}; {unread}") if failure else unread, signal)
     said = [text for recording in recordings for _, text in recording.complaints if text not in str(failure)]
     if result is None or not result.kernels:

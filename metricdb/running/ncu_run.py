@@ -27,7 +27,7 @@ _COMMON_SIGNALS = (6, 9)  # of an abort, and of a kill for lack of memory
 
 def record(tool: Ncu, options: Sequence[str], program: Sequence[str], folder: Path, watch: Watch) -> Recording:
     overheard = Overheard(watch)
-    files = ["-f", "-o", as_it_stands(folder / _REPORT), "--log-file", as_it_stands(folder / _LOG)]
+    files = ["-f", "-o", as_it_stands(folder / _REPORT), "--log-file", str(folder / _LOG)]
     line = [tool.path, *ncu_version.without_settings(tool.release()), *options, *files, *program]
     ended = process.run(line, overheard.watch, Traits(folder, _OWN_NAMES))
     log = Log("\n".join([log_in(folder).text, *re.findall(r"==(?:ERROR|WARNING|PROF)== .*", overheard.text)]))

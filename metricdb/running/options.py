@@ -23,5 +23,5 @@ def has(tool: str, version: Version | None, option: str, help_text: Callable[[],
 
 
 def as_it_stands(path: PathLike) -> str:
-    """For an option of ncu or nsys that names a file. They would fill in `%p` and the like."""
+    """For the `-o` of ncu and nsys, in which they would fill in `%p` and the like."""
     return str(path).replace("%", "%%")

@@ -110,6 +110,8 @@ def test_choosing_launches_hides_no_damage(rocprof, run, tmp_path, monkeypatch, 
     done = run("profile", "-m", "dram_read_bytes", "--count", 1, "--", "true")
     (kept,) = temporary.glob("*/pmc_1/*counter_collection.csv")
     assert done.status == 2 and str(kept) in done.err
+    said = run("profile", "-m", "dram_read_bytes", "-o", "out", "--", "true").err
+    assert "error: run 1: " in said and said.endswith("kept in out\n")
 
 
 def test_a_roofline_and_an_explanation_take_two_runs_each(rocprof, shared, run):
