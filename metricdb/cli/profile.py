@@ -9,7 +9,7 @@ import typer
 
 from metricdb.analysis import explanation
 from metricdb.cli import explain, output, results
-from metricdb.cli.parsing import Arch, Kernel, NcuVersion, PerRange, Strict, Total, complete_name
+from metricdb.cli.parsing import Arch, Kernel, PerRange, Strict, Total, complete_name
 from metricdb.cli.results import ResultFormat
 from metricdb.errors import MetricDBError
 from metricdb.nvidia.process import SIGNALLED
@@ -46,7 +46,9 @@ def profile(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the profiler's lines, and run nothing.")] = False,
     arch: Arch = None,
-    ncu_version: NcuVersion = None,
+    ncu_version: Annotated[
+        str | None, typer.Option(metavar="V", help="The ncu to assume, in place of asking the installed one.")
+    ] = None,
     format: Annotated[
         ResultFormat, typer.Option("--format", case_sensitive=False, help="How to print the answer.")
     ] = ResultFormat.text,

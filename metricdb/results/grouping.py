@@ -18,8 +18,8 @@ from metricdb.results.tally import Tally
 ALL_KERNELS, OUTSIDE_RANGES = "(all kernels)", "(outside all ranges)"
 _DIFFERS = Undefined("it is a figure of one launch, and the launches of these kernels differ in it")
 _NO_RANGES = (
-    "the file puts no launch in an NVTX range; ncu records them with --nvtx, and of nsys or nvprof it takes the report"
-    " itself, not its tables"
+    "the file puts no launch in an NVTX range; ncu records them with --nvtx, and of nsys, nvprof or rocprofv3 it"
+    " takes a trace's report or database, not its tables"
 )
 _NAMES_SHOWN = 5
 
