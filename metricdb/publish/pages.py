@@ -9,12 +9,15 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from metricdb.errors import MetricDBError
-from metricdb.publish import context, page_data
+from metricdb.publish import context
 from metricdb.publish.dataset import Dataset, Names
+from metricdb.publish.page.data import for_page
 from metricdb.support import tables
 from metricdb.support.inputs import NAMELESS, PathLike, Readable, open_input
 from metricdb.support.outputs import write_text
+from metricdb.translation import names
 from metricdb.translation.view import current
+from metricdb.version import __version__
 
 MAX_TEMPLATE_BYTES = 2**20
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2")
@@ -57,15 +60,19 @@ def docs(
     ncu_version: write them for this version of ncu, such as `2025.1`, `12.8` or `installed`, and not for the newest.
     vendor: whose chips, without `arch`: `nvidia`, `amd` or `all`. By default it is `nvidia`.
     """
-    data = Dataset.gather(current(ncu_version), arch, metrics, vendor)
+    view, arch, metrics = current(ncu_version), names.split(arch or ()), names.split(metrics or ())
+    data = Dataset.gather(view, arch, metrics, vendor)
     shared = context.for_templates(data)
-    pages = _from_template(Path(out), template, shared) if template else _standard(data, shared, compact)
+    pages = _from_template(Path(out), template, shared) if template else _tables(data, shared, compact)
+    if not template and not compact:
+        # Unless GPUs are named, the page has every vendor's.
+        pages["index.html"] = _page(data if arch else Dataset.gather(view, None, metrics, "all"), data.view.vendor)
     for name, text in pages.items():
         write_text(Path(out, name), text)
     return [Path(out, name) for name in pages]
 
 
-def _standard(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str, str]:
+def _tables(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str, str]:
     markdown = environment_for(html=False)
     vocabularies = list(dict.fromkeys(mapping.vocabulary for mapping in data.mappings))
     pages = {name: markdown.get_template(f"{name}.j2").render(shared) for name in ("coverage.md", "differences.md")}
@@ -84,18 +91,12 @@ def _standard(data: Dataset, shared: dict[str, Any], compact: bool) -> dict[str,
             text = markdown.get_template("table.md.j2").render(shared, chip=chip, vocabulary=vocabulary, rows=rows)
             pages[f"{data.title(chip)}/{vocabulary}.md"] = text
     pages["README.md"] = markdown.get_template("index.md.j2").render(shared, vocabularies=vocabularies)
-    pages["index.html"] = (
-        environment_for(html=True)
-        .get_template("page.html.j2")
-        .render(shared, data=page_data.for_page(_on_the_page(data)))
-    )
     return pages
 
 
-def _on_the_page(data: Dataset) -> Dataset:
-    """The page writes ncu's lines, so it shows NVIDIA's chips: those that were asked for, or else all."""
-    part = data.of_ncu()
-    return part if part.chips else Dataset.gather(part.view, None)
+def _page(data: Dataset, opens_with: str) -> str:
+    template = environment_for(html=True).get_template("page.html.j2")
+    return template.render(version=__version__, data=for_page(data, opens_with))
 
 
 def _from_template(out: Path, template: Readable, shared: dict[str, Any]) -> dict[str, str]:

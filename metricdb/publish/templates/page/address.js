@@ -1,10 +1,16 @@
-// All that a visitor chooses is in the address: #GPU/name?q=search&tick=a,b&fidelity=...
+// All that a visitor chooses is in the address: #GPU/name?q=search&tick=a,b&ncu=2025.1&fidelity=...
+// The program is not, since a link must not put words of its own into a line that is copied to a shell.
 const FILTERS = ["fidelity", "source", "topic"];
-const USUAL_GPU = findGpu("RTX 3090").chip ? findGpu("RTX 3090") : findGpu(chips[0].name);
-const state = { gpu: USUAL_GPU, query: "", fidelity: "", source: "", topic: "", ticked: new Set(), linked: null, problems: [] };
 
-const encode = (text) => encodeURIComponent(text).replaceAll("%3A", ":").replaceAll("%2C", ",");
-const linkTo = (row) => `#${encode(state.gpu.name)}${row ? `/${encode(row.id)}` : ""}`;
+function usualGpu() {
+  const own = chips.filter((chip) => chip.vendor.name === data.opensWith);
+  return ["H100", "MI300X", own[0].name].map(findGpu).find((gpu) => own.includes(gpu.chips?.[0]));
+}
+
+// `problems` are {problem, similar}. `place` and `found` follow from the rest.
+const state = { gpu: usualGpu(), ncu: "", query: "", fidelity: "", source: "", topic: "", ticked: new Set(), linked: null, problems: [] };
+
+const encode = (text) => encodeURIComponent(text.replace(/\p{Surrogate}/gu, "")).replaceAll("%3A", ":").replaceAll("%2C", ",");
 
 function decode(text) {
   try {
@@ -14,27 +20,40 @@ function decode(text) {
   }
 }
 
-function writeAddress(how = "replaceState") {
-  const fields = [["q", state.query], ["tick", [...state.ticked].map(qualified).join()], ...FILTERS.map((f) => [f, state[f]])];
-  const options = fields.filter(([, value]) => value).map(([name, value]) => `${name}=${encode(value)}`).join("&");
-  history[how]({ written: true }, "", linkTo(state.linked) + (options && `?${options}`));
+function linkTo(row, more = []) {
+  const options = [...more, ["ncu", state.ncu]].filter(([, value]) => value).map(([name, value]) => `${name}=${encode(value)}`).join("&");
+  return `#${encode(state.gpu.name)}${row ? `/${encode(row.id)}` : ""}${options && `?${options}`}`;
 }
 
-function readAddress() {
+function writeAddress(how = "replaceState") {
+  const fields = [["q", state.query.slice(0, LONGEST_PASTE + 1)], ["tick", [...state.ticked].map(qualified).join()]];
+  history[how]({ written: true }, "", linkTo(state.linked, [...fields, ...FILTERS.map((filter) => [filter, state[filter]])]));
+}
+
+function readTicks(listed, vendor) {
+  const names = listed.split(",").filter(Boolean), unknown = names.filter((name) => !rowsNamed(name, vendor).length);
+  state.ticked = new Set(names.flatMap((name) => rowsNamed(name, vendor)));
+  if (unknown.length) state.problems.push({ problem: `These ticked names are unknown: ${shortened(unknown.join(", "))}.` });
+}
+
+function readVersion(text) {
+  state.ncu = data.releases.find((release) => release.includes(text))?.[0] ?? "";
+  if (text && !state.ncu) state.problems.push({ problem: `This page has no list for ncu or CUDA "${shortened(text)}".` });
+}
+
+// Going back or forward keeps the ticks. Only opening the page, or a link with ticks of its own, sets them.
+function readAddress(isOpening) {
   const [, path, options = ""] = /^#?([^?]*)\??(.*)$/.exec(location.hash), fields = new URLSearchParams(options);
   let [gpu, ...rest] = decode(path).split("/");
-  if (gpu && !rest.length && !findGpu(gpu).chip && findRow(gpu)) [gpu, rest] = ["", [gpu]];
+  if (gpu && !rest.length && !findGpu(gpu).chips && firstRow(gpu)) [gpu, rest] = ["", [gpu]];
   const found = gpu ? findGpu(gpu) : state.gpu, name = rest.join("/");
-  state.gpu = found.chip ? found : state.gpu;
-  state.problems = found.problem ? [`${found.problem} These are the answers for ${state.gpu.name}.`] : [];
-  state.linked = (name && findRow(name)) || null;
+  state.gpu = found.chips ? found : state.gpu;
+  state.problems = found.problem ? [{ ...found, problem: `${found.problem} These are the answers for ${state.gpu.name}.` }] : [];
+  const { vendor } = state.gpu.chips[0];
+  state.linked = (name && findRow(name, vendor)) || null;
   state.query = fields.get("q") ?? (state.linked ? "" : name);
   for (const filter of FILTERS) state[filter] = fields.get(filter) ?? "";
-  if (name && !state.linked) state.problems.push(`The link's name "${name.slice(0, 80)}" is unknown.`);
-  // Following a plain link keeps the ticks. Going back gives those that the page had then.
-  if (fields.has("tick") || history.state?.written) {
-    const names = (fields.get("tick") ?? "").split(",").filter(Boolean), unknown = names.filter((each) => !findRow(each));
-    state.ticked = new Set(names.map(findRow).filter(Boolean));
-    if (unknown.length) state.problems.push(`These ticked names are unknown: ${unknown.join(", ").slice(0, 200)}.`);
-  }
+  if (name && !rowsNamed(name, vendor).length) state.problems.push({ problem: `The link's name "${shortened(name)}" is unknown.` });
+  readVersion(fields.get("ncu") ?? "");
+  if (fields.has("tick") && (isOpening || !history.state?.written)) readTicks(fields.get("tick"), vendor);
 }

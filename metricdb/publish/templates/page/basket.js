@@ -1,4 +1,4 @@
-// The ticked names and their ncu line.
+// The ticked names and their profiler's lines.
 function tick(rows, isOn) {
   for (const row of rows) state.ticked[isOn ? "add" : "delete"](row);
   writeAddress();
@@ -9,7 +9,7 @@ const shellQuoted = (text) => (/^[\w.,:]+$/.test(text) ? text : `'${text.replace
 
 function tickedItem(row) {
   const remove = button("×", () => {
-    const place = [...state.ticked].indexOf(row);
+    const place = [...$("ticked").querySelectorAll("button")].indexOf(remove);
     tick([row], false);
     const left = $("ticked").querySelectorAll("button");
     (left[place] ?? left[place - 1] ?? $("search")).focus({ preventScroll: true });
@@ -18,26 +18,41 @@ function tickedItem(row) {
   return element("li", { className: isAvailable(row) ? "" : "unavailable" }, element("span", {}, qualified(row)), remove);
 }
 
-function drawBasket() {
-  const rows = [...state.ticked], usable = rows.filter(isAvailable), lost = rows.filter((row) => !isAvailable(row));
-  const needed = distinct(usable.flatMap((row) => answerOf(row).counters));
-  const passes = Math.max(0, ...usable.map((row) => answerOf(row).passes ?? 0));
-  for (const [row, item] of drawn) {
-    const isTicked = state.ticked.has(row);
-    Object.assign(item.firstChild, { checked: isTicked, disabled: !isTicked && !isAvailable(row) });
-    item.classList.toggle("ticked", isTicked && needed.length > 0);
-  }
-  $("basket").hidden = !rows.length;
-  $("toggle").textContent = `${rows.length} ticked${lost.length ? `, ${lost.length} left out` : ""}`;
-  $("ticked").replaceChildren(...rows.map(tickedItem));
-  $("command").value = needed.length ? `${data.command} ${needed.join(",")}` : "";
-  $("convert").textContent = `metricdb convert FILE --metrics ${shellQuoted(usable.map(qualified).join())}`;
-  $("picked").textContent = `${plural(needed.length, "counter")} on ${state.gpu.name}`
-    + (passes ? `, in ${usable.length > 1 ? "at least " : ""}${plural(passes, "pass", "es")}.` : ".")
-    + (lost.length ? ` Unavailable on this GPU: ${lost.map(qualified).join(", ")}.` : "");
-  $("copy").disabled = !needed.length;
+// The ticked names for a command line. A whole group is its name.
+function asArgument(rows) {
+  const whole = groups.filter((group) => group.rows.every((row) => state.ticked.has(row)));
+  const others = rows.filter((row) => !whole.some((group) => group.rows.includes(row)));
+  return shellQuoted([...whole.map((group) => group.name), ...others.map(qualified)].join());
 }
 
+function drawBasket() {
+  const rows = [...state.ticked], { place } = state, plan = planOf(rows, place), { lost } = plan;
+  for (const [row, item] of drawn) item.firstChild.checked = state.ticked.has(row);
+  $("basket").hidden = !rows.length;
+  $("toggle").textContent = `${rows.length} ticked${lost.length ? `, ${lost.length} left out` : ""}`;
+  $("ticked").replaceChildren(...[...lost, ...plan.rows].map(tickedItem));
+  $("command").value = withProgram(plan);
+  $("copy").textContent = $("copy").dataset.label = `Copy ${linesInWords(plan)}`;
+  $("copy").disabled = $("lines").hidden = !plan.rows.length;
+  const cost = plan.rows.length ? `${plural(distinct(plan.runs.flat()).length, "counter")} on ${state.gpu.name}: ${passesInWords(plan)}. ` : "";
+  $("picked").textContent = cost + (lost.length ? `Unavailable on this GPU: ${shortened(lost.map(qualified).join(", "))}.` : "");
+  const isForNewest = !place.ncu && plan.rows.some((row) => answerOf(row).remark);
+  $("newest").hidden = !isForNewest;
+  const where = `--arch ${shellQuoted(place.chip.name)}${place.ncu ? ` --ncu-version ${place.ncu}` : ""}`;
+  $("exact").hidden = !plan.cost || (plan.cost.least !== null && plan.cost.least === plan.cost.most);
+  $("plan").textContent = `metricdb plan ${asArgument(plan.rows)} ${where}`;
+  $("convert").textContent = `metricdb convert ${place.chip.vendor.line.results} --metrics ${asArgument(plan.rows)}`;
+}
+
+const showDrawer = (isOpen) => $("toggle").setAttribute("aria-expanded", $("basket").classList.toggle("open", isOpen));
+
 $("copy").onclick = () => copy($("command").value, $("copy"));
-$("toggle").onclick = () => $("toggle").setAttribute("aria-expanded", $("basket").classList.toggle("open"));
+$("toggle").onclick = () => showDrawer(!$("basket").classList.contains("open"));
 $("clear").onclick = () => { tick([...state.ticked], false); $("search").focus({ preventScroll: true }); };
+// On a narrow screen the open list covers the rows, so it closes when the focus leaves it.
+addEventListener("focusin", ({ target }) => $("basket").contains(target) || target.matches(".scratch") || showDrawer(false));
+addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape" || !$("basket").classList.contains("open")) return;
+  showDrawer(false);
+  $("toggle").focus();
+});

@@ -1,6 +1,7 @@
 // From what people type to a chip. It follows architectures.py and devices.py, and a test holds it to them.
 const LAPTOP = "laptop";
-const products = data.gpus.entries.map(([model, variant, isLaptop, owner]) => ({ model, variant, isLaptop, owner }));
+const productsOf = remembered((vendor) => vendor.entries.map(([model, variant, isLaptop, owner]) => ({ model, variant, isLaptop, owner })));
+const gpuChoices = distinct([...vendors.flatMap((vendor) => vendor.products), ...chips.flatMap((chip) => [chip.arch, chip.name])]);
 
 function capability(text) {
   const found = /^(?:sm|compute|cc)?[ _-]*(\d{2,3}|\d{1,2}\.\d)[af]?$/.exec(text);
@@ -12,16 +13,17 @@ function wordsOfProduct(text) {
     .replace(/\(\d+\)$|quadro(?= *rtx)|max-?q workstation/g, "")
     .replace(/mobile|notebook|max-?q/g, LAPTOP)
     .replace(/([rg]tx|\d(?=ti|super)|\d{4}(?=d\b))/g, "$1 ");
-  return (plain.match(/[a-z0-9]+/g) ?? []).filter((word) => !data.gpus.noMeaning.includes(word));
+  return (plain.match(/[a-z0-9]+/g) ?? []).filter((word) => !data.productWords.noMeaning.includes(word));
 }
 
 // Those of the longest model within the text, narrowed by whatever else it says.
-function ownersOf(text) {
+function ownersOf(text, vendor) {
+  const products = productsOf(vendor);
   const words = wordsOfProduct(text), line = ` ${words.filter((word) => word !== LAPTOP).join(" ")} `;
   const score = ({ model }) => {
     const [brand, ...rest] = model.split(" ");
     if (line.includes(` ${model} `)) return 2 * (rest.length + 1) + 1;
-    return data.gpus.brands.includes(brand) && line.startsWith(` ${rest.join(" ")} `) ? 2 * rest.length : 0;
+    return data.productWords.brands.includes(brand) && line.startsWith(` ${rest.join(" ")} `) ? 2 * rest.length : 0;
   };
   const best = Math.max(...products.map(score));
   let found = products.filter((product) => best && score(product) === best);
@@ -33,28 +35,47 @@ function ownersOf(text) {
   return distinct(found.sort((a, b) => Boolean(a.variant.length) - Boolean(b.variant.length)).map((p) => p.owner));
 }
 
-// Gives {chip, name}, where `name` is what to call it, or {problem}.
-function findGpu(typed) {
-  const text = typed.toLowerCase().trim().split(/\s+/).join(" "), sm = capability(text);
-  const direct = chips.find((chip) => chip.name === text)
-    ?? chips.find((chip) => chip.family === text || chip.arch === `sm_${sm}`);
-  if (direct) return { chip: direct, name: sm ? direct.arch : text };
-  const alias = Object.entries(data.gpus.aliases).find(([other]) => other === (sm ? `sm_${sm}` : text));
-  if (alias) return findGpu(alias[1]);
-  const owners = ownersOf(text);
-  for (const [family, [prefix, sms, keep]] of Object.entries(data.gpus.retired)) {
+const chipsNamed = (names) => names.map((name) => chips.find((chip) => chip.name === name)).filter(Boolean);
+
+function gpuOfVendor(typed, vendor) {
+  const text = typed.toLowerCase().split(/\s+/).join(" "), sm = capability(text);
+  const name = sm ? `sm_${sm}` : text.replace(/:.*[+-]$/, "");  // without features, as in gfx942:xnack-
+  if (entryOf(vendor.named, name)) return { chips: chipsNamed(vendor.named[name]), name };
+  const owners = ownersOf(text, vendor);
+  for (const [family, [prefix, sms, keep]] of Object.entries(vendor.retired)) {
     if ([text, owners[0]].includes(family) || sms.includes(sm) || new RegExp(`^${prefix}\\d\\d\\w{1,2}$`).test(text)) {
       return { problem: `ncu cannot profile "${typed}", which is from before Volta. Keep using nvprof from ${keep}.` };
     }
   }
-  const candidates = owners.map((owner) => chips.find((chip) => chip.name === owner)).filter(Boolean);
-  if (!candidates.length) return { problem: `This page knows no GPU "${typed.slice(0, 80)}".` };
-  const same = (name) => wordsOfProduct(name).join() === wordsOfProduct(text).join();
-  const name = data.gpus.names.find(same) ?? data.gpus.names.find((n) => same(n.replace(/^\S+ /, ""))) ?? typed.trim();
-  return { chip: candidates[0], name, others: candidates.slice(1) };
+  const same = (product) => wordsOfProduct(product).join() === wordsOfProduct(text).join();
+  const product = vendor.products.find(same) ?? vendor.products.find((each) => same(each.replace(/^\S+ /, "")));
+  return { chips: chipsNamed(owners), name: product ?? typed, isProduct: true };
 }
 
-function describeGpu({ chip, name }) {
+// Gives {chips, name}, with the likeliest chip first and what to call it, or else {problem, similar}.
+function findGpu(text) {
+  const typed = text.trim().slice(0, 80);
+  const found = vendors.map((vendor) => gpuOfVendor(typed, vendor)).find((gpu) => gpu.problem || gpu.chips.length);
+  if (found) return found;
+  const known = new Map(gpuChoices.map((name) => [name.toLowerCase(), name]));
+  const close = capability(typed.toLowerCase()) ? [] : closeMatches(typed.toLowerCase(), [...known.keys()], 3, 0.7);
+  return { problem: `This page knows no GPU "${typed}".`, similar: close.map((name) => known.get(name)) };
+}
+
+// The first of a GPU's chips that this version of ncu knows. Failing that it is the newest ncu, with a `problem`.
+function locate(gpu, ncu) {
+  const [chip] = gpu.chips, place = gpu.chips.map((each) => placeOf(each, ncu || null)).find(Boolean);
+  if (place || chip.vendor.abroad) return { place: place ?? placeOf(chip) };
+  return { place: placeOf(chip), problem: `ncu ${ncu} does not know ${chip.name}; that takes ${chip.releases}. These are the answers for the newest.` };
+}
+
+// The figures of the one product that the GPU's name holds, such as its count of CUs.
+function figuresOf(gpu) {
+  const named = Object.entries(gpu.chips[0].vendor.figures).filter(([product]) => wordsOfProduct(gpu.name).includes(product.toLowerCase()));
+  return named.length === 1 ? named[0][1] : {};
+}
+
+function describeGpu({ name }, { chip }) {
   const facts = distinct([name, chip.name, chip.arch]).slice(1);
   const example = [chip.name, chip.arch, chip.family].includes(name) && chip.products[0];
   const details = [...facts, example && `as in the ${example}`].filter(Boolean).join(", ");

@@ -5,64 +5,83 @@ function fill(filter, values) {
   $(filter).value = state[filter];
 }
 
-function draw() {
+const topicsOf = (names) => distinct(names.map((metric) => metric.topic)).sort();
+const listedNames = () => metrics.filter((row) => (state.source ? row.source === state.source : isAtHome(row, state.place.chip.vendor)));
+
+function drawProblems(problems) {
+  const offer = (names) => [" Did you mean ", ...choices(names, (at) => change({ gpu: findGpu(names[at]) })), "?"];
+  $("problem").replaceChildren(...problems.flatMap(({ problem, similar }) => [problem, ...(similar?.length ? offer(similar) : []), " "]));
+  $("problem").hidden = !problems.length;
+}
+
+function drawControls(problem) {
   fill("fidelity", FIDELITIES);
-  fill("source", distinct(metrics.map((metric) => metric.source)));
-  const names = metrics.filter((metric) => !state.source || metric.source === state.source);
-  const topics = distinct(names.map((metric) => metric.topic)).sort();
-  fill("topic", topics);
+  fill("source", distinct([...Object.keys(data.words.vocabularies), ...Object.keys(data.vocabularies)])
+    .filter((source) => source === "ncu" || metrics.some((metric) => metric.source === source)));
+  fill("topic", topicsOf(listedNames()));
   if ($("search").value !== state.query) $("search").value = state.query;
+  $("search").rows = Math.min(4, state.query.split("\n").length);
   if (document.activeElement !== $("chip")) $("chip").value = state.gpu.name;
-  $("problem").textContent = state.problems.join(" ");
-  $("problem").hidden = !state.problems.length;
+  const isOfNcu = !state.place.chip.vendor.abroad;
+  Object.assign($("ncu"), { value: isOfNcu ? state.ncu : "", disabled: !isOfNcu });
+  drawProblems(problem ? [...state.problems, { problem }] : state.problems);
   document.documentElement.style.setProperty("--controls", `${$("controls").offsetHeight}px`);
-  drawCoverage(names, topics);
-  drawRows();
+}
+
+function draw(rowsAtLeast = 0) {
+  const { place, problem } = locate(state.gpu, state.ncu);
+  state.place = place;
+  drawControls(problem);
+  state.found = search(state.query, place, state.source);
+  drawCoverage();
+  drawGroups();
+  drawRows(rowsAtLeast);
   drawBasket();
 }
 
-// Another GPU keeps the row that was being read in its place. Another search or filter starts from its first result.
+// Another GPU or version keeps the row that was being read in its place. Another search starts from its first result.
 function change(changes, how) {
-  const top = $("controls").getBoundingClientRect().bottom, isNewList = !("gpu" in changes) && !changes.linked;
+  const top = $("controls").getBoundingClientRect().bottom, isNewList = !("gpu" in changes || "ncu" in changes || changes.linked);
   const isRead = ([, item]) => item.getBoundingClientRect().bottom > top;
   const [row, item] = (scrollY && [...drawn].find(isRead)) || [], before = item?.getBoundingClientRect().top;
   Object.assign(state, { problems: [] }, isNewList && { linked: null }, changes);
-  draw();
+  draw(isNewList ? 0 : drawn.size);
   writeAddress(how);
   const results = $("results").getBoundingClientRect().top;
   if (!isNewList && drawn.has(row) && before < innerHeight) scrollBy(0, drawn.get(row).getBoundingClientRect().top - before);
   else if (results < top || results > innerHeight * 0.7) $("results").scrollIntoView();
 }
 
-function followAddress() {
-  readAddress();
-  if (state.linked && !(search(state.query).rows.includes(state.linked) && passesFilters(state.linked))) {
-    Object.assign(state, { query: "", fidelity: "", source: "", topic: "" });
-  }
+function followAddress(isOpening) {
+  readAddress(isOpening);
   $("chip").value = state.gpu.name;
   draw();
-  if (location.hash && !state.problems.length) writeAddress();
+  if (location.hash && !state.problems.length || state.ticked.size && !isOpening) writeAddress();
   drawn.get(state.linked)?.scrollIntoView({ block: "center" });
   drawn.get(state.linked)?.firstChild.focus({ preventScroll: true });
 }
 
+// The page follows the typing. But text that ends up unknown leaves the GPU as it was, though "B2000" passes "B200".
+let gpuBeforeTyping = null;
+
 function chooseGpu(isFinal) {
-  const typed = $("chip").value, found = typed.trim() ? findGpu(typed) : state.gpu;
-  if (found.chip && (found.name !== state.gpu.name || state.problems.length)) change({ gpu: found });
-  if (!isFinal) return;
-  if (found.problem) change({ gpu: state.gpu, problems: [`${found.problem} These are still the answers for ${state.gpu.name}.`] });
-  $("chip").value = state.gpu.name;
+  gpuBeforeTyping ??= state.gpu;
+  const typed = $("chip").value, found = typed.trim() ? findGpu(typed) : gpuBeforeTyping, gpu = found.chips ? found : gpuBeforeTyping;
+  const problems = isFinal && found.problem ? [{ ...found, problem: `${found.problem} These are still the answers for ${gpu.name}.` }] : [];
+  if (gpu.name !== state.gpu.name || problems.length || state.problems.length) change({ gpu, problems });
+  if (isFinal) [gpuBeforeTyping, $("chip").value] = [null, state.gpu.name];
 }
 
-const choices = [...data.gpus.names, ...chips.flatMap((chip) => [chip.arch, chip.name])];
-$("gpus").append(...distinct(choices).map((name) => new Option("", name)));
+$("gpus").append(...gpuChoices.map((name) => new Option("", name)));
 // A browser offers only the choices that match the field's text, so a click empties it to offer them all.
 $("chip").onpointerdown = () => {
   if ($("chip").value === state.gpu.name) Object.assign($("chip"), { placeholder: state.gpu.name, value: "" });
 };
 $("chip").oninput = () => chooseGpu(false);
 $("chip").onchange = () => chooseGpu(true);
-$("chip").onblur = () => { $("chip").value = state.gpu.name; };
+$("chip").onblur = () => { [gpuBeforeTyping, $("chip").value] = [null, state.gpu.name]; };
+$("ncu").onchange = () => change({ ncu: $("ncu").value });
+$("program").oninput = () => { drawGroups(); drawBasket(); };
 $("search").oninput = () => change({ query: $("search").value });
 for (const filter of FILTERS) $(filter).onchange = () => change({ [filter]: $(filter).value });
 $("controls").onsubmit = $("filters").onsubmit = (event) => event.preventDefault();
@@ -70,5 +89,5 @@ addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input:not([type=checkbox]), textarea");
   if (event.key === "/" && !isTyping) { event.preventDefault(); $("search").select(); }
 });
-addEventListener("popstate", followAddress);
-followAddress();
+addEventListener("popstate", () => followAddress(false));
+followAddress(true);

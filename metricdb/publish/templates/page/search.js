@@ -1,110 +1,94 @@
-// From what people type or paste to rows.
+// From what people type or paste to rows. Words are looked for as in translation/searching.py.
+const LONGEST_PASTE = 100_000;  // characters
 
-// One key for a name however it was typed, as lookup_key in model.py.
-function keyOf(text) {
-  const plain = text.toLowerCase().replace(/[\u03bc\u00b5]/g, "u").replace(/\(%\)|\(bytes\/sec\)|\[\d+\]/g, "");
-  return (plain.match(/[\p{L}\p{N}]+/gu) ?? []).join("_");
+// The names of another vendor's profiler are found when asked for, and are in no listing.
+const isAtHome = (row, vendor) => [null, vendor.name].includes(data.vocabularies[row.source].vendor);
+const singular = (word) => (word.length >= 5 ? word.replace(/s$/, "") : word);
+const holds = (text, words) => words.every((word) => text.includes(word) || text.includes(`${singular(word)} `));
+const inWords = (text) => `${keyOf(text).replaceAll("_", " ")} `;
+const globTest = remembered((glob) => new RegExp(`^${glob.replaceAll("?", ".").replaceAll("*", ".*")}$`));
+
+const ownText = remembered((row) => {
+  const itsGroups = groups.filter((group) => group.name !== "all" && group.rows.includes(row)).map((group) => group.name);
+  return [row.summary, ...row.keys, ...itsGroups].map(inWords).join("");
+});
+
+// The counters that it reads on any chip, or that its notes or NVIDIA's guide name for it.
+const countersText = remembered((row) => {
+  const named = row.everyAnswer().flatMap((answer) => [...ownCounters(answer), ...answer.note?.match(/\w+__[\w.]+/g) ?? []]);
+  return `${distinct(named).join(" ")} ${row.guide ?? ""} `.toLowerCase();
+});
+
+// The entries of data/words.toml whose phrase is among the words, each with the `rest` of these.
+function meaningsOf(words, vendor) {
+  const found = vendor.meanings.flatMap(([phrases, numbers, globs]) => phrases
+    .map((phrase) => phrase.split("_").map(singular))
+    .filter((own) => isWithin(own, words.map(singular)))
+    .map((own) => ({ rows: numbers.map((number) => metrics[number]), globs, rest: words.filter((word) => !own.includes(singular(word))) })));
+  return sortedBy(found, ({ rest }) => [rest.length]);
 }
 
-function splitPrefix(text) {
-  const prefix = text.split(":")[0].trim().toLowerCase();
-  const isVocabulary = text.includes(":") && Object.hasOwn(data.vocabularies, prefix);
-  return isVocabulary ? [prefix, text.slice(text.indexOf(":") + 1).trim()] : [null, text.trim()];
+// The names and then the counters that `metricdb search` gives.
+function matches(text, place, among) {
+  const key = keyOf(text.includes("__") ? baseOf(text) : text), words = key.split("_");
+  const meanings = text.includes("__") ? [] : meaningsOf(words, place.chip.vendor);
+  const meant = distinct(meanings.flatMap(({ rows, rest }) => rows.filter((row) => holds(ownText(row), rest))));
+  const names = sortedBy(among.filter((row) => meant.includes(row) || holds(ownText(row), words)), (row) => [
+    !row.on(place).expression, row.topic === "counters", keyOf(row.name) !== key, meant.includes(row) ? meant.indexOf(row) : meant.length,
+    !row.isInAll, !holds(inWords(row.name), words), row.source !== "portable",
+  ]);
+  const isMeant = (base) => meanings.some(({ globs, rest }) => holds(base, rest) && globs.some((glob) => globTest(glob).test(base)));
+  return { names, counters: basesOn(place).filter((base) => holds(base.toLowerCase(), words) || isMeant(base)).map(counterRow) };
 }
 
-function findRow(text) {
-  const [source, bare] = splitPrefix(text), key = keyOf(bare);
-  const found = metrics.find((metric) => [null, metric.source].includes(source) && metric.keys.includes(key));
-  if (!bare.includes("__") || ![null, "ncu"].includes(source)) return found;
-  // Keys ignore a doubled underscore, but dram__bytes is ncu's counter and not the portable dram_bytes.
-  const order = Object.keys(data.vocabularies);
-  return found && order.indexOf(found.source) < order.indexOf("ncu") ? found : counterRow(bare.toLowerCase());
+// A counter, or a part of one, finds the names that use it.
+function usersOf(text, among) {
+  const words = text.toLowerCase().split(/\s+/).map(baseOf), users = among.filter((row) => holds(countersText(row), words));
+  return sortedBy(users, (row) => [!countersText(row).includes(text.toLowerCase())]);
 }
 
-// The name, with its vocabulary where the bare name would find another row.
-const qualified = (row) => (findRow(row.name) === row ? row.name : row.id);
-
-function rowsNamed(text) {
-  const [source, bare] = splitPrefix(text), key = keyOf(bare);
-  if (key === "all") return metrics.filter((metric) => metric.inAll && metric.source === (source ?? "nvprof"));
-  return (Object.hasOwn(data.groups, key) ? data.groups[key] : [text]).map(findRow).filter(Boolean);
+// Words of the same stem, so that "activity" finds "active". A word may also be the vocabulary's name.
+function nearMatches(text, among) {
+  const stems = keyOf(text).split("_").map((word) => (word.length > 6 ? word.slice(0, Math.max(5, word.length - 5)) : word));
+  return among.filter((row) => holds(`${row.source} ${ownText(row)}`, stems));
 }
 
-function editDistance(one, other) {
-  let above = [...Array(other.length + 1).keys()];
-  for (let i = 0; i < one.length; i++) {
-    const line = [i + 1];
-    for (let j = 0; j < other.length; j++) line.push(Math.min(line[j] + 1, above[j + 1] + 1, above[j] + (one[i] !== other[j])));
-    above = line;
+function byWords(text, place, chosenSource) {
+  const { vendor } = place.chip, [prefix, bare] = splitPrefix(text), source = prefix ?? chosenSource;
+  const among = metrics.filter((row) => (prefix ? row.source === prefix : isAtHome(row, vendor) || row.source === source));
+  if (!keyOf(bare) && !prefix && text) return { rows: [], unknown: [text] };
+  if (!keyOf(bare)) {
+    const order = Object.keys(data.words.vocabularies), counters = source === "ncu" ? basesOn(place).map(counterRow) : [];
+    const listed = (row) => [!order.includes(row.source), order.indexOf(row.source)];
+    return { rows: distinct([...sortedBy(among.filter((row) => row.source !== "ncu"), listed), ...counters]), groups: text ? [] : groups };
   }
-  return above[other.length];
+  const named = rowsNamed(text, vendor), group = !findRow(text, vendor) && findGroup(text);
+  if (keyOf(bare) === "all") return { rows: named, groups: [group].filter(Boolean), isList: true };
+  const { names, counters } = matches(bare, place, among), itsCounters = [null, "ncu"].includes(prefix) ? counters : [];
+  const users = bare.includes("_") ? usersOf(bare, among) : [];
+  const rows = distinct([...named, ...names, ...(named.length ? [...users, ...itsCounters] : [...itsCounters, ...users])]);
+  const isWrongCounter = /__\w+\.\w/.test(text) && !named.length;
+  if (rows.length) return { rows, groups: [group].filter(Boolean), unknown: isWrongCounter ? [text] : [] };
+  const near = /\s/.test(bare) ? nearMatches(bare, among) : [];
+  return near.length ? { rows: near, isNear: true } : { rows: similarRows(text, vendor), unknown: [text] };
 }
 
-function similarRows(text) {
-  const bare = splitPrefix(text)[1].slice(0, 120).toLowerCase(), isCounter = bare.includes("__");
-  const typed = isCounter ? baseOf(bare) : keyOf(bare), most = isCounter ? 1 : Math.ceil(typed.length / 4);
-  const pairs = isCounter ? [...counters.keys()].map((base) => [base, base]) : metrics.flatMap((m) => m.keys.map((key) => [key, m]));
-  const near = pairs.filter(([key]) => Math.abs(key.length - typed.length) <= most)
-    .map(([key, found]) => ({ found, distance: editDistance(typed, key) }))
-    .filter(({ distance }) => distance <= most).sort((a, b) => a.distance - b.distance);
-  // A counter keeps its suffix or is not suggested, so that a percentage never becomes a sum.
-  const rowOf = ({ found }) => (isCounter ? counterRow(found + bare.slice(typed.length)) : found);
-  return distinct(near.map(rowOf).filter(Boolean)).slice(0, 3);
+function byPaste(paste, vendor) {
+  const rows = distinct(paste.names.flatMap((name) => rowsNamed(name, vendor)));
+  const named = paste.names.filter((name) => !findRow(name, vendor)).map(findGroup);
+  const isBareNcu = !paste.names.length && paste.bareCalls.some((profiler) => /^n(cu|v-)/.test(profiler));
+  const presets = isBareNcu ? [...paste.presets, presetOf("--set", "basic")] : paste.presets;
+  return {
+    rows, paste, isList: true,
+    unknown: paste.names.filter((name) => !rowsNamed(name, vendor).length),
+    groups: distinct([...named, ...presets.map((preset) => findGroup(preset.group ?? ""))]).filter(Boolean),
+  };
 }
 
-// The names in a call of nvprof or ncu, or null if the text is none.
-function namesInCommand(text) {
-  const words = (text.replace(/,\s*\\\s*/g, ",").match(/(?:"[^"]*"|'[^']*'|[^\s"'\\])+/g) ?? []).map((w) => w.replace(/["']/g, ""));
-  const start = words.findIndex((word) => /(^|[/!])(nvprof|ncu|nv-nsight-cu-cli)(\.exe)?$/.test(word));
-  const isCall = start >= 0 && words.slice(start + 1).some((word) => /^[-./]/.test(word));
-  if (!isCall && !words.some((word) => /^(--(metrics|events)(=|$)|-[me]$)/.test(word))) return null;
-  const names = [];
-  for (let at = start + 1; at < words.length; at++) {
-    const [, option, attached] = /^(--metrics|--events|-m|-e)(?:=(.*))?$/.exec(words[at]) ?? [];
-    const listed = option ? (attached ?? words[++at] ?? "").split(",").filter(Boolean) : [];
-    names.push(...listed.map((name) => (["--events", "-e"].includes(option) ? `event:${name}` : name)));
-    // The program ends the profiler's options, and may have a -m of its own.
-    if (!option && at > start + 1 && !words[at].startsWith("-") && !words[at - 1].startsWith("-")) break;
-    if (!option && /^(\.\/|python)/.test(words[at]) && !/^(-o|--log-file|--export)/.test(words[at - 1])) break;
-  }
-  return names;
-}
-
-function namesInList(text) {
-  if (/[,;]/.test(text)) return text.split(/[,;]/).map((name) => name.replace(/["'\\\[\]]/g, "").trim()).filter(Boolean);
-  const words = text.split(/\s+/);
-  return words.length > 1 && !findRow(text) && words.every((word) => word.includes("_") || word === "ipc") ? words : null;
-}
-
-function haystackOf(metric) {
-  if (metric.haystack) return metric.haystack;
-  const groups = Object.keys(data.groups).filter((group) => data.groups[group].includes(metric.name));
-  const ofAnswers = metric.everyAnswer.flatMap((answer) => [...answer.counters, ...(answer.note?.match(/\w+__[\w.]+/g) ?? [])]);
-  metric.haystack = [...metric.keys, metric.summary, metric.guide, ...groups, ...distinct(ofAnswers)].join(" ").toLowerCase();
-  return metric.haystack;
-}
-
-function rowsByWords(text) {
-  const [source, bare] = splitPrefix(text), isCounter = bare.includes("__"), named = findRow(text);
-  // A counter finds the names that use it on any chip, whatever their suffix.
-  const words = isCounter ? bare.toLowerCase().split(/\s+/).map(baseOf) : keyOf(bare).split("_");
-  const holds = (haystack) => words.every((word) => haystack.includes(word.length > 4 ? word.replace(/s$/, "") : word));
-  const rank = (metric) => [metric.keys.includes(keyOf(bare)), holds(metric.name.toLowerCase()),
-    holds(metric.summary.toLowerCase()), haystackOf(metric).includes(bare.toLowerCase()), true].indexOf(true);
-  const found = metrics.filter((metric) => [null, metric.source].includes(source) && holds(haystackOf(metric)));
-  const ranks = new Map(found.map((metric) => [metric, rank(metric)]));
-  return distinct([...(named ? [named] : []), ...found.sort((a, b) => ranks.get(a) - ranks.get(b))]);
-}
-
-// Gives the `rows`, the `unknown` names, and whether the text was a list or a command line.
-function search(typed) {
-  const text = typed.trim(), command = namesInCommand(text), names = command ?? namesInList(text);
-  if (!text) return { rows: metrics, unknown: [] };
-  if (names) {
-    const unknown = distinct(names.filter((name) => !rowsNamed(name).length));
-    return { rows: distinct(names.flatMap(rowsNamed)), unknown, isList: true, asksForNothing: !names.length };
-  }
-  if (keyOf(splitPrefix(text)[1]) === "all") return { rows: rowsNamed(text), unknown: [], isList: true };
-  const rows = rowsByWords(text), isWrongCounter = /__\w+\.\w/.test(text) && !findRow(text);
-  return { rows: rows.length ? rows : similarRows(text), unknown: rows.length && !isWrongCounter ? [] : [text] };
+// Gives the `rows`, the `groups` that go with them and the `unknown` names. `paste` is what readPaste made of a list.
+function search(typed, place, chosenSource) {
+  const whole = tidy(typed.slice(0, LONGEST_PASTE)).trim(), isCut = typed.length > LONGEST_PASTE;
+  const text = isCut ? whole.replace(/[\w.]{1,300}$/, "") : whole, paste = readPaste(text, place.chip.vendor);
+  const found = paste ? byPaste(paste, place.chip.vendor) : byWords(text.slice(0, 300), place, chosenSource);
+  return { groups: [], unknown: [], isCut, ...found };
 }

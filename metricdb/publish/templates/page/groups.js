@@ -1,0 +1,21 @@
+// The groups, each with its passes and its line.
+function drawGroup(group) {
+  const plan = planOf(group.rows, state.place);
+  const open = (event) => { event.preventDefault(); change({ query: group.name, fidelity: "", source: "", topic: "" }, "pushState"); };
+  const count = `${plan.lost.length ? `${plan.rows.length} of ` : ""}${plural(group.rows.length, "name")}`;
+  const line = element("details", { ontoggle: () => { line.lastChild.textContent = withProgram(plan); } },
+    element("summary", {}, `The ${linesInWords(plan)}`), element("code", {}));
+  const tickIt = button("Tick", () => tick(group.rows, true), "small");
+  tickIt.setAttribute("aria-label", `Tick the group ${group.name}`);
+  return element("li", { id: `group-${group.name}` },
+    element("div", { className: "head" },
+      element("a", { href: linkTo(null, [["q", group.name]]), onclick: open }, group.name),
+      element("span", { className: "facts" }, plan.rows.length ? `${count} · ${passesInWords(plan)}` : "unavailable on this GPU")),
+    element("p", {}, group.summary),
+    plan.rows.length && element("div", { className: "uses" }, copyButton(plan, group.name), tickIt, line));
+}
+
+function drawGroups() {
+  const isFiltered = !state.query.trim() && FILTERS.some((filter) => state[filter]);
+  $("groups").replaceChildren(...(isFiltered ? [] : state.found.groups).map(drawGroup));
+}

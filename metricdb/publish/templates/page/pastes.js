@@ -1,0 +1,173 @@
+// The names in a pasted list, script or result. It finds what porting/name_lists.py finds, and accounts for the rest.
+const NAME = /^[A-Za-z][\w.:]*$/;
+const COUNTER = /^[a-z][a-z0-9]*__\w+(\.\w+)*$/;
+const PROFILER = /(?<![\w.-])(nvprof|ncu|nv-nsight-cu-cli|rocprof(?:v[23])?|nsys)(?:\.exe)?\b(?![./-])/i;
+const CALL = new RegExp(`${PROFILER.source}["']? +(?:[-./$~]|python)`, "i");
+const CODE = /[={}$]|\[["'\s]|\w\(["']|^grep |dcgmi dmon |cuda:::/;
+
+// What PDFs, web pages and terminals do to a command: dashes, quotes, ligatures, hidden signs and colours.
+function tidy(text) {
+  const dashes = (found, word) => (/^-+$/.test(found) ? found : "-".repeat(word.length > 1 ? 2 : 1));
+  return text.normalize("NFKC").replace(/\x1b\[[\d;]*m|[\u00ad\u200b-\u200d\u2060\ufeff]/g, "").replace(/\r\n?/g, "\n")
+    .replace(/[\u2018\u2019]/g, "'").replace(/[\u201c\u201d]/g, '"')
+    .replace(/(?<![^\s"'])[-\u2010-\u2015\u2212]{1,2}(?=([a-z]{1,2}))/g, dashes);
+}
+
+// A line may go on after a backslash, or on Windows after a caret or a backtick. A web page's copy has line numbers.
+function linesOf(text) {
+  const joined = text.replace(/, ?(?:\\\s+|[\^`]\n\s*)/g, ",").replace(/(?:\\| [\^`])[ \t]*\n/g, " ");
+  const lines = joined.split("\n").map((line) => line.replace(/(?:^|\s)(?:#(?!define)|\/\/).*/, "").trim());
+  return lines.filter((line) => /[A-Za-z]/.test(line) && !/^==\w+==(?!.*\s-)/.test(line));
+}
+
+// rocprofv3's passes, and the fields of DCGM's commands, tables and lists.
+function namesOfOtherTools(text) {
+  const code = text.replace(/(?:^|\s)#.*/gm, ""), all = (pattern, within) => [...within.matchAll(pattern)].map((found) => found[1] ?? found[2]);
+  const passes = all(/\bpmc["']? *: *\[([\w\s,"']*)\]|(?:^[ \t]*pmc *:|--pmc[ =])((?:(?:[ \t,"']|\\\n)*[A-Za-z]\w*(?:\[\d+\])?)+)/gm, code);
+  const columns = all(/^# ?(?:Entity|GPU)((?:[ \t]+[A-Z][A-Z0-9]{3,5})+)\s+(?:I[Dd]\b|GPU[ -]|\d)/gm, text);
+  return [
+    ...[...passes, ...columns].flatMap((list) => list.match(/[A-Za-z]\w*/g) ?? []),
+    ...all(/^[ \t"]*(DCGM_\w+)(?:"? *[,;\t][ "]*(?:gauge|counter|label)\b|\{\w+=")/gim, text),
+    ...all(/\bdcgmi dmon\b.*? (?:-e|--field-id)[ =]*["']?([\d,]+)/g, code).flatMap((list) => list.split(",").filter(Boolean)),
+  ];
+}
+
+// The options of one command, as [name, value]. nvprof's end at its program, which may have a -m of its own.
+function optionsOf(command) {
+  const words = (command.match(/\$\([^)]*\)?|`[^`]*`?|(?:\$\{[^}]*\}?|[^\s"'[\]])+/g) ?? []).filter((word) => !/^(,|f|\))$/.test(word));
+  const start = words.findIndex((word) => /nvprof$/i.test(PROFILER.exec(word)?.[1] ?? "")), options = [];
+  for (let at = start + 1; at < words.length; at++) {
+    const [name, ...attached] = words[at].split("="), isOption = /^--?[a-z]/.test(name);
+    if (start >= 0 && !isOption && !/^[${+%]/.test(name)) break;
+    const takesValue = start >= 0 ? !data.words.nvprof.flags.includes(name) : /^--(metrics|events|set|section)$/.test(name);
+    const isBare = !PROFILER.test(command) && at === 0 && /^-[me]$/.test(name);
+    if (!isOption || !(start >= 0 || takesValue || isBare)) continue;
+    const value = attached.join("=") || ((takesValue || isBare) && words[++at]) || "";
+    options.push([{ "-m": "--metrics", "-e": "--events" }[name] ?? name, value.replace(/\)+,?$/, (end) => (value.includes("(") ? end : ""))]);
+  }
+  return options;
+}
+
+// A set or a section of ncu's, with what it collects and our nearest group.
+function presetOf(option, value) {
+  const { sets, sections } = data.words;
+  const section = Object.keys(sections).filter((name) => value.startsWith(name)).sort().at(-1);
+  const [collects, group] = (option === "--set" ? entryOf(sets, value) : sections[section]) ?? [];
+  return { asked: `${option} ${value}`, collects, group };
+}
+
+function readCommands(lines, vendor, paste) {
+  // People put a space or a line's end after a list's commas, which the profilers would not take.
+  const goesOn = (gap, word) => (word.includes("_") || findRow(word, vendor) ? "," : gap);
+  const text = lines.join("\n").replace(/(?<=\w)[ \t]{0,9},\s*(?=([A-Za-z][\w.:]*))/g, goesOn).replace(/(?<=["'],)\n/g, " ");
+  for (const command of text.match(/(?:regex:[^\s"']*|[^\n;|&])+/g) ?? []) {
+    const options = optionsOf(command), profiler = CALL.exec(command)?.[1].toLowerCase();
+    for (const [option, value] of options) {
+      if (["--set", "--section"].includes(option)) paste.presets.push(presetOf(option, value));
+      if (option === "--analysis-metrics") paste.presets.push({ ...presetOf("--set", "full"), asked: option, collects: "all that nvprof's guided analysis needed" });
+      if (!["--metrics", "--events"].includes(option)) continue;
+      for (const item of value.split(",").filter(Boolean)) {
+        const isAName = /^[\w.:]+$/.test(item) && !item.startsWith("regex:") && !isAVariable(item, command);
+        if (isAName) paste.names.push(option === "--events" ? `event:${item}` : item);
+        else paste.unread.push(item);
+      }
+    }
+    const asksForNothing = !options.some(([option]) => /^--(metrics|events|set|section|analysis-metrics)$/.test(option));
+    if (profiler && asksForNothing && !/--pmc\b/.test(command)) paste.bareCalls.push(profiler);
+  }
+}
+
+// In a program's list of strings, an item without quotes.
+const isAVariable = (item, command) => [`", ${item}`, `', ${item}`].some((text) => command.includes(text));
+
+// The names that stand anywhere in these lines. A word that is listed beside a name is one too, perhaps misspelt.
+function mentionsIn(lines, vendor) {
+  const word = String.raw`(?:[a-z]+:)?[A-Za-z][\w.]*(?![\w.]|[(/-]| *\+?=(?!=))`;
+  const lists = new RegExp(String.raw`(?<![\w./$-]|\$[{(])${word}(?:["']?\s?,\s?["']?${word})*`, "g");
+  const isClear = (each) => (COUNTER.test(each) ? bases.has(baseOf(each)) : (/[_:]/.test(each) || each === "ipc") && findRow(each, vendor));
+  let ofEvents = false;
+  return lines.flatMap((line) => {
+    const code = line.replace(/"[^"]*"|'[^']*'/g, "").toLowerCase();
+    if (/[=(]|define/.test(code)) ofEvents = code.includes("event") && !code.includes("metric");  // for the rest of a list
+    const plain = line.replace(/cuda:::(?:metric:)?|:-/g, " ").replace(/(\w+__\w+)([\w.]*)(?::\w+=\w+)*?:stat=(\w+)/g, "$1.$3$2");
+    return (plain.match(lists) ?? []).map((list) => list.split(/["',\s]+/).map((each) => each.replace(/\.+$/, "")))
+      .filter((words) => words.some(isClear))
+      .flatMap((words) => words.filter((each) => each.includes("_") || findRow(each, vendor)))
+      .filter((each) => !/\.(csv|dat|json|log|out|txt)$/.test(each))
+      .map((each) => (ofEvents && findRow(`event:${each}`, vendor) ? `event:${each}` : each));
+  });
+}
+
+const isNumber = (cell) => /^(-?\d[\d.,]*(e[+-]?\d+)?(%|[KMGT]?B\/s)?|n\/a|\w+ \(\d+\))$/i.test(cell ?? "");
+
+// The name in a cell of a profiler's table. The next cell tells a label's meanings apart, and an event from a metric.
+function nameInCell(cell, before, next, vendor) {
+  const counter = /(?:^|[ ([])([a-z0-9]+__[\w.]+)[)\]]?$/.exec(cell)?.[1], row = findRow(cell, vendor);
+  if (counter && (bases.has(baseOf(counter)) || counter.includes("."))) return counter;
+  if (/^\d+$/.test(before ?? "") && /^\d+$/.test(next ?? "") && firstRow(`event:${cell}`)?.name === cell) return `event:${cell}`;
+  if (row?.name === cell && (/^[a-z]\w*$/.test(cell) || row.source === "rocprof")) return cell;
+  const label = cell.toLowerCase(), unit = /byte\//i.test(next) ? "byte/s" : next;
+  return entryOf(data.labels, label) ?? entryOf(data.labels, `${label} [${unit}]`);
+}
+
+// The name in a row of a result: in columns, in CSV, or with single spaces as a web page leaves it.
+function nameInRow(line, vendor) {
+  const words = line.split(/\s+/), first = /^\d+$/.test(words[0]) ? 1 : 0;
+  const ofWords = [6, 5, 4, 3, 2, 1].map((count) => [words[first - 1], words.slice(first, first + count).join(" "), ...words.slice(first + count)]);
+  const ofCsv = (line.match(/"[^"]*"|[^,;]+/g) ?? []).map((cell) => cell.replaceAll('"', "").trim());
+  const inCells = (cells, most = cells.length) => cells.slice(0, most)
+    .map((cell, at) => cell && cells.findLastIndex(isNumber) > at && nameInCell(cell, cells[at - 1], cells[at + 1], vendor))
+    .find(Boolean);
+  if (words.length > 200 || ofCsv.length > 200) return undefined;
+  return inCells(line.split(/\s{2,}|\s?[\t|]\s?/)) ?? inCells(ofCsv)
+    ?? (isNumber(words.at(-1)) ? ofWords.map((cells) => inCells(cells, 2)).find(Boolean) : undefined);
+}
+
+function readList(lines, vendor, paste) {
+  const cells = lines.flatMap((line) => line.split(/[,;\t|]/))
+    .map((cell) => cell.trim().replace(/^(?:[-*\u2022]|\d+[.)]?) +/, "").replace(/^["'`[ ]+|["'`\] ]{1,9}$/g, ""));
+  for (const cell of cells.filter((each) => /[A-Za-z]/.test(each) || findRow(each, vendor))) {
+    const words = cell.split(/\s+/), isAName = (word) => NAME.test(word) && (word.includes("_") || findRow(word, vendor));
+    if (rowsNamed(cell, vendor).length || (NAME.test(cell) && !cell.endsWith(":"))) paste.names.push(cell);
+    else if (!cell.endsWith(":") && words.every(isAName)) paste.names.push(...words);
+    else paste.unread.push(cell);
+  }
+}
+
+// Whether one line is words to search for, and no list. "dram_bytes ipc" is a list.
+function isASearch(text, vendor) {
+  const words = text.split(/\s+/);
+  if (/[\n,;\t|]/.test(text)) return false;
+  if (findRow(text, vendor)) return true;
+  if (CODE.test(text) || CALL.test(text) || /(^|\s)--?[a-z]+\s|^pmc *:/.test(text) || nameInRow(text, vendor)) return false;
+  return words.length === 1 || !words.every((word) => word.includes("_") || word === "ipc");
+}
+
+// Null for words to search for. Otherwise the `names`; what was asked for but is `unread`; the names that are only
+// `mentioned`; ncu's `presets`; and the profilers whose `bareCalls` name no metric.
+function readPaste(text, vendor) {
+  if (isASearch(text, vendor)) return null;
+  const paste = { names: namesOfOtherTools(text), unread: [], presets: [], bareCalls: [] }, lines = linesOf(text), others = [];
+  const isOfOtherTools = paste.names.length > 0, isCommand = (line) => CALL.test(line) || /(^|[\s"'])(--[a-z]{3}|-[me] )/.test(line);
+  let isResult = false;
+  for (const line of lines) {
+    const name = !isOfOtherTools && !isCommand(line) && nameInRow(line, vendor);
+    if (name) paste.names.push(name);
+    else others.push(line);
+    isResult ||= Boolean(name);
+  }
+  const isCode = others.some(isCommand) || (!isResult && others.some((line) => CODE.test(line)));
+  if (isCode) readCommands(others, vendor, paste);
+  else if (isResult) paste.unread.push(...others.filter((line) => isNumber(line.split(/[\s,]+/).at(-1).replaceAll('"', ""))));
+  else if (!isOfOtherTools) readList(others, vendor, paste);
+  // Where a script asks through variables, or through no option at all, its names are wherever they stand.
+  const mentions = mentionsIn(lines, vendor), isIndirect = !paste.names.length || paste.unread.some((item) => !item.startsWith("regex:"));
+  if (isCode && isIndirect) paste.names.push(...mentions);
+  const taken = new Set(paste.names.flatMap((name) => [splitPrefix(name)[1], ...rowsNamed(name, vendor)]));
+  const isNew = (name) => findRow(name, vendor) && !taken.has(findRow(name, vendor)) && !taken.has(splitPrefix(name)[1]);
+  if (!paste.names.length && !isCode && !text.includes("\n")) return null;  // words with a comma between them
+  return {
+    names: distinct(paste.names), unread: distinct(paste.unread), mentioned: distinct(mentions).filter(isNew),
+    presets: [...new Map(paste.presets.map((preset) => [preset.asked, preset])).values()], bareCalls: distinct(paste.bareCalls),
+  };
+}
