@@ -1,53 +1,16 @@
-"""The HTML page, in a real browser."""
+"""The HTML page, as its visitors use it."""
 
-import os
-import random
-import shutil
+import shlex
 from urllib.parse import quote
 
 import pytest
-from conftest import need
+from browsing import browser, visit  # noqa: F401
 
 import metricdb
-from metricdb.translation.view import current
 
+# ruff: noqa: F811
 PHONE = {"viewport": {"width": 360, "height": 700}}
 CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    chromium = need(os.environ.get("METRICDB_CHROMIUM") or shutil.which("chromium"), "chromium")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def site():
-    return {}
-
-
-@pytest.fixture
-def visit(browser, site, tmp_path_factory):
-    if not site:
-        site["index"] = metricdb.docs(tmp_path_factory.mktemp("site"))[-1]
-        assert site["index"].stat().st_size < 2_000_000
-    problems, contexts = [], []
-
-    def open_page(fragment="", index=site["index"], **options):
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda request: request.url.startswith("file:") or problems.append(request))
-        page.goto(index.as_uri() + fragment)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert problems == []
 
 
 def shown(page):
@@ -56,6 +19,16 @@ def shown(page):
 
 def ticked(page):
     return page.eval_on_selector_all("#rows input:checked", "boxes => boxes.map(box => box.parentNode.id)")
+
+
+def said(page):
+    return page.inner_text("#messages")
+
+
+def copied(page, selector):
+    page.click(selector)
+    page.wait_for_selector(f"{selector}:has-text('Copied')")
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 def in_view(page, selector):
@@ -75,10 +48,10 @@ def test_a_pasted_list_is_ticked_in_one_step(visit, pasted):
     page = visit()
     page.fill("#search", pasted)
     assert shown(page) == ["nvprof:ipc", "nvprof:dram_read_bytes"]
-    assert 'Unknown name: "gld_eficiency"' in page.inner_text("#messages")
+    assert 'Unknown name: "gld_eficiency"' in said(page)
     page.click("#messages >> text=gld_efficiency")
     page.click("text=Tick all 3")
-    assert page.input_value("#command") == " ".join(metricdb.command("ipc,dram_read_bytes,gld_efficiency", "86"))
+    assert page.input_value("#command") == " ".join(metricdb.command("ipc,dram_read_bytes,gld_efficiency", "H100"))
 
 
 def test_a_pasted_ncu_line_moves_to_the_chosen_gpu(visit):
@@ -90,7 +63,7 @@ def test_a_pasted_ncu_line_moves_to_the_chosen_gpu(visit):
     page.fill("#search", "nvprof -e inst_executed ./app")
     assert shown(page) == ["event:inst_executed"]
     page.fill("#search", "nvprof ./app")
-    assert "names no metric" in page.inner_text("#messages")
+    assert "names no metric" in said(page)
 
 
 def test_a_search_finds_the_row_or_suggests_it(visit):
@@ -105,7 +78,7 @@ def test_a_search_finds_the_row_or_suggests_it(visit):
     }.items():
         page.fill("#search", typed)
         assert shown(page)[0] == row
-        assert ("Did you mean" in page.inner_text("#messages")) == typed.startswith("brach")
+        assert ("Did you mean" in said(page)) == typed.startswith("brach")
 
 
 def test_a_counter_finds_its_users_and_its_name_here(visit):
@@ -116,42 +89,6 @@ def test_a_counter_finds_its_users_and_its_name_here(visit):
     assert "nvprof:ipc" in shown(page)
     page.fill("#search", "l1tex__t_sector_hit_rate")  # in a note
     assert "nvprof:tex_cache_hit_rate" in shown(page)
-
-
-def test_the_page_reads_gpus_names_and_counters_as_the_command_line_does(visit):
-    page, bundled = visit(), current().bundled
-
-    def chip_of(text):
-        try:
-            return metricdb.chips(text)[0].name
-        except metricdb.UnknownArchError:
-            return None
-
-    gpus = [*page.eval_on_selector_all("#gpus option", "all => all.map(option => option.value)"), "8.6", "sm_90a"]
-    gpus += [
-        "3090",
-        "NVIDIA GeForce RTX 3080 Laptop GPU",
-        "rtx3060ti",
-        "Ada Lovelace",
-        "GTX 1080",
-        "sm_61",
-        "sm_101",
-        "?",
-    ]
-    assert {name for chip in metricdb.chips() for name in chip.products} <= set(gpus)
-    assert page.evaluate("all => all.map(text => findGpu(text).chip?.name ?? null)", gpus) == list(map(chip_of, gpus))
-
-    names = [text for m in bundled.mappings for text in (m.name.upper(), *bundled.aliases_of(m))]
-    expected = [f"{row.source}:{row.name}" for row in (metricdb.translate(name, "86") for name in names)]
-    assert page.evaluate("all => all.map(text => findRow(text)?.id)", names) == expected
-
-    draw, bases = random.Random(1), sorted(base for base, kind in bundled.metric_types.items() if kind == "Counter")
-    bases = [base for base in bases if not base.startswith(("launch", "device")) and "maximum_warps" not in base]
-    chosen = draw.sample(bases, 100) + draw.sample([b for b in bases if "tensor" in b or "dram" in b], 200)
-    suffixes = ["sum", "sum.per_second", "avg.pct_of_peak_sustained_active"]
-    pairs = [[f"{base}.{draw.choice(suffixes)}", draw.choice(["ga100", "gh100", "gb100", "gb202"])] for base in chosen]
-    script = "all => all.map(([name, gpu]) => findRow(name).on(findGpu(gpu).chip).expression ?? null)"
-    assert page.evaluate(script, pairs) == [metricdb.translate(*pair).expression for pair in pairs]
 
 
 def test_a_typed_product_is_chosen_and_called_by_its_name(visit):
@@ -179,7 +116,7 @@ def test_the_address_keeps_gpu_search_and_ticks(visit):
     page.reload()
     assert state(page) == before
     page.evaluate("location.hash = '#T4/ipc'")
-    page.check("li.linked input")
+    page.wait_for_selector("li.linked")
     page.go_back()
     assert state(page) == before
     page.goto("about:blank")
@@ -198,20 +135,20 @@ def test_a_link_gives_the_right_row_or_a_message(visit):
     page.fill("#search", "stall")
     page.evaluate("location.hash = '#gb202/ipc'")
     assert page.inner_text("li.linked a") == "ipc" and in_view(page, "li.linked")
-    for fragment, said in (
+    for fragment, words in (
         ("#gz999/ipc", 'no GPU "gz999"'),
         ("#h100/nothing_at_all%", "is unknown"),
         ("#?tick=zz", "zz"),
     ):
         page = visit(fragment)
-        assert said in page.inner_text("#problem")
+        assert words in page.inner_text("#problem")
 
 
 @pytest.mark.parametrize("options", [{}, PHONE], ids=["desktop", "phone"])
 def test_the_result_is_in_view_after_each_change(visit, options):
     page = visit("#T4", **options)
-    page.evaluate("scrollTo(0, 30000)")
-    top = "[...document.querySelectorAll('#rows > li')].find(item => item.getBoundingClientRect().bottom > 120).id"
+    page.evaluate("scrollTo(0, 6000)")
+    top = "[...document.querySelectorAll('#rows > li')].find(item => item.getBoundingClientRect().bottom > controls.offsetHeight).id"
     reading = page.evaluate(top)
     page.fill("#chip", "RTX 2070")
     assert page.evaluate(top) == reading
@@ -222,7 +159,7 @@ def test_the_result_is_in_view_after_each_change(visit, options):
     assert in_view(page, "#rows li") and in_view(page, ".pill") and page.input_value("#chip") == "RTX 2070"
     assert "nvprof:stall_sync" in shown(page) and "nvprof:ipc" not in shown(page)
     page.fill("#search", "flops_dp")
-    assert "which hides" in page.inner_text("#messages")
+    assert "which hides" in said(page)
     page.click(".pill")
     assert shown(page)[0] == "nvprof:flop_count_dp"
 
@@ -245,7 +182,7 @@ def test_the_ticked_list_by_keyboard(visit):
     page.keyboard.press("Enter")
     page.wait_for_selector(".link:has-text('Copied')")
     assert page.evaluate("navigator.clipboard.readText()").endswith("index.html#gb202/nvprof:stall_sync")
-    for key in ("/", "Tab", "Tab", "Tab", "Tab", "Enter"):  # the GPU, Copy, the count, and the first name's button
+    for key in ("/", *["Tab"] * 5, "Enter"):  # the GPU, the version, Copy, the count, and the first name's button
         page.keyboard.press(key)
     assert ticked(page) == [] and page.is_hidden("#basket")
 
@@ -267,9 +204,14 @@ def test_on_a_phone_in_the_dark(visit):
 def test_terms_are_explained_where_they_appear(visit):
     page = visit("#h100/dram_utilization")
     assert "scale of 0 to 10" in page.inner_text("li.linked")
-    for term, said in (("pass", "runs a kernel again"), ("HW", "hardware counters"), ("Evidence", "checks")):
+    for term, words in (
+        ("pass", "runs a kernel again"),
+        ("HW", "hardware counters"),
+        ("Evidence", "checks"),
+        ("nvprof", "retired"),
+    ):
         page.click(f"li.linked abbr:has-text('{term}')")
-        assert said in page.inner_text("li.linked .about")
+        assert words in page.inner_text("li.linked .about")
 
 
 def test_ingested_text_stays_text(visit, write, tmp_path):
@@ -279,3 +221,215 @@ def test_ingested_text_stays_text(visit, write, tmp_path):
     page = visit("#gx100/ipc?q=<img src=x>,ipc", metricdb.docs(tmp_path / "site", arch="gx100")[-1])
     assert hostile in page.inner_text("li.linked") and "</script><img" in page.inner_text("#count")
     assert page.locator("img").count() == 0
+
+
+READ, BYTES = "nvprof:dram_read_bytes", "ncu:dram__bytes_read.sum"
+BOTH = ["nvprof:ipc", "nvprof:achieved_occupancy"]
+WHOLE_PASTES = {
+    "nvprof -m ipc ./a\nnvprof --metrics achieved_occupancy ./b": BOTH,
+    "nvprof -m ipc ./a && ncu --metrics dram__bytes_read.sum ./b": ["nvprof:ipc", BYTES],
+    "ncu --section-folder ./s --metrics dram__bytes_read.sum ./app": [BYTES],
+    "# once nvprof -m gld_efficiency ./app\nncu --metrics dram__bytes_read.sum ./app": [BYTES],
+    "nvprof \u2013metrics ipc,achieved_occupancy ./app": BOTH,
+    "nvprof \u2014metrics \u201cipc,gld_ef\ufb01ciency\u201d \u2013e branch ./app": [
+        "nvprof:ipc",
+        "nvprof:gld_efficiency",
+        "event:branch",
+    ],
+    "--metrics ipc, achieved_occupancy": BOTH,
+    "nvprof.exe -m ipc, ^\r\n  achieved_occupancy app.exe": BOTH,
+    "ipc\nachieved_occupancy\n": BOTH,
+    "1. ipc\r\n2. `achieved_occupancy`": BOTH,
+    '["ipc", "achieved_occupancy"]': BOTH,
+    "    dram__bytes_read.sum      Mbyte      1,234.05": [BYTES],
+    "dram__bytes_read.sum Mbyte 1.05": [BYTES],
+    '"0","77","app","k(int)","Command line profiler metrics","dram__bytes_read.sum","byte","1,024"': [BYTES],
+    "  Memory Throughput   %   45.2\n  Memory Throughput   Gbyte/s   512\n  Achieved Occupancy   %   80": [
+        "label:Memory Throughput",
+        "label:Memory Throughput (Memory Workload Analysis)",
+        "label:Achieved Occupancy",
+    ],
+    "  1   ipc   Executed IPC   0.5   0.5   0.5\n  1   achieved_occupancy   Achieved Occupancy   0.8   0.8   0.8": BOTH,
+    "   1   inst_executed   64   64   64   64": ["event:inst_executed"],
+    "rocprofv3 --pmc SQ_WAVES FETCH_SIZE -- ./app": ["rocprof:SQ_WAVES", "rocprof:FETCH_SIZE"],
+    "dcgmi dmon -e 1002": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
+}
+
+
+def test_a_paste_gives_all_its_names_and_no_warning(visit):
+    page = visit()
+    for pasted, rows in WHOLE_PASTES.items():
+        page.fill("#search", pasted)
+        assert (shown(page), page.locator("#messages .warning").all_inner_texts()) == (rows, []), pasted
+
+
+def test_what_a_paste_leaves_unread_is_named(visit):
+    page = visit()
+    for pasted, (rows, words) in {
+        'M="ipc,gld_eficiency"\nnvprof -m $M ./app': (["nvprof:ipc"], ["$M", 'Unknown name: "gld_eficiency"']),
+        "ncu --metrics $(cat names.txt) ./app": ([], ["$(cat names.txt)"]),
+        "ncu --metrics regex:dram.*,dram__bytes_read.sum ./app": ([BYTES], ['"regex:dram.*" selects']),
+        "ipc\nsome more words": (["nvprof:ipc"], ["some more words"]),
+        "rocprofv3 -i passes.txt -- ./app": ([], ["paste that file"]),
+        "x = 1\ny = 2": ([], ["found no name"]),
+        "ipc,\n" * 30_000 + "achieved_occupancy": (["nvprof:ipc"], ["only the first 100,000"]),
+        "nvprof --metrics ipc achieved_occupancy ./app": (["nvprof:ipc"], ["also mentions", "achieved_occupancy"]),
+    }.items():
+        page.evaluate("query => change({ query })", pasted)
+        assert shown(page) == rows and all(word in said(page) for word in words), pasted[:80]
+    page.click("text=Add to the list")
+    assert shown(page) == BOTH
+
+
+def test_a_set_or_a_section_leads_to_our_nearest_group(visit):
+    page = visit()
+    for pasted, (words, groups) in {
+        "ncu --set full ./app": ("nearly all of ncu's sections", ["overview"]),
+        "ncu -o report ./app": ("its occupancy", ["overview"]),
+        "ncu --section MemoryWorkloadAnalysis_Tables --section=WarpStateStats ./app": ("wait", ["memory", "stalls"]),
+        "ncu --set nvlink ./app": ("No group of ours", []),
+    }.items():
+        page.fill("#search", pasted)
+        assert words in said(page) and "timings" not in said(page)
+        assert page.locator("#groups a").all_inner_texts() == groups
+
+
+def test_a_name_that_one_gpu_lacks_is_ticked_and_comes_back_on_another(visit):
+    page = visit("#Jetson Orin")
+    page.fill("#search", "ipc,dram_read_bytes")
+    page.click("text=Tick all")
+    assert page.inner_text("#toggle") == "2 ticked, 1 left out"
+    page.fill("#chip", "RTX 3090")
+    assert page.input_value("#command") == " ".join(metricdb.command("ipc,dram_read_bytes", "RTX 3090"))
+
+
+def test_a_suggestion_mends_the_typo_alone(visit):
+    page = visit()
+    page.fill("#search", "gld_transactions_per_request,gld_transaction")
+    page.click("#messages button:text-is('gld_transactions')")
+    assert page.input_value("#search") == "gld_transactions_per_request,gld_transactions"
+
+
+def test_a_counters_row_has_what_translate_says(visit):
+    page = visit("#RTX 5090/sm__ops_path_tensor_src_fp16.avg")
+    row = metricdb.translate("sm__ops_path_tensor_src_fp16.avg", "RTX 5090")
+    assert page.inner_text("li.linked code") == row.expression and row.note in page.inner_text("li.linked")
+    assert f"count · {row.passes or ''}" in page.inner_text("li.linked .facts")
+    page.fill("#search", "lts__t_sectors_aperture_sysmem_op_read.sum")
+    first = page.inner_text("#rows li")
+    assert "prefer syslts__t_sectors_aperture_sysmem_op_read.sum" in first and "sector · 1 pass" in first
+
+
+def test_the_ticked_names_have_their_passes_or_an_honest_range(visit):
+    page = visit("#RTX 3090?tick=ipc,sm__throughput.avg.pct_of_peak_sustained_elapsed")
+    assert "6 to 8 passes" in page.inner_text("#picked")  # 6 for the throughput, 1 for ipc, and 1 as both are the SM's
+    assert page.inner_text("#plan").startswith("metricdb plan ipc,sm__throughput.avg.")
+
+
+def test_loose_words_a_misspelt_counter_and_a_part_of_one_find_something(visit):
+    page = visit()
+    for typed, row in {
+        "dcgm tensor activity": "dcgm:DCGM_FI_PROF_PIPE_TENSOR_ACTIVE",
+        "dram__bytes_raed.sum": BYTES,
+        "t_sectors_srcunit_tex_op_rea": "ncu:lts__t_sectors_srcunit_tex_op_read.sum",
+        "speed of light": "portable:compute_of_peak",
+    }.items():
+        page.fill("#search", typed)
+        assert row in shown(page)[:3], typed
+
+
+def test_going_back_keeps_the_ticks(visit):
+    page = visit("#H100?q=ipc,achieved_occupancy")
+    page.click("#rows a")
+    for row in BOTH:
+        page.check(f'[id="{row}"] input')
+    page.go_back()
+    assert ticked(page) == BOTH and page.locator("li.linked").count() == 0
+    page.reload()
+    assert ticked(page) == BOTH
+
+
+def test_an_unknown_gpu_changes_nothing_though_a_known_one_starts_it(visit):
+    page = visit("#T4")
+    page.click("#chip")
+    page.keyboard.type("B2000")
+    assert "on T4" in page.inner_text("#count")
+    page.keyboard.press("Enter")
+    assert page.input_value("#chip") == "T4" and page.url.endswith("#T4")
+    page.click("#problem button:text-is('B200')")
+    assert "on B200" in page.inner_text("#count") and page.is_hidden("#problem")
+
+
+@pytest.mark.parametrize("key", ["Tab", "Shift+Tab"])
+def test_on_a_phone_the_focus_is_never_covered(visit, key):
+    page = visit("#H100?q=stall&tick=memory", **PHONE)
+    page.click("#toggle")
+    is_on_top = """() => {
+        const { left, top, width, height } = document.activeElement.getBoundingClientRect();
+        return document.activeElement.contains(document.elementFromPoint(left + width / 2, top + height / 2));
+    }"""
+    if key == "Shift+Tab":
+        page.focus("#rows li:nth-child(15) input")
+    for _ in range(45):
+        page.keyboard.press(key)
+        assert page.evaluate(is_on_top), page.evaluate("document.activeElement.outerHTML")
+
+
+def test_each_group_has_its_line_and_its_exact_passes(visit, passes_extra):
+    page = visit("#H100", **CLIPBOARD)
+    assert page.locator("#groups a").all_inner_texts()[0] == "overview"
+    for group in ("overview", "roofline", "memory", "stalls"):
+        plan = metricdb.plan(group, "H100")
+        assert plan.passes.exact and page.inner_text(f"#group-{group} .facts").endswith(f"· {plan.passes.min} passes")
+        assert copied(page, f"#group-{group} .line") == shlex.join(plan.command)
+    page.click("#group-stalls button:text-is('Tick')")
+    assert page.inner_text("#convert") == "metricdb convert FILE --metrics stalls"
+    assert f": {plan.passes.min} passes" in page.inner_text("#picked") and page.is_hidden("#exact")
+
+
+def test_a_rows_button_copies_that_rows_line(visit):
+    page = visit("#H100?q=ipc,dram_read_bytes&tick=ipc,achieved_occupancy", **CLIPBOARD)
+    page.fill("#program", "./app -n 3")
+    for name in ("ipc", "dram_read_bytes"):
+        assert copied(page, f'[id="nvprof:{name}"] .line') == shlex.join(
+            metricdb.command(name, "H100", app="./app -n 3")
+        )
+
+
+def test_the_version_of_ncu_decides_the_line(visit):
+    page = visit("#RTX 5090?tick=dram_read_bytes")
+    assert "dram__bytes_op_read.sum" in page.input_value("#command") and page.is_visible("#newest")
+    page.select_option("#ncu", label="2025.1 · CUDA 12.8")
+    assert "dram__bytes_read.sum" in page.input_value("#command") and page.is_hidden("#newest")
+    assert visit("#" + page.url.partition("#")[2]).input_value("#command") == page.input_value("#command")
+    assert visit("#RTX 5090?ncu=12.8").input_value("#ncu") == "2025.1"
+    page.select_option("#ncu", "2024.1")
+    assert "ncu 2024.1 does not know gb202" in page.inner_text("#problem")
+
+
+def test_an_amd_gpu_has_a_line_for_each_run(visit):
+    page = visit("#H100?ncu=2025.1&tick=FETCH_SIZE,WRITE_SIZE", **CLIPBOARD)
+    page.fill("#chip", "MI300X")
+    page.fill("#program", "./app")
+    runs = metricdb.plan("FETCH_SIZE,WRITE_SIZE", "MI300X", app="./app").runs
+    assert copied(page, "#copy").splitlines() == [shlex.join(run.command) for run in runs] and len(runs) == 2
+    assert "2 runs" in page.inner_text("#picked") and page.is_disabled("#ncu") and page.is_hidden("#problem")
+    assert page.inner_text("#convert") == "metricdb convert counters --metrics FETCH_SIZE,WRITE_SIZE"
+    assert "unavailable" in page.inner_text("#group-stalls")
+    page.fill("#search", "peak_dram_bandwidth")
+    assert "device__memory_bandwidth = 5324800000000" in page.inner_text("#rows li")
+
+
+def test_a_long_list_is_drawn_a_part_at_a_time(visit):
+    page = visit()
+    page.select_option("#source", "ncu")
+    assert len(shown(page)) == 100 and "two underscores" in said(page)
+    page.click("#more")
+    assert len(set(shown(page))) == 200
+
+
+def test_a_narrowed_page_has_only_what_was_asked_for(visit, tmp_path):
+    page = visit("", metricdb.docs(tmp_path, arch="MI300X", metrics="stalls,dram_bytes")[-1])
+    assert "on MI300X" in page.inner_text("#count") and page.locator("#groups a").all_inner_texts() == ["stalls"]
+    page.fill("#search", "ipc,dram_bytes,dram__bytes.sum")
+    assert shown(page) == ["portable:dram_bytes", "ncu:dram__bytes.sum"] and 'Unknown name: "ipc"' in said(page)

@@ -27,7 +27,6 @@ def for_page(data: Dataset, opens_with: str) -> dict[str, Any]:
     """`opens_with` is the vendor whose GPU is chosen at first."""
     view, tables, places = data.of_ncu().view, Tables(), places_of(data)
     vendors = [view.of(name) for name in VENDORS if any(chip.vendor == name for chip in data.chips)]
-    numbers = {mapping: number for number, mapping in enumerate(data.mappings)}
     answered = Names(data, places, tables)
     alone = answered.resting_on_one_counter()
     return {
@@ -37,14 +36,14 @@ def for_page(data: Dataset, opens_with: str) -> dict[str, Any]:
         "releases": [[release.name, release.cuda] for release in reversed(view.bundled.releases) if not view.release],
         "onlyRelease": view.release and str(view.release),
         "opensWith": opens_with,
-        "vendors": {each.vendor: gpus.vendor(each, data.chips) | _lookups(each, numbers) for each in vendors},
+        "vendors": {each.vendor: gpus.vendor(each, data.chips) | _lookups(each, answered) for each in vendors},
         "productWords": {"noMeaning": sorted(devices.NO_MEANING), "brands": devices.BRANDS},
         "vocabularies": _vocabularies(view),
         "metrics": list(_metrics(view, data, answered)),
         "groups": answered.groups(),
         "answers": list(answered.answers),
         "counters": Counters(view, [place for place in places if place.view.vendor == view.vendor], tables).packed(),
-        "restingOn": {counter: [numbers[mapping] for mapping in mappings] for counter, mappings in alone.items()},
+        "restingOn": {counter: answered.numbers(mappings) for counter, mappings in alone.items()},
         "labels": dict(_labels(view, alone)),
         "unlisted": suggestions.UNLISTED.pattern,
         "words": words(),
@@ -67,31 +66,32 @@ def _vocabularies(view: View) -> dict[str, dict[str, Any]]:
 
 def _metrics(view: View, data: Dataset, answered: Names) -> Iterator[list[Any]]:
     """templates/page/names.js reads the fields by position."""
-    keys, guide = defaultdict(list), {row.mapping: row.formula for row in view.bundled.guide()}
-    for key, mapping in dict.fromkeys(alias for vendor in VENDORS for alias in view.of(vendor).bundled.aliases):
-        keys[mapping].append(key)
+    keys, guide = defaultdict(list), {row.mapping.id: row.formula for row in view.bundled.guide()}
+    for key, number in dict.fromkeys((key, m.id) for vendor in VENDORS for key, m in view.of(vendor).bundled.aliases):
+        keys[number].append(key)
     for m in data.mappings:
         is_in_all = bool(m.in_all) or not vocabularies.is_legacy(view, m)
-        texts = answered.tables.numbers((m.vocabulary, m.unit, m.summary, m.topic, guide.get(m)))
-        yield [m.name, texts, keys[m], is_in_all, answered.variants(m)]
+        texts = answered.tables.numbers((m.vocabulary, m.unit, m.summary, m.topic, guide.get(m.id)))
+        yield [m.name, texts, keys[m.id], is_in_all, answered.variants(m)]
 
 
-def _lookups(view: View, numbers: dict[Mapping, int]) -> dict[str, Any]:
+def _lookups(view: View, answered: Names) -> dict[str, Any]:
     """What finding a name depends on the vendor for."""
     home = view.of(view.bundled.owners[COUNTERS])
     abroad = counters.abroad(home.bundled, view.bundled, next(iter(view.chips)), "\0") if home is not view else None
 
     def on_the_page(listed: list[str]) -> list[int]:
-        return [numbers[mapping] for mapping in (names.expand(view, listed) if listed else ()) if mapping in numbers]
+        return answered.numbers(names.expand(view, listed)) if listed else []
 
-    def yields_to(mapping: Mapping) -> bool:
+    def is_preferred(mapping: Mapping) -> bool:
         first = view.bundled.named(lookup_key(mapping.name))[:1]
         is_a_twin = first and first[0].vocabulary != mapping.vocabulary
-        return bool(is_a_twin) and vocabularies.find(view, mapping.name) == mapping
+        found = vocabularies.find(view, mapping.name) if is_a_twin else None
+        return found is not None and found.id == mapping.id
 
     return {
         "abroad": abroad and abroad.note,
-        "spelled": {mapping.name.lower(): number for mapping, number in numbers.items() if yields_to(mapping)},
+        "spelled": {m.name.lower(): number for number, m in enumerate(answered.data.mappings) if is_preferred(m)},
         "meanings": [
             [list(map(lookup_key, entry["words"])), on_the_page(entry["names"]), entry["counters"]]
             for entry in view.bundled.words

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -41,10 +41,15 @@ class Names:
     def __init__(self, data: Dataset, places: Sequence[Place], tables: Tables) -> None:
         self.data, self.places, self.tables = data, places, tables
         self.answers = Numbered()
+        self._numbers = {mapping.id: number for number, mapping in enumerate(data.mappings)}
         self._readable = cache(readable)  # most chips share a name's expression
         self._older: dict[Hashable, Translation] = {}
         self._lacking = {place.bit: _lacking(place) for place in places}
         self._with_dumps = {place.chip.name for place in places if place.dumps}
+
+    def numbers(self, mappings: Iterable[Mapping]) -> list[int]:
+        """The places in the page's list of those that it has. They may come from any vendor's view."""
+        return [self._numbers[mapping.id] for mapping in mappings if mapping.id in self._numbers]
 
     def variants(self, mapping: Mapping) -> tuple[tuple[int, Hashable], ...]:
         return self.tables.variants(self._answers(mapping))
@@ -87,12 +92,11 @@ class Names:
 
     def groups(self) -> dict[str, Any]:
         """Those whose members are all on the page: their members' numbers, and their cost on every place."""
-        view, numbers = self.data.view, {mapping: number for number, mapping in enumerate(self.data.mappings)}
-        found = {}
+        view, found = self.data.view, {}
         for group in (*view.bundled.groups, "all"):
             members = names.expand(view, group)
-            if all(member in numbers for member in members):
-                found[group] = [[numbers[member] for member in members], self.tables.variants(self._costs(members))]
+            if len(numbers := self.numbers(members)) == len(members):
+                found[group] = [numbers, self.tables.variants(self._costs([self.data.mappings[n] for n in numbers]))]
         return found
 
     def _costs(self, members: Sequence[Mapping]) -> Iterator[tuple[int, _Cost]]:

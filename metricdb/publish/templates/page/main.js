@@ -62,11 +62,13 @@ function followAddress(isOpening) {
 }
 
 // The page follows the typing. But text that ends up unknown leaves the GPU as it was, though "B2000" passes "B200".
-let gpuBeforeTyping = null;
+let gpuBeforeTyping = null, typedLast = "";
 
 function chooseGpu(isFinal) {
-  gpuBeforeTyping ??= state.gpu;
-  const typed = $("chip").value, found = typed.trim() ? findGpu(typed) : gpuBeforeTyping, gpu = found.chips ? found : gpuBeforeTyping;
+  const typed = $("chip").value, goesOn = typed.startsWith(typedLast) || typedLast.startsWith(typed);
+  gpuBeforeTyping = (goesOn && gpuBeforeTyping) || state.gpu;
+  typedLast = typed;
+  const found = typed.trim() ? findGpu(typed) : gpuBeforeTyping, gpu = found.chips ? found : gpuBeforeTyping;
   const problems = isFinal && found.problem ? [{ ...found, problem: `${found.problem} These are still the answers for ${gpu.name}.` }] : [];
   if (gpu.name !== state.gpu.name || problems.length || state.problems.length) change({ gpu, problems });
   if (isFinal) [gpuBeforeTyping, $("chip").value] = [null, state.gpu.name];

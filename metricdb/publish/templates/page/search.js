@@ -64,7 +64,8 @@ function byWords(text, place, chosenSource) {
   }
   const named = rowsNamed(text, vendor), group = !findRow(text, vendor) && findGroup(text);
   if (keyOf(bare) === "all") return { rows: named, groups: [group].filter(Boolean), isList: true };
-  const { names, counters } = matches(bare, place, among), itsCounters = [null, "ncu"].includes(prefix) ? counters : [];
+  const { names, counters } = matches(bare, place, among), isPart = (row) => row.name.includes(baseOf(bare).toLowerCase());
+  const itsCounters = [null, "ncu"].includes(prefix) ? sortedBy(counters, (row) => [!isPart(row)]) : [];
   const users = bare.includes("_") ? usersOf(bare, among) : [];
   const rows = distinct([...named, ...names, ...(named.length ? [...users, ...itsCounters] : [...itsCounters, ...users])]);
   const isWrongCounter = /__\w+\.\w/.test(text) && !named.length;
