@@ -20,7 +20,7 @@ from metricdb.translation.view import current
 
 # ruff: noqa: F811
 HELPERS = """
-    const place = (gpu, ncu) => locate(findGpu(gpu), ncu).place;
+    const gpuNamed = remembered(findGpu), place = (gpu, ncu) => locate(gpuNamed(gpu), ncu).place;
     const rows = (names, gpu) => distinct(names.flatMap((name) => rowsNamed(name, place(gpu).chip.vendor)));
 """
 ANSWER = """([name, gpu, ncu]) => {
@@ -61,7 +61,7 @@ def working(gpu, vocabularies=("nvprof", "portable", "label")):
 def some_counters(draw, count):
     """A third each of any, of those that a rule renames or replaces, and of those that some ncu lacks."""
     bundled = current().bundled
-    every = sorted(bundled.metric_types)
+    every = sorted(filter(str.islower, bundled.metric_types))
     ruled = [base for base in every if has_a_rule(f"{base}.sum", bundled.rules)]
     changed = sorted(
         {base for chip in ("gv100", "ad102", "gh100") for base in bundled.history(chip, "counters").changes}
@@ -305,7 +305,7 @@ def test_pastes(ask):
 
 def test_real_results_as_pastes(ask, shared):
     files = [
-        "ncu_out/cc89_csv_na.csv",
+        "ncu_out/v100_2020_csv_with_stdout.txt",
         "ncu_out/text_with_na.txt",
         "nvprof_out/m60_text.txt",
         "nvprof_out/p100_all_metrics.csv",

@@ -54,7 +54,7 @@ function firstRow(text) {
   const found = rivals.length > 1 ? rivals.find((row) => row.name === bare) : named[0];
   if (!bare.includes("__") || ![null, "ncu"].includes(source)) return found;
   // Keys ignore a doubled underscore, but dram__bytes is ncu's counter and not the portable dram_bytes.
-  return found && isLegacy(found) ? found : counterRow(bare.toLowerCase());
+  return found && isLegacy(found) ? found : counterRow(bare) ?? counterRow(bare.toLowerCase());
 }
 
 // A name that none of a vendor's chips can give yields to a twin that is spelled just as it was typed.

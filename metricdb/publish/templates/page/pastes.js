@@ -17,7 +17,7 @@ function tidy(text) {
 function linesOf(text) {
   const joined = text.replace(/, ?(?:\\\s+|[\^`]\n\s*)/g, ",").replace(/(?:\\| [\^`])[ \t]*\n/g, " ");
   const lines = joined.split("\n").map((line) => line.replace(/(?:^|\s)(?:#(?!define)|\/\/).*/, "").trim());
-  return lines.filter((line) => /[A-Za-z]/.test(line) && !/^==\w+==(?!.*\s-)/.test(line));
+  return lines.filter((line) => /[A-Za-z]/.test(line) && !/^==\w+==/.test(line));
 }
 
 // rocprofv3's passes, and the fields of DCGM's commands, tables and lists.
@@ -36,11 +36,12 @@ function namesOfOtherTools(text) {
 function optionsOf(command) {
   const words = (command.match(/\$\([^)]*\)?|`[^`]*`?|(?:\$\{[^}]*\}?|[^\s"'[\]])+/g) ?? []).filter((word) => !/^(,|f|\))$/.test(word));
   const start = words.findIndex((word) => /nvprof$/i.test(PROFILER.exec(word)?.[1] ?? "")), options = [];
+  const isAFragment = !PROFILER.test(command);
   for (let at = start + 1; at < words.length; at++) {
     const [name, ...attached] = words[at].split("="), isOption = /^--?[a-z]/.test(name);
     if (start >= 0 && !isOption && !/^[${+%]/.test(name)) break;
     const takesValue = start >= 0 ? !data.words.nvprof.flags.includes(name) : /^--(metrics|events|set|section)$/.test(name);
-    const isBare = !PROFILER.test(command) && at === 0 && /^-[me]$/.test(name);
+    const isBare = isAFragment && at === 0 && /^-[me]$/.test(name);
     if (!isOption || !(start >= 0 || takesValue || isBare)) continue;
     const value = attached.join("=") || ((takesValue || isBare) && words[++at]) || "";
     options.push([{ "-m": "--metrics", "-e": "--events" }[name] ?? name, value.replace(/\)+,?$/, (end) => (value.includes("(") ? end : ""))]);
@@ -115,8 +116,8 @@ function nameInRow(line, vendor) {
   const words = line.split(/\s+/), first = /^\d+$/.test(words[0]) ? 1 : 0;
   const ofWords = [6, 5, 4, 3, 2, 1].map((count) => [words[first - 1], words.slice(first, first + count).join(" "), ...words.slice(first + count)]);
   const ofCsv = (line.match(/"[^"]*"|[^,;]+/g) ?? []).map((cell) => cell.replaceAll('"', "").trim());
-  const inCells = (cells, most = cells.length) => cells.slice(0, most)
-    .map((cell, at) => cell && cells.findLastIndex(isNumber) > at && nameInCell(cell, cells[at - 1], cells[at + 1], vendor))
+  const inCells = (cells, most = cells.length) => cells.slice(0, Math.min(most, Math.max(0, cells.findLastIndex(isNumber))))
+    .map((cell, at) => cell && !isNumber(cell) && nameInCell(cell, cells[at - 1], cells[at + 1], vendor))
     .find(Boolean);
   if (words.length > 200 || ofCsv.length > 200) return undefined;
   return inCells(line.split(/\s{2,}|\s?[\t|]\s?/)) ?? inCells(ofCsv)
@@ -164,7 +165,7 @@ function readPaste(text, vendor) {
   const mentions = mentionsIn(lines, vendor), isIndirect = !paste.names.length || paste.unread.some((item) => !item.startsWith("regex:"));
   if (isCode && isIndirect) paste.names.push(...mentions);
   const taken = new Set(paste.names.flatMap((name) => [splitPrefix(name)[1], ...rowsNamed(name, vendor)]));
-  const isNew = (name) => findRow(name, vendor) && !taken.has(findRow(name, vendor)) && !taken.has(splitPrefix(name)[1]);
+  const isNew = (name) => /_|ipc/.test(name) && findRow(name, vendor) && !taken.has(findRow(name, vendor)) && !taken.has(splitPrefix(name)[1]);
   if (!paste.names.length && !isCode && !text.includes("\n")) return null;  // words with a comma between them
   return {
     names: distinct(paste.names), unread: distinct(paste.unread), mentioned: distinct(mentions).filter(isNew),

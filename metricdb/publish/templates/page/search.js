@@ -1,5 +1,5 @@
 // From what people type or paste to rows. Words are looked for as in translation/searching.py.
-const LONGEST_PASTE = 100_000;  // characters
+const LONGEST_PASTE = 100_000, LONGEST_NAME = 300;  // characters
 
 // The names of another vendor's profiler are found when asked for, and are in no listing.
 const isAtHome = (row, vendor) => [null, vendor.name].includes(data.vocabularies[row.source].vendor);
@@ -88,8 +88,10 @@ function byPaste(paste, vendor) {
 
 // Gives the `rows`, the `groups` that go with them and the `unknown` names. `paste` is what readPaste made of a list.
 function search(typed, place, chosenSource) {
-  const whole = tidy(typed.slice(0, LONGEST_PASTE)).trim(), isCut = typed.length > LONGEST_PASTE;
-  const text = isCut ? whole.replace(/[\w.]{1,300}$/, "") : whole, paste = readPaste(text, place.chip.vendor);
-  const found = paste ? byPaste(paste, place.chip.vendor) : byWords(text.slice(0, 300), place, chosenSource);
+  const isCut = typed.length > LONGEST_PASTE, start = typed.slice(0, LONGEST_PASTE);
+  // No name is this long, and a pattern that tries such a word from each of its letters would take minutes.
+  const whole = tidy(start).replace(/[\w.]+/g, (word) => word.slice(0, LONGEST_NAME)).trim();
+  const text = isCut ? whole.replace(/(?<![\w.])[\w.]+$/, "") : whole, paste = readPaste(text, place.chip.vendor);
+  const found = paste ? byPaste(paste, place.chip.vendor) : byWords(text.slice(0, LONGEST_NAME), place, chosenSource);
   return { groups: [], unknown: [], isCut, ...found };
 }
