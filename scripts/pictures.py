@@ -21,9 +21,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 860})
         page.goto(Path(folder, "index.html").as_uri())
-        page.fill("#chip", "RTX 5090")
-        page.fill("#search", "nvprof --metrics achieved_occupancy,dram_read_bytes,gld_efficiency ./app")
-        page.click("text=Tick all")
+        page.fill("#program", "./app")
+        page.click("#group-stalls button:text-is('Tick')")
         page.evaluate("scrollTo(0, 0)")
         page.screenshot(path=DOCS / "page.png")
 

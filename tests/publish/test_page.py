@@ -250,6 +250,7 @@ WHOLE_PASTES = {
         "label:Achieved Occupancy",
     ],
     "  1   ipc   Executed IPC   0.5   0.5   0.5\n  1   achieved_occupancy   Achieved Occupancy   0.8   0.8   0.8": BOTH,
+    "  Duration   ns   (!) nan\n  # SMs   SM   132": ["label:Duration", "label:# SMs"],
     "   1   inst_executed   64   64   64   64": ["event:inst_executed"],
     "rocprofv3 --pmc SQ_WAVES FETCH_SIZE -- ./app": ["rocprof:SQ_WAVES", "rocprof:FETCH_SIZE"],
     "dcgmi dmon -e 1002": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
@@ -310,11 +311,11 @@ def test_a_suggestion_mends_the_typo_alone(visit):
     assert page.input_value("#search") == "gld_transactions_per_request,gld_transactions"
 
 
-def test_a_counters_row_has_what_translate_says(visit):
+def test_a_counters_row_has_what_translate_says(visit, passes_extra):
     page = visit("#RTX 5090/sm__ops_path_tensor_src_fp16.avg")
     row = metricdb.translate("sm__ops_path_tensor_src_fp16.avg", "RTX 5090")
     assert page.inner_text("li.linked code") == row.expression and row.note in page.inner_text("li.linked")
-    assert f"count · {row.passes or ''}" in page.inner_text("li.linked .facts")
+    assert "count · 2 passes" in page.inner_text("li.linked .facts")
     page.fill("#search", "lts__t_sectors_aperture_sysmem_op_read.sum")
     first = page.inner_text("#rows li")
     assert "prefer syslts__t_sectors_aperture_sysmem_op_read.sum" in first and "sector · 1 pass" in first

@@ -12,6 +12,7 @@ from browsing import browser, visit  # noqa: F401
 
 import metricdb
 from metricdb.model import is_replayed, is_scheduled
+from metricdb.nvidia import scheduler
 from metricdb.porting.options import OPTIONS
 from metricdb.publish.page.data import words
 from metricdb.recipes.replacement import has_a_rule
@@ -153,6 +154,13 @@ def test_counters_on_chips_and_versions(ask):
     hold_answers(ask, [[name, *draw.choice(nvidias)] for name in some_counters(draw, 3000)])
     resting = ["dram__bytes_read.sum", "gpu__time_duration.sum", "launch__grid_size"]
     hold_answers(ask, [[name, *draw.choice(places("amd"))] for name in [*resting, *some_counters(draw, 30)]])
+
+
+def test_a_counters_range_holds_the_schedulers_passes(ask, passes_extra):
+    draw, chips = random.Random(10), list(current().chips)
+    for case, ours in ask(ANSWER, [[name, draw.choice(chips), None] for name in some_counters(draw, 1000)]):
+        if passes := scheduler.for_chip(case[1]).passes(ours["counters"]):
+            assert is_within(passes, ours["cost"]), case
 
 
 def test_ingested_dumps(visit, write, tmp_path):

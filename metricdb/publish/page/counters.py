@@ -2,7 +2,8 @@
 
 There are far too many to ask the library about each suffix of each one on each place. So it is asked once for all
 the suffixes that the rules treat alike, and once for all the places that agree on what the answer can depend on.
-An answer is kept as a pattern, in which `{0}` is the base metric, `{1}` and so on are others, and `{s}` is the suffix.
+An answer is kept as a pattern: `{0}` is the base metric, `{1}` and so on are others, `{s}` is the suffix, and `{ncu}`
+is the place's release.
 """
 
 from __future__ import annotations
@@ -106,6 +107,8 @@ class Counters:
         remark = counters.version_remark(self.bundled, place.chip.name, found.counters) if is_newest else None
         checked = None if found.expression in (None, name) else evidence.UNMEASURED
         expression, note, remark = (_pattern(t, name, family, named) for t in (found.expression, found.note, remark))
+        if note and place.view.release:
+            note = note.replace(str(place.view.release), "{ncu}")
         said = (found.fidelity, expression, method_of(found.counters), note, checked, catalog.dump, remark)
         texts = self.tables.numbers(said)
         plain = tuple(plain_name(base, self.known[base].type) for base in map(base_name, found.counters))

@@ -33,7 +33,11 @@ def for_page(data: Dataset, opens_with: str) -> dict[str, Any]:
         "chips": [gpus.chip(view, chip) for chip in data.chips],
         "leading": [[data.chips.index(chip), data.title(chip)] for chip in data.leading],
         "places": [[data.chips.index(place.chip), place.ncu] for place in places],
-        "releases": [[release.name, release.cuda] for release in reversed(view.bundled.releases) if not view.release],
+        "releases": [
+            [release.name, release.cuda, str(release)]
+            for release in reversed(view.bundled.releases)
+            if not view.release
+        ],
         "onlyRelease": view.release and str(view.release),
         "opensWith": opens_with,
         "vendors": {each.vendor: gpus.vendor(each, data.chips) | _lookups(each, answered) for each in vendors},

@@ -20,7 +20,7 @@ function tickedItem(row) {
 
 // The ticked names for a command line. A whole group is its name.
 function asArgument(rows) {
-  const whole = groups.filter((group) => group.rows.every((row) => state.ticked.has(row)));
+  const whole = groups.filter((group) => group.rows.every((row) => state.ticked.has(row)) && group.rows.some(isAvailable));
   const others = rows.filter((row) => !whole.some((group) => group.rows.includes(row)));
   return shellQuoted([...whole.map((group) => group.name), ...others.map(qualified)].join());
 }
@@ -36,11 +36,11 @@ function drawBasket() {
   $("copy").disabled = $("lines").hidden = !plan.rows.length;
   const cost = plan.rows.length ? `${plural(distinct(plan.runs.flat()).length, "counter")} on ${state.gpu.name}: ${passesInWords(plan)}. ` : "";
   $("picked").textContent = cost + (lost.length ? `Unavailable on this GPU: ${shortened(lost.map(qualified).join(", "))}.` : "");
-  const isForNewest = !place.ncu && plan.rows.some((row) => answerOf(row).remark);
-  $("newest").hidden = !isForNewest;
+  $("newest").hidden = !isForNewestOnly(plan);
   const where = `--arch ${shellQuoted(place.chip.name)}${place.ncu ? ` --ncu-version ${place.ncu}` : ""}`;
   $("exact").hidden = !plan.cost || (plan.cost.least !== null && plan.cost.least === plan.cost.most);
   $("plan").textContent = `metricdb plan ${asArgument(plan.rows)} ${where}`;
+  $("profile").textContent = `metricdb profile -m ${asArgument(plan.rows)} -- ${$("program").value || "./app"}`;
   $("convert").textContent = `metricdb convert ${place.chip.vendor.line.results} --metrics ${asArgument(plan.rows)}`;
 }
 

@@ -33,7 +33,8 @@ function counterOn(place, base, suffix) {
   if (place.chip.vendor.abroad) return counterAbroad(place, withSuffix(base, suffix));
   const { bySort, others } = bases.get(base), kind = kindOf(base), named = [base, ...others.map((number) => baseNames[number])];
   const packed = valueOn(place, data.counters.answers[bySort[kind.sorts[kind.suffixes.indexOf(suffix)]] ?? bySort[0]]);
-  const filled = (number) => textOf(number)?.replace(/\{(\d+|s)\}/g, (_, field) => named[field] ?? suffix) ?? null;
+  const fields = { ...named, s: suffix, ncu: data.onlyRelease ?? data.releases.find(([name]) => name === place.ncu)?.[2] };
+  const filled = (number) => textOf(number)?.replace(/\{(\d+|s|ncu)\}/g, (_, field) => fields[field]) ?? null;
   const [fidelity, expression, method, note, evidence] = packed.slice(0, 5).map(filled), [dump, remark, passes] = packed.slice(5);
   const counters = distinct(expression?.match(/[a-z]\w*__[\w.]+/g) ?? []);
   const cost = storedCosts(place).get(passKey(counters)) ?? costWithSuffix(passes, suffix, kind);

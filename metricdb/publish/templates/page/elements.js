@@ -37,7 +37,9 @@ function term(text, topic, className = "") {
 }
 
 const withProgram = (plan) => plan.lines.map((line) => `${line} ${$("program").value}`.trim()).join("\n");
-const linesInWords = (plan) => `${state.place.chip.vendor.profiler} ${plan.lines.length > 1 ? "lines" : "line"}`;
+const linesInWords = (plan) => (plan.lines.length > 1 ? `${plan.lines.length} lines` : `${state.place.chip.vendor.profiler} line`);
+
+const isForNewestOnly = (plan) => !state.place.ncu && plan.rows.some((row) => row.on(state.place).remark);
 
 function copyButton(plan, subject) {
   const own = button(`Copy ${linesInWords(plan)}`, () => copy(withProgram(plan), own), "small line");

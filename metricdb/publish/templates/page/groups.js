@@ -12,6 +12,7 @@ function drawGroup(group) {
       element("a", { href: linkTo(null, [["q", group.name]]), onclick: open }, group.name),
       element("span", { className: "facts" }, plan.rows.length ? `${count} · ${passesInWords(plan)}` : "unavailable on this GPU")),
     element("p", {}, group.summary),
+    isForNewestOnly(plan) && element("p", { className: "facts" }, "Some older versions of ncu need another line."),
     plan.rows.length && element("div", { className: "uses" }, copyButton(plan, group.name), tickIt, line));
 }
 

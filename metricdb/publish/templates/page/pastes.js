@@ -3,6 +3,7 @@ const NAME = /^[A-Za-z][\w.:]*$/;
 const COUNTER = /^[a-z][a-z0-9]*__\w+(\.\w+)*$/;
 const PROFILER = /(?<![\w.-])(nvprof|ncu|nv-nsight-cu-cli|rocprof(?:v[23])?|nsys)(?:\.exe)?\b(?![./-])/i;
 const CALL = new RegExp(`${PROFILER.source}["']? +(?:[-./$~]|python)`, "i");
+const COMMENT = /(?:^|\s)(?:#(?!define| (?:SMs|TPCs)\b)|\/\/).*/;  // two of ncu's labels start like one
 const CODE = /[={}$]|\[["'\s]|\w\(["']|^grep |dcgmi dmon |cuda:::/;
 
 // What PDFs, web pages and terminals do to a command: dashes, quotes, ligatures, hidden signs and colours.
@@ -16,7 +17,7 @@ function tidy(text) {
 // A line may go on after a backslash, or on Windows after a caret or a backtick. A web page's copy has line numbers.
 function linesOf(text) {
   const joined = text.replace(/, ?(?:\\\s+|[\^`]\n\s*)/g, ",").replace(/(?:\\| [\^`])[ \t]*\n/g, " ");
-  const lines = joined.split("\n").map((line) => line.replace(/(?:^|\s)(?:#(?!define)|\/\/).*/, "").trim());
+  const lines = joined.split("\n").map((line) => line.replace(COMMENT, "").trim());
   return lines.filter((line) => /[A-Za-z]/.test(line) && !/^==\w+==/.test(line));
 }
 
@@ -99,10 +100,11 @@ function mentionsIn(lines, vendor) {
   });
 }
 
-const isNumber = (cell) => /^(-?\d[\d.,]*(e[+-]?\d+)?(%|[KMGT]?B\/s)?|n\/a|\w+ \(\d+\))$/i.test(cell ?? "");
+const isNumber = (cell) => /^(\(!\) )?(-?\d[\d.,]*(e[+-]?\d+)?(%|[KMGT]?B\/s)?|n\/a|nan|inf|<\w+>|\w+ \(\d+\))$/i.test(cell ?? "");
 
 // The name in a cell of a profiler's table. The next cell tells a label's meanings apart, and an event from a metric.
-function nameInCell(cell, before, next, vendor) {
+function nameInCell(text, before, next, vendor) {
+  const cell = text.replace(/ \(\d+ instances\)$/, "");
   const counter = /(?:^|[ ([])([a-z0-9]+__[\w.]+)[)\]]?$/.exec(cell)?.[1], row = findRow(cell, vendor);
   if (counter && (bases.has(baseOf(counter)) || counter.includes("."))) return counter;
   if (/^\d+$/.test(before ?? "") && /^\d+$/.test(next ?? "") && firstRow(`event:${cell}`)?.name === cell) return `event:${cell}`;
@@ -123,6 +125,8 @@ function nameInRow(line, vendor) {
   return inCells(line.split(/\s{2,}|\s?[\t|]\s?/)) ?? inCells(ofCsv)
     ?? (isNumber(words.at(-1)) ? ofWords.map((cells) => inCells(cells, 2)).find(Boolean) : undefined);
 }
+
+const startsWithALabel = (line) => entryOf(data.labels, line.split(/\s{2,}/)[0].toLowerCase());
 
 function readList(lines, vendor, paste) {
   const cells = lines.flatMap((line) => line.split(/[,;\t|]/))
@@ -159,7 +163,7 @@ function readPaste(text, vendor) {
   }
   const isCode = others.some(isCommand) || (!isResult && others.some((line) => CODE.test(line)));
   if (isCode) readCommands(others, vendor, paste);
-  else if (isResult) paste.unread.push(...others.filter((line) => isNumber(line.split(/[\s,]+/).at(-1).replaceAll('"', ""))));
+  else if (isResult) paste.unread.push(...others.filter((line) => isNumber(line.split(/[\s,]+/).at(-1).replaceAll('"', "")) || startsWithALabel(line)));
   else if (!isOfOtherTools) readList(others, vendor, paste);
   // Where a script asks through variables, or through no option at all, its names are wherever they stand.
   const mentions = mentionsIn(lines, vendor), isIndirect = !paste.names.length || paste.unread.some((item) => !item.startsWith("regex:"));
