@@ -148,7 +148,7 @@ def test_a_link_gives_the_right_row_or_a_message(visit):
 def test_the_result_is_in_view_after_each_change(visit, options):
     page = visit("#T4", **options)
     page.evaluate("scrollTo(0, 6000)")
-    top = "[...document.querySelectorAll('#rows > li')].find(item => item.getBoundingClientRect().bottom > controls.offsetHeight).id"
+    top = "[...rows.children].find(item => item.getBoundingClientRect().bottom > controls.offsetHeight).id"
     reading = page.evaluate(top)
     page.fill("#chip", "RTX 2070")
     assert page.evaluate(top) == reading

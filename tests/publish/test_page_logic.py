@@ -64,9 +64,8 @@ def some_counters(draw, count):
     bundled = current().bundled
     every = sorted(filter(str.islower, bundled.metric_types))
     ruled = [base for base in every if has_a_rule(f"{base}.sum", bundled.rules)]
-    changed = sorted(
-        {base for chip in ("gv100", "ad102", "gh100") for base in bundled.history(chip, "counters").changes}
-    )
+    histories = [bundled.history(chip, "counters") for chip in ("gv100", "ad102", "gh100")]
+    changed = [base for base in every if any(base in history.changes for history in histories)]
 
     def with_a_suffix(base):
         suffixes = sorted(bundled.suffixes[bundled.metric_types[base]])
@@ -229,7 +228,8 @@ def test_searches(ask):
         [text, draw.choice(["gh100", "gb202", "gfx942"])] for text in (*draw.sample(phrases, 30), *summaries, *parts)
     ]
     function = """([text, gpu]) => {
-        const { names, counters } = matches(text, place(gpu), metrics.filter((row) => isAtHome(row, place(gpu).chip.vendor)));
+        const among = metrics.filter((row) => isAtHome(row, place(gpu).chip.vendor));
+        const { names, counters } = matches(text, place(gpu), among);
         return [...names.map((row) => row.id), ...counters.map((row) => baseOf(row.id))];
     }"""
     for (text, gpu), ours in ask(function, cases):
@@ -298,7 +298,10 @@ def a_paste(draw, metrics, counters):
 
 
 def hold_pastes(ask, pastes):
-    function = "text => { const found = search(text, place('gh100')); return [found.rows.map((row) => row.id), found.unknown]; }"
+    function = """text => {
+        const found = search(text, place('gh100'));
+        return [found.rows.map((row) => row.id), found.unknown];
+    }"""
     for text, (ours, unknown) in ask(function, pastes):
         rows = [metricdb.translate(name, "gh100") for name in metricdb.read_names(io.StringIO(text))]
         assert (set(ours), unknown) == ({f"{row.source}:{row.name}" for row in rows}, []), text
