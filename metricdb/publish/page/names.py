@@ -86,7 +86,8 @@ class Names:
         if place.view.bundled.vendor.replays_kernels:
             return None
         if len(rows) == 1 and (rows[0].passes or 0) <= 1:
-            return (self.tables.numbers(filter(is_replayed, rows[0].counters)),) if rows[0].counters else ()
+            asked = [counter for counter in rows[0].counters if is_replayed(counter)]
+            return (self.tables.numbers(asked),) if rows[0].counters else ()
         runs = reruns.divide(place.view, place.chip, {f"{row.source}:{row.name}": row for row in rows}, (), ())
         return tuple(self.tables.numbers(run.counters) for run in runs)
 

@@ -49,7 +49,8 @@ function costWithSuffix(passes, suffix, kind) {
 }
 
 function counterAbroad(place, name) {
-  const standIns = (entryOf(data.restingOn, name) ?? []).map((number) => metrics[number]).filter((row) => row.on(place).expression);
+  const standIns = (entryOf(data.restingOn, name) ?? []).map((number) => metrics[number])
+    .filter((row) => !data.vocabularies[row.source].vendor && row.on(place).expression);
   const advice = standIns.length ? ` These names rest on it, and have a recipe here: ${standIns.map((row) => row.id).join(", ")}.` : "";
   const cost = { least: null, most: null };
   return { fidelity: "unavailable", expression: null, method: null, counters: [], cost, note: place.chip.vendor.abroad + advice };
