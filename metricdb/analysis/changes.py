@@ -59,6 +59,8 @@ class Comparer:
         if self.gate.of_totals:
             changes = [self._unless_partial(change, old, new) for change in changes]
         for name in self.gate.limits:
+            if self.is_analogous(name):
+                self._warnings[f"{name} is only analogous between the two vendors, so no tolerance judges it"] = None
             if name in new.metrics and name not in old.metrics:
                 self._warnings[f"the baseline has no {name} for {old.kernel[:60]}, so that is not judged"] = None
         if find(old, KERNEL_TIME) and find(new, KERNEL_TIME) and self.old_is_ncu != self.new_is_ncu:
@@ -112,8 +114,10 @@ class Comparer:
     def is_across_vendors(self) -> bool:
         return len(self.vendors) > 1
 
-    def _is_analogous(self, name: str) -> bool:
-        """On any chip of either vendor, since a result need not name its own."""
+    def is_analogous(self, name: str) -> bool:
+        """Between two vendors, and on any chip of either, since a result need not name its own."""
+        if not self.is_across_vendors:
+            return False
         if name not in self._analogous:
             mapping = vocabularies.find(self.view, name)
             chips = (chip for vendor in self.vendors for chip in self.view.of(vendor).chips.values())
@@ -123,7 +127,7 @@ class Comparer:
 
     def _obstacle(self, name: str, old: Value, new: Value, generations: set[str | None]) -> str | None:
         """Why two values of a metric do not measure the same thing."""
-        if self.is_across_vendors and self._is_analogous(name):
+        if self.is_analogous(name):
             return _ONLY_ANALOGOUS
         rules, known = self.view.bundled.comparability, sorted(filter(None, generations))
         if len(known) > 1 or self.old_is_ncu or self.new_is_ncu:

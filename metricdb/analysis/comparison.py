@@ -97,7 +97,7 @@ def _compared(view: View, gate: Gate, sides: Sides, match: Mapping[str, str]) ->
         *sides.warnings,
         *paired.warnings,
         *comparer.warnings(),
-        *unjudged.warnings(gate, sides, paired, kernels),
+        *unjudged.warnings(gate, sides, paired, kernels, comparer.is_analogous),
     ]
     for name, limit in gate.limits.items():
         if name in copies.TYPE_OF:

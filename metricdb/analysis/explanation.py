@@ -177,6 +177,7 @@ def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> Ke
 def _notes(facts: Facts, per: Per) -> Iterator[str]:
     if not limits.of_peak(facts):
         return
+    yield from limits.beyond_the_peak(facts)
     if differences := list(_differences(facts, of_one_kernel=not per.joins_kernels)):
         yield f"One verdict may not fit all its launches: {'; '.join(differences)}. The long ones weigh most."
     shares = (facts.tally.sums[name] for name in facts.known((limits.COMPUTE, limits.MEMORY)))

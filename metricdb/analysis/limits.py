@@ -44,6 +44,11 @@ def of_peak(facts: Facts) -> dict[str, float]:
     return shares if "dram" in shares or "dram" not in facts.used else shares | {"dram": facts.used["dram"]}
 
 
+def beyond_the_peak(facts: Facts) -> list[str]:
+    why = facts.vendor.beyond_dram
+    return [why] if why and of_peak(facts).get("dram", 0) > 100 else []
+
+
 def busiest_part_of_compute(facts: Facts) -> str | None:
     compute = facts.get(COMPUTE)
     if compute is None or compute < facts.limits.busy_enough:

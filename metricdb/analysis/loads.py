@@ -38,7 +38,7 @@ def _of_l2(facts: Facts) -> list[str]:
 
 def _of_compute(facts: Facts) -> list[str]:
     instructions = facts.get("inst_executed")
-    parts = [f"{counted(instructions)} warp instructions"] if instructions else []
+    parts = [f"{counted(instructions)} {facts.vendor.warp} instructions"] if instructions else []
     pipes = [(key, share) for key, share in facts.pipes.items() if key != "issue" and share.percent >= 1]
     busiest = sorted(pipes, key=lambda pipe: -pipe[1].percent)[:_PIPES_SHOWN]
     if len(busiest) > 1:

@@ -113,12 +113,24 @@ class Examined(NamedTuple):
 def examined(view: View, kernel: KernelResult, peaks: Mapping[str, float]) -> Examined:
     """The verdict rests on the roofline where the file lacks ncu's shares of peak."""
     tally, chip = tally_of(view, kernel), architectures.chip_named(view, kernel.chip)
-    vendor = (view.of(chip.vendor) if chip else view).bundled.vendor
-    found = _of_a_kernel(kernel, tally, peaks)
+    bundled = (view.of(chip.vendor) if chip else view).bundled
+    vendor, found = bundled.vendor, _of_a_kernel(kernel, tally, peaks)
+    found.notes.extend(_doubt_of_no_work(tally, bundled.work.matrix))
     found.notes[:0] = _origin_of_ceilings(vendor, found.peak, peaks)
     facts = Facts(view.bundled.criteria, tally, vendor, chip.sm if chip else None, found.used)
     verdict = limits.verdict(facts)
+    found.notes.extend(limits.beyond_the_peak(facts))
     return Examined(replace(found, limit=verdict.limit, summary=_summary(found, facts, verdict)), facts, verdict)
+
+
+def _doubt_of_no_work(tally: Tally, name: str) -> list[str]:
+    """Where a chip has no counter for some precision, a kernel that uses only that one reads 0."""
+    sums = tally.sums.get(name)
+    return [_approximate(name, sums.kind.note)] if sums and not sums.sum and sums.kind.fidelity != EXACT else []
+
+
+def _approximate(name: str, why: str | None) -> str:
+    return f"{name} is approximate. {why}"
 
 
 def _origin_of_ceilings(vendor: Vendor, peak: Mapping[str, float], own: Mapping[str, float]) -> list[str]:
@@ -319,5 +331,5 @@ def _notes_on_values(tally: Tally, values: Mapping[str, float]) -> list[str]:
     names = [KERNEL_TIME, *WORK.values(), *TRAFFIC.values()]
     sums = {name: tally.sums.get(name) or tally.sums.get(per_second(name)) for name in names if values.get(name)}
     used = {name: found.kind for name, found in sums.items() if found}
-    rough = {name: f"{name} is approximate. {kind.note}" for name, kind in used.items() if kind.fidelity != EXACT}
+    rough = {name: _approximate(name, kind.note) for name, kind in used.items() if kind.fidelity != EXACT}
     return [TrafficNote(text) if name in TRAFFIC.values() else text for name, text in rough.items()]

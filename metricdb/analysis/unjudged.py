@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from metricdb.analysis import copies
@@ -35,14 +35,17 @@ class _Move(NamedTuple):
         return f"{self.name[:60]} {'from 0' if change is None else f'{change:+.1f}%'}"
 
 
-def warnings(gate: Gate, sides: Sides, paired: Pairing, kernels: Sequence[KernelComparison]) -> Iterator[str]:
+def warnings(
+    gate: Gate, sides: Sides, paired: Pairing, kernels: Sequence[KernelComparison], is_analogous: Callable[[str], bool]
+) -> Iterator[str]:
+    """No tolerance would judge a name that `is_analogous` on the two sides."""
     if not gate.has_limits:
         return
     notable = _NOTABLE if gate.general is None else gate.general
     limit, rise = Limit(notable, notable), f"+{notable:g}"
     for name, what in _WATCHED.items():
         unjudged = [pair for pair, kernel in zip(paired.pairs, kernels, strict=False) if not _judges(kernel, name)]
-        if moves := list(_moves(name, unjudged, limit, gate.of_totals)):
+        if not is_analogous(name) and (moves := list(_moves(name, unjudged, limit, gate.of_totals))):
             yield _warning(f"{what} ({name}) moved", moves, f"--tolerance {name}={rise}")
     for name in copies.TYPE_OF:
         times = [] if name in gate.limits else copies.times(name, sides.old, sides.new)

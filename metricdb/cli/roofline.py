@@ -107,6 +107,8 @@ def _text(kernels: list[KernelRoofline]) -> str:
 
 def _is_of_the_return_path(kernel: KernelRoofline) -> bool:
     levels = [level for level in ("l2", "l1") if level in kernel.bytes and level in kernel.peak]
+    if not kernel.time and not kernel.used:
+        return False
     of_all = {level: 100 * kernel.bytes[level] / (kernel.time or math.inf) / kernel.peak[level] for level in levels}
     return any(not math.isclose(share, kernel.used.get(level, -1)) for level, share in of_all.items())
 

@@ -24,6 +24,7 @@ class Vendor(Strict):
     warp: str
     load_store_is_compute: bool
     ceilings: str | None = None
+    beyond_dram: str | None = None
     numbers: dict[float, list[str]]
     figures: dict[str, str] = {}
     steady: list[str] = []
@@ -330,6 +331,7 @@ class Work(Strict):
     busy: str = ""
     busy_per_step: float = 0
     tolerance: float = 0
+    least_explained: float = 0
     rates: dict[str, str] = {}
 
 

@@ -19,6 +19,7 @@ class Vendor(NamedTuple):
     warp: str
     load_store_is_compute: bool
     ceilings: str | None
+    beyond_dram: str | None
     figures: dict[str, str]
     steady: list[str]
 
@@ -54,6 +55,7 @@ class Work(NamedTuple):
     busy: str
     busy_per_step: float
     tolerance: float
+    least_explained: float
     rates: dict[str, str]
 
 

@@ -133,7 +133,9 @@ def _merged(view: View, request: Request, files: Sequence[Readable], hints: Hint
     for found in of_rocprof.taken():
         merger.add(found.file, found.rows, Numbers("."))
     tallying = Tallying(view, request, Numbers("."), joint.warn)
-    for row in merger.finish():
+    rows = merger.finish()
+    passes.warn_of_other_times(rows, joint.warn)
+    for row in rows:
         tallying.add(row)
     return _result(view, tallying, joint)
 

@@ -65,7 +65,8 @@ def not_collected(names: Iterable[str]) -> NotCollected:
 
 
 def uncounted(why: str, names: Iterable[str]) -> Uncounted:
-    return Uncounted(f"{_UNCOUNTED}{why} add {','.join(names)}")
+    to_add = ",".join(names)
+    return Uncounted(f"{_UNCOUNTED}{why} add {to_add}" if to_add else _UNCOUNTED + why)
 
 
 def unavailable(why: str | None) -> Unavailable:

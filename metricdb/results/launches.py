@@ -89,11 +89,15 @@ class Rank(NamedTuple):
 
 
 class Process(NamedTuple):
-    """`run` counts a file's processes, within each rank. An `id` tells them apart in that file alone."""
+    """`run` counts a file's processes, within each rank. An `id` tells them apart in that file alone.
+
+    `file` is given where one run of a program has a file for each process.
+    """
 
     run: int = 1
     rank: Rank | None = None
     id: int | None = None
+    file: str = ""
 
     @property
     def order(self) -> tuple[int, str, int]:

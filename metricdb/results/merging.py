@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import TypeVar
 
 from metricdb.results.kernel_names import pair_names
-from metricdb.results.launches import Kernel, Process, Site, pair_sites
+from metricdb.results.launches import Kernel, Site, pair_sites
+from metricdb.results.passes import by_origin
 from metricdb.results.readers.base import Cell, Row, Spread
 from metricdb.results.readers.numbers import Figure, Numbers, whole_number
 from metricdb.results.values import units
@@ -45,7 +46,8 @@ class Merger:
                 self.launches[twin] = list(map(self._joined, self.launches[twin], launches))
             else:
                 self.warn(f"{_MISMATCH}: {kernel.name[:60]} in {file} {why}, so it has a record of its own")
-                apart = kernel._replace(process=Process(last_run + kernel.process.run, kernel.process.rank))
+                process = kernel.process._replace(run=last_run + kernel.process.run, id=None)
+                apart = kernel._replace(process=process)
                 self.launches[apart] = [row._replace(kernel=apart) for row in launches]
 
     def finish(self) -> list[Row]:
@@ -60,13 +62,13 @@ class Merger:
         new, old, twins = _by_name_and_site(theirs), _by_name_and_site(self.launches), dict[Kernel, Kernel]()
         for name, old_name in pair_names(list(new), list(old), {}).items():
             for site, old_site in pair_sites(new[name], old[old_name]).items():
-                news, olds = new[name][site], old[old_name][old_site]
-                if all(len({kernel.process for kernel in side}) > 1 for side in (news, olds)):
-                    self.warn(
-                        f"several processes ran {name[:60]} on one GPU, and the files cannot tell them apart;"
-                        " they are paired in the order in which they started"
-                    )
-                twins |= zip(news, olds, strict=False)
+                for news, olds in by_origin(new[name][site], old[old_name][old_site]):
+                    if all(len({kernel.process for kernel in side}) > 1 for side in (news, olds)):
+                        self.warn(
+                            f"several processes ran {name[:60]} on one GPU, and the files cannot tell them apart;"
+                            " they are paired in the order in which they started"
+                        )
+                    twins |= zip(news, olds, strict=False)
         return twins
 
     def _joined(self, first: Row, second: Row) -> Row:

@@ -134,6 +134,45 @@ def test_each_process_has_its_own_record_and_gpu(tmp_path):
     assert found == [(1, 4, 304), (2, 6, 38)]
 
 
+def two_processes(path, name, pids=((10, 11), (31, 21))):
+    """One moves 1 MiB each way and the other 8 MiB, both on GPU 2. These ids start them in the other order next."""
+    for number, (counters, ids) in enumerate(zip((reads, writes), pids, strict=True), 1):
+        for rank, (pid, size) in enumerate(zip(ids, (MIB, 8 * MIB), strict=True)):
+            file = name.format(n=number, rank=rank, pid=pid) + "_counter_collection.csv"
+            folder(path, {file: counter_collection([Launch(counters(size), ns=10_000)], pid)})
+    return path
+
+
+def mebibytes(result):
+    return [kernel.value("dram_bytes").avg / MIB for kernel in result.kernels if "dram_bytes" in kernel.metrics]
+
+
+@pytest.mark.parametrize(
+    "name", ["pmc_{n}/node{rank}/{pid}", "pmc_{n}/rank_{rank}", "build{rank}/pmc_{n}/run", "pass{n}_rank{rank}"]
+)
+def test_processes_pair_by_their_files_paths(tmp_path, name):
+    result = metricdb.convert(two_processes(tmp_path, name), arch="MI300X")
+    assert mebibytes(result) == [2, 16] and not result.warnings
+
+
+def test_a_process_that_a_pass_lacks_takes_no_others_counters(tmp_path):
+    (two_processes(tmp_path, "pmc_{n}/rank{rank}") / "pmc_2/rank0_counter_collection.csv").unlink()
+    assert mebibytes(metricdb.convert(tmp_path, arch="MI300X")) == [16]
+
+
+def test_an_id_that_comes_again_does_not_pair_processes(tmp_path):
+    result = metricdb.convert(two_processes(tmp_path, "pmc_{n}/{pid}", ((10, 11), (11, 12))), arch="MI300X")
+    assert mebibytes(result) == [2, 16] and "order in which they started" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "warned"), [(10**6, 3 * 10**6, True), (10**6, 1_200_000, False), (2000, 6000, False)]
+)
+def test_a_pass_of_another_build_is_named(tmp_path, first, second, warned):
+    result = metricdb.convert(passes(tmp_path, [Launch(reads(MIB), ns=first)], [Launch(writes(MIB), ns=second)]))
+    assert ["3.0 times as long" in warning for warning in result.warnings] == [True] * warned
+
+
 @pytest.mark.parametrize(
     ("gpu", "device", "xcds", "fp64", "bandwidth"),
     [
@@ -163,6 +202,34 @@ def test_a_chip_that_is_not_known_gives_only_its_own_names(tmp_path):
     assert set(result.kernels[0].metrics) == {"SQ_WAVES", "kernel_time"} and "gfx1100" in result.warnings[0]
 
 
+def test_nothing_of_other_chips_is_said_of_one_that_is_not_known(tmp_path):
+    gpu = Gpu("gfx1100", "Radeon RX 7900 XTX", 96, 1)
+    result = metricdb.convert(passes(tmp_path, [Launch({"FETCH_SIZE": 3})], gpu=gpu), metrics="FETCH_SIZE,dram_bytes")
+    (kernel,) = result.kernels
+    assert kernel.metrics["FETCH_SIZE"].avg == 3 and len(result.warnings) == 1
+    assert "does not know the counters of gfx1100" in kernel.missing["dram_bytes"]
+
+
+@pytest.mark.parametrize(
+    ("counters", "arch", "others"),
+    [
+        (reads(MIB), "MI250X", "gfx942 or gfx950"),
+        ({"TCC_EA_RDREQ_sum": 1}, "MI300X", "gfx908 or gfx90a"),
+        (reads(MIB) | {"TCC_EA0_RDREQ_128B": 1}, "MI300X", "from gfx950"),
+        (reads(MIB) | {"L2CacheHit": 1, "MY_OWN_sum": 1}, "MI300X", None),
+    ],
+)
+def test_an_arch_that_cannot_have_counted_this_is_named(counters, arch, others):
+    warnings = metricdb.convert(io.StringIO(counter_collection([Launch(counters)])), arch=arch).warnings
+    assert others in warnings[0] if others else not warnings
+
+
+@pytest.mark.parametrize(("arch", "fault"), [("MI300X", "reversed"), ("MI355X", "half"), ("MI210", None)])
+def test_a_stored_bandwidth_is_suspect_where_its_formula_was_wrong(arch, fault):
+    warnings = metricdb.convert(io.StringIO(counter_collection([Launch({"BANDWIDTH_EA": 9})])), arch=arch).warnings
+    assert [fault in warning for warning in warnings] == ([True] if fault else [])
+
+
 def test_the_file_is_believed_over_arch(tmp_path):
     result = metricdb.convert(passes(tmp_path, COPIES), arch="MI250X")
     assert are_the_copies(*result.kernels) and "the file says gfx942" in result.warnings[0]
@@ -181,6 +248,38 @@ def test_a_total_without_the_counter_of_fp8(busy, total):
     value = kernel.metrics.get("total_flops")
     assert (value and value.avg) == total and "MOPS_F8" in (value.note if value else kernel.missing["total_flops"])
     assert ("tensor_flops" in kernel.metrics) == (busy == 1000)
+
+
+@pytest.mark.parametrize(
+    ("arch", "counted", "why"),
+    [
+        ("MI300X", {"I8": 0}, "such as TF32"),
+        ("MI300X", {}, "or on integers; add SQ_INSTS_VALU_MFMA_MOPS_I8"),
+        ("MI300X", {"I8": 2000}, None),
+        ("MI300X", {"F16": 500}, None),  # at half the rate
+        ("MI210", {}, None),  # it can only be integers
+    ],
+)
+def test_work_that_has_no_counter_is_not_zero(arch, counted, why):
+    counters = VECTOR | MATRIX | ({MOPS + "F8": 0} if arch == "MI300X" else {}) | {"SQ_VALU_MFMA_BUSY_CYCLES": 1000}
+    counters |= {MOPS + kind: count for kind, count in counted.items()}
+    names = ["total_flops", "tensor_flops"]
+    kernel = only(io.StringIO(counter_collection([Launch(counters)])), arch=arch, metrics=names)
+    for name in names:
+        assert kernel.missing[name].endswith(why) if why else kernel.metrics[name].avg == 512 * counted.get("F16", 0)
+
+
+def test_a_roofline_without_matrix_work_says_where_tf32_would_not_show():
+    text = counter_collection([Launch(VECTOR | MATRIX | {MOPS + "F8": 0})])
+    notes = {arch: metricdb.roofline(io.StringIO(text), arch=arch).kernels[0].notes for arch in ("MI300X", "MI210")}
+    assert [any("TF32" in note for note in found) for found in notes.values()] == [True, False]
+
+
+@pytest.mark.parametrize("command", ["explain", "roofline"])
+def test_passing_the_peak_of_hbm_is_explained(run, tmp_path, command):
+    for size, is_beyond in ((6 * MIB, True), (4 * MIB, False)):  # in a microsecond, against 5.3 TB/s
+        done = run(command, passes(tmp_path / str(size), [Launch(reads(size) | writes(0))]))
+        assert ("Infinity" in done.out) == is_beyond
 
 
 def test_a_short_kernels_share_of_compute_leaves_the_overhead_out():

@@ -33,7 +33,7 @@ def identified(view: View, device: Device, arch: str | None, warn: Callable[[str
     named = (arch if given == chip else None, device.product)
     products = [found for text in named if (found := devices.product_named(view, text or ""))]
     if len(set(products)) > 1:
-        warn(f"--arch says {products[0]}, but the file says {products[1]}")
+        warn(f"--arch says {products[0]}, whose bandwidth is used, but the file says {products[1]}")
     stated = _stated(view, chip, agent) if agent else {}
     of_the_product = devices.figures(view, products[0]) if products else _of_any_product(view, chip, stated)
     figures = of_the_product | stated

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 
 from metricdb.model import APPROXIMATE, EXACT, is_replayed
@@ -75,6 +75,9 @@ class Sheets(Formulas):
         if gpu.unlisted:
             unknown = gaps.unavailable(f"metricdb does not know the counters of {gpu.unlisted}")
             outcomes |= {formula.name: unknown for formula in plain.formulas if _is_counted(formula.tree)}
+            outcomes |= dict.fromkeys(plain.gaps, unknown)
+        elif gpu.chip and not device.agent:
+            self._warn_of_another_chip(gpu.chip, binding.counters)
         outcomes |= {formula.name: formula for formula in self._stored(gpu, binding)}
         why_untimed = _WHY_UNTIMED.get(blanks.get(DURATION, ""), _WHY_UNTIMED[NO_TIME])
         if DURATION in blanks:
@@ -99,6 +102,20 @@ class Sheets(Formulas):
             doubts=doubts,
         )
 
+    def _warn_of_another_chip(self, chip: str, counters: Iterable[str]) -> None:
+        """Only `--arch` names this one. Chips weigh the same counters differently, so a wrong one can halve a value."""
+
+        def has(name: str, counter: str) -> bool:
+            return bool(self.view.bundled.catalog(name).has(counter))
+
+        raw = [name for name in counters if name.endswith("_sum") or f"{name}_sum" in self.own]
+        foreign = [name for name in raw if name in self.own and not has(chip, name)]
+        if others := [name for name in self.view.chips if foreign and all(has(name, one) for one in foreign)]:
+            self.warn(
+                f"--arch says {chip}, which has no {foreign[0]}; if the file is from {' or '.join(others)},"
+                " its values are wrong until you say so"
+            )
+
     def _over_counters(self, gpu: Gpu, counters: Sequence[str], blanks: Mapping[str, str]) -> Sheet:
         """As if the time and the GPU's figures were known, since no counter could be added for those."""
         held = frozenset([*counters, *self.view.bundled.vendor.figures])
@@ -113,14 +130,15 @@ class Sheets(Formulas):
         """The totals over the kinds of work that the file gives."""
         rule, absent = self.view.bundled.work, shortfall.counters
         if is_unexplained:
-            why = "the matrix cores were busy with work of a precision that the file does not count;"
-            return dict.fromkeys([*rule.totals, *rule.matrix_totals], gaps.uncounted(why, shortfall.matrix))
+            return dict.fromkeys([*rule.totals, *rule.matrix_totals], shortfall.why_unexplained)
+        if not absent:
+            return {}
         is_checked = shortfall.excess is not None
         left_out = [*shortfall.vector, *([] if is_checked else shortfall.matrix)]
         checked = f"The file lacks {', '.join(shortfall.matrix)}, but the counted work explains the matrix cores' time."
         partial_sum = f"It leaves out {', '.join(left_out)}, which the file lacks."
         notes = dict.fromkeys(rule.totals, partial_sum if left_out else checked)
-        notes |= dict.fromkeys(rule.matrix_totals if is_checked else (), checked)
+        notes |= dict.fromkeys(rule.matrix_totals if is_checked and shortfall.matrix else (), checked)
         found: dict[str, Formula | Gap] = {}
         for formula in self._over_counters(gpu, [*binding.counters, *absent], {}).formulas:
             if formula.name in notes:
@@ -138,7 +156,7 @@ class Sheets(Formulas):
             if mapping:
                 note = self.view.translation(mapping, chips[0]).note if gpu.chip else None
                 kind = Kind(mapping.unit, bundled.combining.rule_of(ROCPROF, name, mapping.unit), EXACT, note)
-            for pitfall in bundled.pitfalls:
+            for pitfall in () if gpu.unlisted else bundled.pitfalls:
                 if any(pitfall.applies([name], bundled.catalog(chip.name)) for chip in chips):
                     kind = kind._replace(fidelity=APPROXIMATE, note=pitfall.note)
                     self.warn(f"{name}: {pitfall.note}")
