@@ -253,6 +253,7 @@ WHOLE_PASTES = {
     "  Duration   ns   (!) nan\n  # SMs   SM   132": ["label:Duration", "label:# SMs"],
     "   1   inst_executed   64   64   64   64": ["event:inst_executed"],
     "rocprofv3 --pmc SQ_WAVES FETCH_SIZE -- ./app": ["rocprof:SQ_WAVES", "rocprof:FETCH_SIZE"],
+    "10:00:01 #Entity  SMACT\n10:00:01 ID\n10:00:01 GPU 0  0.2": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
     "dcgmi dmon -e 1002": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
 }
 
@@ -270,6 +271,8 @@ def test_what_a_paste_leaves_unread_is_named(visit):
         'M="ipc,gld_eficiency"\nnvprof -m $M ./app': (["nvprof:ipc"], ["$M", 'Unknown name: "gld_eficiency"']),
         "ncu --metrics $(cat names.txt) ./app": ([], ["$(cat names.txt)"]),
         "ncu --metrics regex:dram.*,dram__bytes_read.sum ./app": ([BYTES], ['"regex:dram.*" selects']),
+        "dram__bytes_read.sum/gpu__time_duration.sum": ([BYTES, "ncu:gpu__time_duration.sum"], ["could not read"]),
+        "ipc and achieved_occupancy": (BOTH, ["could not read"]),
         "ipc\nsome more words": (["nvprof:ipc"], ["some more words"]),
         "rocprofv3 -i passes.txt -- ./app": ([], ["paste that file"]),
         "x = 1\ny = 2": ([], ["found no name"]),
@@ -333,6 +336,7 @@ def test_loose_words_a_misspelt_counter_and_a_part_of_one_find_something(visit):
         "dcgm tensor activity": "dcgm:DCGM_FI_PROF_PIPE_TENSOR_ACTIVE",
         "dram__bytes_raed.sum": BYTES,
         "t_sectors_srcunit_tex_op_rea": "ncu:lts__t_sectors_srcunit_tex_op_read.sum",
+        "hit rate, l2": "drgpu:l2_hit_rate",
         "speed of light": "portable:compute_of_peak",
     }.items():
         page.fill("#search", typed)

@@ -25,7 +25,7 @@ function linesOf(text) {
 function namesOfOtherTools(text) {
   const code = text.replace(/(?:^|\s)#.*/gm, ""), all = (pattern, within) => [...within.matchAll(pattern)].map((found) => found[1] ?? found[2]);
   const passes = all(/\bpmc["']? *: *\[([\w\s,"']*)\]|(?:^[ \t]*pmc *:|--pmc[ =])((?:(?:[ \t,"']|\\\n)*[A-Za-z]\w*(?:\[\d+\])?)+)/gm, code);
-  const columns = all(/^# ?(?:Entity|GPU)((?:[ \t]+[A-Z][A-Z0-9]{3,5})+)\s+(?:I[Dd]\b|GPU[ -]|\d)/gm, text);
+  const columns = all(/# ?(?:Entity|GPU)((?:[ \t]+[A-Z][A-Z0-9]{3,5})+)\s+(?:.{0,40}\bI[Dd]\b|GPU[ -]|\d)/g, text);
   return [
     ...[...passes, ...columns].flatMap((list) => list.match(/[A-Za-z]\w*/g) ?? []),
     ...all(/^[ \t"]*(DCGM_\w+)(?:"? *[,;\t][ "]*(?:gauge|counter|label)\b|\{\w+=")/gim, text),
@@ -91,7 +91,7 @@ function mentionsIn(lines, vendor) {
   return lines.flatMap((line) => {
     const code = line.replace(/"[^"]*"|'[^']*'/g, "").toLowerCase();
     if (/[=(]|define/.test(code)) ofEvents = code.includes("event") && !code.includes("metric");  // for the rest of a list
-    const plain = line.replace(/cuda:::(?:metric:)?|:-/g, " ").replace(/(\w+__\w+)([\w.]*)(?::\w+=\w+)*?:stat=(\w+)/g, "$1.$3$2");
+    const plain = line.replace(/cuda:::(?:metric:)?|:-|[/-](?=[a-z0-9]+__)/g, " ").replace(/(\w+__\w+)([\w.]*)(?::\w+=\w+)*?:stat=(\w+)/g, "$1.$3$2");
     return (plain.match(lists) ?? []).map((list) => list.split(/["',\s]+/).map((each) => each.replace(/\.+$/, "")))
       .filter((words) => words.some(isClear))
       .flatMap((words) => words.filter((each) => each.includes("_") || findRow(each, vendor)))
@@ -145,6 +145,7 @@ function isASearch(text, vendor) {
   if (/[\n,;\t|]/.test(text)) return false;
   if (findRow(text, vendor)) return true;
   if (CODE.test(text) || CALL.test(text) || /(^|\s)--?[a-z]+\s|^pmc *:/.test(text) || nameInRow(text, vendor)) return false;
+  if (distinct(mentionsIn([text], vendor)).length > 1) return false;  // a formula, or a sentence
   return words.length === 1 || !words.every((word) => word.includes("_") || word === "ipc");
 }
 
@@ -167,10 +168,11 @@ function readPaste(text, vendor) {
   else if (!isOfOtherTools) readList(others, vendor, paste);
   // Where a script asks through variables, or through no option at all, its names are wherever they stand.
   const mentions = mentionsIn(lines, vendor), isIndirect = !paste.names.length || paste.unread.some((item) => !item.startsWith("regex:"));
-  if (isCode && isIndirect) paste.names.push(...mentions);
+  if (isCode ? isIndirect : !paste.names.length) paste.names.push(...mentions);
+  const isASentence = !isCode && !text.includes("\n") && !paste.names.some((name) => name.includes("_") || rowsNamed(name, vendor).length);
+  if (isASentence) return null;
   const taken = new Set(paste.names.flatMap((name) => [splitPrefix(name)[1], ...rowsNamed(name, vendor)]));
   const isNew = (name) => /_|ipc/.test(name) && findRow(name, vendor) && !taken.has(findRow(name, vendor)) && !taken.has(splitPrefix(name)[1]);
-  if (!paste.names.length && !isCode && !text.includes("\n")) return null;  // words with a comma between them
   return {
     names: distinct(paste.names), unread: distinct(paste.unread), mentioned: distinct(mentions).filter(isNew),
     presets: [...new Map(paste.presets.map((preset) => [preset.asked, preset])).values()], bareCalls: distinct(paste.bareCalls),
