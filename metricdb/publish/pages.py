@@ -58,7 +58,7 @@ def docs(
     template: a jinja2 template to render instead, as a path, a file object or `-`.
     compact: only the three tables that span all architectures.
     ncu_version: write them for this version of ncu, such as `2025.1`, `12.8` or `installed`, and not for the newest.
-    vendor: whose chips, without `arch`: `nvidia`, `amd` or `all`. By default it is `nvidia`.
+    vendor: whose chips the tables have, without `arch`: `nvidia`, the default, `amd` or `all`. The page has all.
     """
     view, arch, metrics = current(ncu_version), names.split(arch or ()), names.split(metrics or ())
     data = Dataset.gather(view, arch, metrics, vendor)
