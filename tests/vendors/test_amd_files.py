@@ -217,6 +217,7 @@ def test_nothing_of_other_chips_is_said_of_one_that_is_not_known(tmp_path):
         ({"TCC_EA_RDREQ_sum": 1}, "MI300X", "gfx908 or gfx90a"),
         (reads(MIB) | {"TCC_EA0_RDREQ_128B": 1}, "MI300X", "from gfx950"),
         (reads(MIB) | {"L2CacheHit": 1, "MY_OWN_sum": 1}, "MI300X", None),
+        ({"TCC_EA_ATOMIC_LEVEL_sum": 1}, "MI100", None),  # a real workload has it, though AMD's definitions do not
     ],
 )
 def test_an_arch_that_cannot_have_counted_this_is_named(counters, arch, others):

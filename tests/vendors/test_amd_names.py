@@ -284,3 +284,16 @@ def test_the_build_refuses_broken_recipes(tmp_path, file, old, new, complaint):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(metricdb.MetricDBError, match=complaint):
         build(tmp_path / "data", tmp_path / "amd.sqlite", vendor="amd")
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("registers_per_thread", "VGPR_Count"),
+        ("Registers Per Thread", "VGPR_Count"),
+        ("Static Shared Memory Per Block", "LDS_Block_Size"),
+    ],
+)
+def test_a_launchs_resources_point_to_rocprofv3s_own_column(name, column):
+    row = metricdb.translate(name, "MI300X")
+    assert row.expression is None and column in row.note

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from metricdb.model import APPROXIMATE, EXACT, is_replayed
 from metricdb.recipes import expression
@@ -102,14 +102,24 @@ class Sheets(Formulas):
             doubts=doubts,
         )
 
+    @cached_property
+    def _of_recipes(self) -> set[str]:
+        """The counters of the portable names, on any chip."""
+        mappings = self.view.bundled.mappings_of("portable")
+        rows = (self.view.translation(mapping, chip) for mapping in mappings for chip in self.view.chips.values())
+        return {counter.removesuffix("_sum") for row in rows for counter in filter(is_replayed, row.counters)}
+
     def _warn_of_another_chip(self, chip: str, counters: Iterable[str]) -> None:
-        """Only `--arch` names this one. Chips weigh the same counters differently, so a wrong one can halve a value."""
+        """Only `--arch` names this one. Chips weigh the same counters differently, so a wrong one can halve a value.
+
+        Only the counters of recipes count, since older tools collect some others that AMD no longer defines for a chip.
+        """
 
         def has(name: str, counter: str) -> bool:
             return bool(self.view.bundled.catalog(name).has(counter))
 
-        raw = [name for name in counters if name.endswith("_sum") or f"{name}_sum" in self.own]
-        foreign = [name for name in raw if name in self.own and not has(chip, name)]
+        lacking = (name for name in counters if name in self.own and not has(chip, name))
+        foreign = [name for name in lacking if name.removesuffix("_sum") in self._of_recipes]
         if others := [name for name in self.view.chips if foreign and all(has(name, one) for one in foreign)]:
             self.warn(
                 f"--arch says {chip}, which has no {foreign[0]}; if the file is from {' or '.join(others)},"
