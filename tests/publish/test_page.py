@@ -225,6 +225,7 @@ def test_ingested_text_stays_text(visit, write, tmp_path):
 
 READ, BYTES = "nvprof:dram_read_bytes", "ncu:dram__bytes_read.sum"
 BOTH = ["nvprof:ipc", "nvprof:achieved_occupancy"]
+CSV_START = '"0","77","app","127.0.0.1","a_kernel_with_a_long_name(float *, int)","1","7","Instruction Statistics"'
 WHOLE_PASTES = {
     "nvprof -m ipc ./a\nnvprof --metrics achieved_occupancy ./b": BOTH,
     "nvprof -m ipc ./a && ncu --metrics dram__bytes_read.sum ./b": ["nvprof:ipc", BYTES],
@@ -254,6 +255,17 @@ WHOLE_PASTES = {
     "   1   inst_executed   64   64   64   64": ["event:inst_executed"],
     "rocprofv3 --pmc SQ_WAVES FETCH_SIZE -- ./app": ["rocprof:SQ_WAVES", "rocprof:FETCH_SIZE"],
     "10:00:01 #Entity  SMACT\n10:00:01 ID\n10:00:01 GPU 0  0.2": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
+    'M="ipc"\nM="$M,achieved_occupancy"\nnvprof -m ${M} ./app': BOTH,
+    "for m in ipc achieved_occupancy; do nvprof -m $m ./app; done": BOTH,
+    'ALL=(ipc achieved_occupancy)\nfor m in ipc; do nvprof -m $m,"${ALL[@]}" ./app; done': BOTH,
+    "M := ipc,achieved_occupancy\nrun:\n\tnvprof -m $(M) ./app": BOTH,
+    "E=inst_executed\nnvprof -e $E ./app": ["event:inst_executed"],
+    "ncu --metrics dram\\_\\_bytes\\_read.sum ./app": [BYTES],
+    'metricdb translate ipc "SM Frequency" duration --arch H100': ["nvprof:ipc", "label:SM Frequency", "vse:duration"],
+    "metricdb profile --count 3 -m ipc,achieved_occupancy -- python -m train": BOTH,
+    "  k(int) (2, 1, 1)x(8, 1, 1), Context 1, Stream 7, Device 0, CC 9.0\n  SM Frequency   Ghz   1.6": [
+        "label:SM Frequency"
+    ],
     "dcgmi dmon -e 1002": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
 }
 
@@ -268,7 +280,18 @@ def test_a_paste_gives_all_its_names_and_no_warning(visit):
 def test_what_a_paste_leaves_unread_is_named(visit):
     page = visit()
     for pasted, (rows, words) in {
-        'M="ipc,gld_eficiency"\nnvprof -m $M ./app': (["nvprof:ipc"], ["$M", 'Unknown name: "gld_eficiency"']),
+        'M="ipc,gld_eficiency"\nnvprof -m $M ./app': (["nvprof:ipc"], ['Unknown name: "gld_eficiency"']),
+        'M=ipc\nM+=",gld_eficiency"\nnvprof -m $M ./app': (["nvprof:ipc"], ['Unknown name: "gld_eficiency"']),
+        'M=ipc\nM+=",$(cat more)"\nnvprof -m $M ./app': (["nvprof:ipc"], ["could not read", "$M"]),
+        "M=ipc\nread -r M\nnvprof -m $M ./app": (["nvprof:ipc"], ["could not read", "$M"]),
+        'Name,GridX,Executed IPC,Achieved Occupancy\n"k<{a=1}>",8,0.5,0.7': (BOTH, ["could not read", "GridX"]),
+        "ipc\nAchieved Occupancy": (BOTH, ["nvprof:achieved_occupancy (fraction)", "label:Achieved Occupancy"]),
+        f'{CSV_START},"dram__bytes_read.sum","byte","1,024",\n{CSV_START},"Brand New Label","inst","7",': (
+            [BYTES],
+            ["could not read", "Brand New Label inst"],
+        ),
+        "nsys profile ./app": ([], ["records timings"]),
+        "ncu --metrics pmsampling:dram__bytes.sum ./app": ([], ["--pm-sampling"]),
         "ncu --metrics $(cat names.txt) ./app": ([], ["$(cat names.txt)"]),
         "ncu --metrics regex:dram.*,dram__bytes_read.sum ./app": ([BYTES], ['"regex:dram.*" selects']),
         "dram__bytes_read.sum/gpu__time_duration.sum": ([BYTES, "ncu:gpu__time_duration.sum"], ["could not read"]),
@@ -291,6 +314,7 @@ def test_a_set_or_a_section_leads_to_our_nearest_group(visit):
         "ncu --set full ./app": ("nearly all of ncu's sections", ["overview"]),
         "ncu -o report ./app": ("its occupancy", ["overview"]),
         "ncu --section MemoryWorkloadAnalysis_Tables --section=WarpStateStats ./app": ("wait", ["memory", "stalls"]),
+        "rocprof-compute profile -n run -- ./app": ("many runs", ["overview"]),
         "ncu --set nvlink ./app": ("No group of ours", []),
     }.items():
         page.fill("#search", pasted)
@@ -340,7 +364,7 @@ def test_loose_words_a_misspelt_counter_and_a_part_of_one_find_something(visit):
         "speed of light": "portable:compute_of_peak",
     }.items():
         page.fill("#search", typed)
-        assert row in shown(page)[:3], typed
+        assert row in shown(page)[: 1 if "dcgm" in typed else 3], typed
 
 
 def test_going_back_keeps_the_ticks(visit):
@@ -415,7 +439,6 @@ def test_the_version_of_ncu_decides_the_line(visit):
 def test_an_amd_gpu_has_a_line_for_each_run(visit):
     page = visit("#H100?ncu=2025.1&tick=FETCH_SIZE,WRITE_SIZE", **CLIPBOARD)
     page.fill("#chip", "MI300X")
-    page.fill("#program", "./app")
     runs = metricdb.plan("FETCH_SIZE,WRITE_SIZE", "MI300X", app="./app").runs
     assert copied(page, "#copy").splitlines() == [shlex.join(run.command) for run in runs] and len(runs) == 2
     assert "2 runs" in page.inner_text("#picked") and page.is_disabled("#ncu") and page.is_hidden("#problem")

@@ -253,6 +253,14 @@ def test_suggestions(ask):
             assert [name.rpartition(":")[2] for name in ours] == [name.rpartition(":")[2] for name in expected], typo
 
 
+def test_names_with_two_meanings(ask):
+    view = current()
+    function = "name => twinsOf(name, findRow(name, place('gh100').chip.vendor)).map((row) => row.id)"
+    found = dict(ask(function, [mapping.name for mapping in view.bundled.mappings]))
+    assert found["Achieved Occupancy"] == ["label:Achieved Occupancy"]
+    assert found == {name: [f"{m.vocabulary}:{m.name}" for m in vocabularies.twins(view, name)] for name in found}
+
+
 def a_script(draw, metrics, counters):
     def some(names):
         return ",".join(draw.sample(names, draw.randint(1, 4)))

@@ -36,7 +36,12 @@ function term(text, topic, className = "") {
   } }, text);
 }
 
-const withProgram = (plan) => plan.lines.map((line) => `${line} ${$("program").value}`.trim()).join("\n");
+// One can type a program after a single line. Of several, a shell would run all but the last without it.
+function withProgram({ lines }) {
+  const program = $("program").value.trim() || (lines.length > 1 ? "./app" : "");
+  return lines.map((line) => `${line} ${program}`.trim()).join("\n");
+}
+
 const linesInWords = (plan) => (plan.lines.length > 1 ? `${plan.lines.length} lines` : `${state.place.chip.vendor.profiler} line`);
 
 const isForNewestOnly = (plan) => !state.place.ncu && plan.rows.some((row) => row.on(state.place).remark);

@@ -15,12 +15,21 @@ function changeQuery(query) {
 }
 
 function unknownMessage(name, isListed) {
-  if (/^(regex|group|breakdown|pmsampling):/.test(name)) return warning(`"${shortened(name)}" selects counters when ncu runs; metricdb check takes it.`);
+  if (name.startsWith("pmsampling:")) return warning(`"${shortened(name)}" is sampled over time; metricdb plan --pm-sampling writes such a line.`);
+  if (/^(regex|group|breakdown):/.test(name)) return warning(`"${shortened(name)}" selects counters when ncu runs; metricdb check takes it.`);
   if (new RegExp(`^(?:${data.unlisted})`).test(name)) return warning(`ncu works "${shortened(name)}" out when it runs, and no catalogue lists it.`);
   const [source, bare] = splitPrefix(name), similar = similarRows(name, state.place.chip.vendor);
   const spellings = similar.map((row) => (source ? row.name : qualified(row)));
   const buttons = choices(spellings, (at) => changeQuery(withNameReplaced(state.query, bare, spellings[at])));
   return warning(`${isListed ? "Unknown name:" : "No name matches"} "${shortened(name)}".`, ...(similar.length ? [" Did you mean ", ...buttons, "?"] : []));
+}
+
+// "Achieved Occupancy" is nvprof's fraction, but also ncu's label for a percentage.
+function twinMessages(name) {
+  const meant = findRow(name, state.place.chip.vendor);
+  return twinsOf(name, meant).map((twin) => element("p", { className: "hint" },
+    `"${name}" is taken as ${meant.id} (${meant.unit}). You may have meant this one (${twin.unit}): `,
+    ...choices([twin.id], () => changeQuery(withNameReplaced(state.query, name, twin.id)))));
 }
 
 function listed(heading, items, ...more) {
@@ -35,8 +44,10 @@ function presetMessage({ asked, collects, group }) {
 }
 
 function bareCallMessage(profiler) {
+  if (isAWholeProfile(profiler)) return presetMessage({ asked: profiler, collects: "most counters, in many runs", group: "overview" });
+  if (profiler === "nsys") return warning("This nsys line names no metric, since it records timings. metricdb convert reads its report.");
   if (profiler.startsWith("rocprof")) return warning(`This ${profiler} line names no metric. If its counters are in an input file, paste that file.`);
-  if (["nvprof", "nsys"].includes(profiler)) return warning(`This ${profiler} line names no metric. For timings, metricdb nvprof prints nvprof's tables on any NVIDIA GPU.`);
+  if (profiler === "nvprof") return warning("This nvprof line names no metric. For timings, metricdb nvprof prints nvprof's tables on any NVIDIA GPU.");
   return presetMessage({ ...presetOf("--set", "basic"), asked: `${profiler} without --metrics or --set` });
 }
 
@@ -47,6 +58,7 @@ function pasteMessages({ names, unread, mentioned, presets, bareCalls }) {
     ...unread.filter(isPattern).map((pattern) => unknownMessage(pattern)),
     others.length && listed("The page could not read these as names, so check that none is missing:", others),
     mentioned.length && listed("The paste also mentions these names, without asking for them:", mentioned, addThem),
+    ...names.flatMap(twinMessages).slice(0, MOST_EXPLAINED),
     ...presets.map(presetMessage),
     ...(names.length ? [] : bareCalls.map(bareCallMessage)),
     ![names, unread, presets, bareCalls].some((some) => some.length) && warning("The page found no name in this. metricdb command --from FILE reads more kinds of file."),

@@ -61,6 +61,12 @@ function firstRow(text) {
 const findRow = (text, vendor) => metrics[entryOf(vendor.spelled, text.trim().toLowerCase())] ?? firstRow(text);
 const findGroup = (text) => groups.find((group) => group.name === keyOf(text));
 
+// The later vocabularies' rows that are spelled just as this bare name, which does not find them.
+function twinsOf(text, found) {
+  const named = rowsKeyed(null, text), isSpelledSo = (row) => row.name.toLowerCase() === text.trim().toLowerCase();
+  return named.filter((row) => found && row !== found && row.source !== named[0].source && !isLegacy(row) && isSpelledSo(row));
+}
+
 // The name, with its vocabulary where the bare name could find another row.
 function qualified(row) {
   return firstRow(row.name) === row && vendors.every((vendor) => findRow(row.name, vendor) === row) ? row.name : row.id;

@@ -1,15 +1,17 @@
 // The names in a pasted list, script or result. It finds what porting/name_lists.py finds, and accounts for the rest.
 const NAME = /^[A-Za-z][\w.:]*$/;
 const COUNTER = /^[a-z][a-z0-9]*__\w+(\.\w+)*$/;
-const PROFILER = /(?<![\w.-])(nvprof|ncu|nv-nsight-cu-cli|rocprof(?:v[23])?|nsys)(?:\.exe)?\b(?![./-])/i;
-const CALL = new RegExp(`${PROFILER.source}["']? +(?:[-./$~]|python)`, "i");
+const PROFILER = /(?<![\w.-])(nvprof|ncu|nv-nsight-cu-cli|rocprof(?:v[23]|-compute)?|omniperf|nsys)(?:\.exe)?\b(?![./-])/i;
+const CALL = new RegExp(`${PROFILER.source}["']? +(?:[-./$~]|python|profile )`, "i");
+const OUR_CALL = /\bmetricdb (?:(?:translate|command|plan|show|check)((?: +[^\s>-]\S*)*)|profile|convert|compare)/;  // and the names after it
 const COMMENT = /(?:^|\s)(?:#(?!define| (?:SMs|TPCs)\b)|\/\/).*/;  // two of ncu's labels start like one
+const DEEPEST_VARIABLE = 2;  // one that is set from others, which are set to names
 const CODE = /[={}$]|\[["'\s]|\w\(["']|^grep |dcgmi dmon |cuda:::/;
 
-// What PDFs, web pages and terminals do to a command: dashes, quotes, ligatures, hidden signs and colours.
+// What PDFs, web pages and terminals do to a command: dashes, quotes, ligatures, escapes, hidden signs and colours.
 function tidy(text) {
   const dashes = (found, word) => (/^-+$/.test(found) ? found : "-".repeat(word.length > 1 ? 2 : 1));
-  return text.normalize("NFKC").replace(/\x1b\[[\d;]*m|[\u00ad\u200b-\u200d\u2060\ufeff]/g, "").replace(/\r\n?/g, "\n")
+  return text.normalize("NFKC").replace(/\x1b\[[\d;]*m|[\u00ad\u200b-\u200d\u2060\ufeff]/g, "").replace(/\r\n?/g, "\n").replaceAll("\\_", "_")
     .replace(/[\u2018\u2019]/g, "'").replace(/[\u201c\u201d]/g, '"')
     .replace(/(?<![^\s"'])[-\u2010-\u2015\u2212]{1,2}(?=([a-z]{1,2}))/g, dashes);
 }
@@ -37,12 +39,14 @@ function namesOfOtherTools(text) {
 function optionsOf(command) {
   const words = (command.match(/\$\([^)]*\)?|`[^`]*`?|(?:\$\{[^}]*\}?|[^\s"'[\]])+/g) ?? []).filter((word) => !/^(,|f|\))$/.test(word));
   const start = words.findIndex((word) => /nvprof$/i.test(PROFILER.exec(word)?.[1] ?? "")), options = [];
-  const isAFragment = !PROFILER.test(command);
+  const isAFragment = !PROFILER.test(command), ours = OUR_CALL.exec(command);
+  if (ours?.[1]) options.push(["--metrics", (ours[1].match(/"[^"]*"|'[^']*'|\S+/g) ?? []).join().replace(/["']/g, "")]);
   for (let at = start + 1; at < words.length; at++) {
     const [name, ...attached] = words[at].split("="), isOption = /^--?[a-z]/.test(name);
     if (start >= 0 && !isOption && !/^[${+%]/.test(name)) break;
     const takesValue = start >= 0 ? !data.words.nvprof.flags.includes(name) : /^--(metrics|events|set|section)$/.test(name);
-    const isBare = isAFragment && at === 0 && /^-[me]$/.test(name);
+    if (ours && name === "--") break;
+    const isBare = isAFragment && (at === 0 || ours) && /^-[me]$/.test(name);
     if (!isOption || !(start >= 0 || takesValue || isBare)) continue;
     const value = attached.join("=") || ((takesValue || isBare) && words[++at]) || "";
     options.push([{ "-m": "--metrics", "-e": "--events" }[name] ?? name, value.replace(/\)+,?$/, (end) => (value.includes("(") ? end : ""))]);
@@ -50,12 +54,27 @@ function optionsOf(command) {
   return options;
 }
 
+// AMD's tool for whole profiles, and its former name. It chooses its own counters.
+const isAWholeProfile = (profiler) => ["rocprof-compute", "omniperf"].includes(profiler);
+
 // A set or a section of ncu's, with what it collects and our nearest group.
 function presetOf(option, value) {
   const { sets, sections } = data.words;
   const section = Object.keys(sections).filter((name) => value.startsWith(name)).sort().at(-1);
   const [collects, group] = (option === "--set" ? entryOf(sets, value) : sections[section]) ?? [];
   return { asked: `${option} ${value}`, collects, group };
+}
+
+// The words of a variable of the shell or of make. It stays as it is unless the paste sets it, and only ever to plain words.
+function valuesOf(item, lines, within = []) {
+  const name = /^\$[{(]?(\w+)(?:\[[@*]\])?[})]?$/.exec(item)?.[1];
+  if (!name) return [item];
+  if (within.includes(name)) return [];  // a list that adds to itself
+  const setting = new RegExp(String.raw`(?<![\w$-])(?:for ${name} in |${name} ?[+:?]?= ?|read .*\b${name}\b)([^;&]*)`, "g");
+  const values = lines.flatMap((line) => [...line.matchAll(setting)].map((found) => found[1].trim().replace(/^\((.+)\)$/, "$1")));
+  const isPlain = (value) => /^(?:[\w.:, "']|\$\{\w+\}|\$\(\w+\)|\$(?=[A-Za-z]))+$/.test(value) && (value.match(/["']/g) ?? []).length % 2 === 0;
+  if (within.length >= DEEPEST_VARIABLE || !values.length || !values.every(isPlain) || PROFILER.test(values.join(" "))) return [item];
+  return distinct(values.flatMap((value) => value.match(/[^\s,"']+/g) ?? [])).flatMap((word) => valuesOf(word, lines, [...within, name]));
 }
 
 function readCommands(lines, vendor, paste) {
@@ -68,8 +87,9 @@ function readCommands(lines, vendor, paste) {
       if (["--set", "--section"].includes(option)) paste.presets.push(presetOf(option, value));
       if (option === "--analysis-metrics") paste.presets.push({ ...presetOf("--set", "full"), asked: option, collects: "all that nvprof's guided analysis needed" });
       if (!["--metrics", "--events"].includes(option)) continue;
-      for (const item of value.split(",").filter(Boolean)) {
-        const isAName = /^[\w.:]+$/.test(item) && !item.startsWith("regex:") && !isAVariable(item, command);
+      paste.hasVariables ||= value.includes("$");
+      for (const item of value.split(",").filter(Boolean).flatMap((each) => valuesOf(each, lines))) {
+        const isAName = (/^[\w.:]+$/.test(item) || (/^[^${`]* /.test(item) && findRow(item, vendor))) && !item.startsWith("regex:") && !isAVariable(item, command);
         if (isAName) paste.names.push(option === "--events" ? `event:${item}` : item);
         else paste.unread.push(item);
       }
@@ -102,6 +122,8 @@ function mentionsIn(lines, vendor) {
 
 const isNumber = (cell) => /^(\(!\) )?(-?\d[\d.,]*(e[+-]?\d+)?(%|[KMGT]?B\/s)?|n\/a|nan|inf|<\w+>|\w+ \(\d+\))$/i.test(cell ?? "");
 
+const cellsOf = (line) => (line.match(/"[^"]*"|[^,;\t]+/g) ?? []).map((cell) => cell.replaceAll('"', "").trim());
+
 // The name in a cell of a profiler's table. The next cell tells a label's meanings apart, and an event from a metric.
 function nameInCell(text, before, next, vendor) {
   const cell = text.replace(/ \(\d+ instances\)$/, "");
@@ -110,14 +132,14 @@ function nameInCell(text, before, next, vendor) {
   if (/^\d+$/.test(before ?? "") && /^\d+$/.test(next ?? "") && firstRow(`event:${cell}`)?.name === cell) return `event:${cell}`;
   if (row?.name === cell && (/^[a-z]\w*$/.test(cell) || row.source === "rocprof")) return cell;
   const label = cell.toLowerCase(), unit = /byte\//i.test(next) ? "byte/s" : next;
-  return entryOf(data.labels, label) ?? entryOf(data.labels, `${label} [${unit}]`);
+  return entryOf(data.labels, label) ?? entryOf(data.labels, `${label} [${unit}]`) ?? (row?.source === "label" && row.name === cell ? row.id : undefined);
 }
 
 // The name in a row of a result: in columns, in CSV, or with single spaces as a web page leaves it.
 function nameInRow(line, vendor) {
   const words = line.split(/\s+/), first = /^\d+$/.test(words[0]) ? 1 : 0;
   const ofWords = [6, 5, 4, 3, 2, 1].map((count) => [words[first - 1], words.slice(first, first + count).join(" "), ...words.slice(first + count)]);
-  const ofCsv = (line.match(/"[^"]*"|[^,;]+/g) ?? []).map((cell) => cell.replaceAll('"', "").trim());
+  const ofCsv = cellsOf(line);
   const inCells = (cells, most = cells.length) => cells.slice(0, Math.min(most, Math.max(0, cells.findLastIndex(isNumber))))
     .map((cell, at) => cell && !isNumber(cell) && nameInCell(cell, cells[at - 1], cells[at + 1], vendor))
     .find(Boolean);
@@ -127,6 +149,21 @@ function nameInRow(line, vendor) {
 }
 
 const startsWithALabel = (line) => entryOf(data.labels, line.split(/\s{2,}/)[0].toLowerCase());
+
+// What to show of a result's row whose name is unknown, or null if it is no such row. A kernel's heading and a rule's
+// advice end in a number too. A CSV's name and unit stand before the value, far from the line's start.
+function unreadRow(line) {
+  const cells = cellsOf(line).filter(Boolean), isCsv = cells.length > 5;
+  if (/, (Context \d+, Stream \d+|Device \d+, CC \d)|,"?(OPT|INF|WRN)"?,/.test(line)) return null;
+  if (isCsv && isNumber(cells.at(-1))) return cells.filter((cell) => !isNumber(cell)).slice(-2).join(" ");
+  return isNumber(line.split(/[\s,]+/).at(-1).replaceAll('"', "")) || startsWithALabel(line) ? line : null;
+}
+
+// The headings of a table with a column for each name: a line without numbers, above one that has many.
+function headingsIn(lines) {
+  const table = lines.slice(0, 50).map(cellsOf), hasValues = (cells) => cells.filter(isNumber).length >= 3;
+  return table.find((cells, at) => cells.length >= 4 && !cells.some(isNumber) && table.slice(at + 1, at + 3).some(hasValues));
+}
 
 function readList(lines, vendor, paste) {
   const cells = lines.flatMap((line) => line.split(/[,;\t|]/))
@@ -144,7 +181,7 @@ function isASearch(text, vendor) {
   const words = text.split(/\s+/);
   if (/[\n,;\t|]/.test(text)) return false;
   if (findRow(text, vendor)) return true;
-  if (CODE.test(text) || CALL.test(text) || /(^|\s)--?[a-z]+\s|^pmc *:/.test(text) || nameInRow(text, vendor)) return false;
+  if (CODE.test(text) || CALL.test(text) || OUR_CALL.test(text) || /(^|\s)--?[a-z]+\s|^pmc *:/.test(text) || nameInRow(text, vendor)) return false;
   if (distinct(mentionsIn([text], vendor)).length > 1) return false;  // a formula, or a sentence
   return words.length === 1 || !words.every((word) => word.includes("_") || word === "ipc");
 }
@@ -154,7 +191,7 @@ function isASearch(text, vendor) {
 function readPaste(text, vendor) {
   if (isASearch(text, vendor)) return null;
   const paste = { names: namesOfOtherTools(text), unread: [], presets: [], bareCalls: [] }, lines = linesOf(text), others = [];
-  const isOfOtherTools = paste.names.length > 0, isCommand = (line) => CALL.test(line) || /(^|[\s"'])(--[a-z]{3}|-[me] )/.test(line);
+  const isOfOtherTools = paste.names.length > 0, isCommand = (line) => CALL.test(line) || OUR_CALL.test(line) || /(^|[\s"'])(--[a-z]{3}|-[me] )/.test(line);
   let isResult = false;
   for (const line of lines) {
     const name = !isOfOtherTools && !isCommand(line) && nameInRow(line, vendor);
@@ -162,13 +199,16 @@ function readPaste(text, vendor) {
     else others.push(line);
     isResult ||= Boolean(name);
   }
-  const isCode = others.some(isCommand) || (!isResult && others.some((line) => CODE.test(line)));
+  const headings = !isResult && !isOfOtherTools && headingsIn(text.split("\n"));
+  const isCode = others.some(isCommand) || (!isResult && !headings && others.some((line) => CODE.test(line)));
   if (isCode) readCommands(others, vendor, paste);
-  else if (isResult) paste.unread.push(...others.filter((line) => isNumber(line.split(/[\s,]+/).at(-1).replaceAll('"', "")) || startsWithALabel(line)));
+  else if (isResult) paste.unread.push(...others.map(unreadRow).filter(Boolean));
+  else if (headings) for (const cell of headings) paste[findRow(cell, vendor) || COUNTER.test(cell) ? "names" : "unread"].push(cell);
   else if (!isOfOtherTools) readList(others, vendor, paste);
   // Where a script asks through variables, or through no option at all, its names are wherever they stand.
-  const mentions = mentionsIn(lines, vendor), isIndirect = !paste.names.length || paste.unread.some((item) => !item.startsWith("regex:"));
-  if (isCode ? isIndirect : !paste.names.length) paste.names.push(...mentions);
+  const mentions = mentionsIn(lines, vendor), asked = new Set(paste.names.map((name) => splitPrefix(name)[1]));
+  const isIndirect = !paste.names.length || paste.hasVariables || paste.unread.some((item) => !item.startsWith("regex:"));
+  if (isCode ? isIndirect : !paste.names.length) paste.names.push(...mentions.filter((name) => !asked.has(splitPrefix(name)[1])));
   const isASentence = !isCode && !text.includes("\n") && !paste.names.some((name) => name.includes("_") || rowsNamed(name, vendor).length);
   if (isASentence) return null;
   const taken = new Set(paste.names.flatMap((name) => [splitPrefix(name)[1], ...rowsNamed(name, vendor)]));

@@ -50,7 +50,8 @@ function usersOf(text, among) {
 // Words of the same stem, so that "activity" finds "active". A word may also be the vocabulary's name.
 function nearMatches(text, among) {
   const stems = keyOf(text).split("_").map((word) => (word.length > 6 ? word.slice(0, Math.max(5, word.length - 5)) : word));
-  return among.filter((row) => holds(`${row.source} ${ownText(row)}`, stems));
+  const near = among.filter((row) => holds(`${row.source} ${ownText(row)}`, stems));
+  return sortedBy(near, (row) => [!holds(inWords(row.id), stems)]);
 }
 
 function byWords(text, place, chosenSource) {
@@ -77,8 +78,8 @@ function byWords(text, place, chosenSource) {
 function byPaste(paste, vendor) {
   const rows = distinct(paste.names.flatMap((name) => rowsNamed(name, vendor)));
   const named = paste.names.filter((name) => !findRow(name, vendor)).map(findGroup);
-  const isBareNcu = !paste.names.length && paste.bareCalls.some((profiler) => /^n(cu|v-)/.test(profiler));
-  const presets = isBareNcu ? [...paste.presets, presetOf("--set", "basic")] : paste.presets;
+  const hasADefault = !paste.names.length && paste.bareCalls.some((profiler) => /^n(cu|v-)/.test(profiler) || isAWholeProfile(profiler));
+  const presets = hasADefault ? [...paste.presets, presetOf("--set", "basic")] : paste.presets;
   return {
     rows, paste, isList: true,
     unknown: paste.names.filter((name) => !rowsNamed(name, vendor).length),
