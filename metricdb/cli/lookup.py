@@ -135,9 +135,11 @@ def search(
         lambda: lookup_text.matches(matches, limit),
     )
     if not matches:
-        from metricdb.translation.suggestions import similar
+        from metricdb.translation.suggestions import misspelt_counter, similar
 
-        close = similar(current(), "_".join(text)[:300])
+        typed, view = "_".join(text)[:300], current()
+        counter = misspelt_counter(typed, view.bundled.metric_types) if "__" in typed else None
+        close = [counter] if counter else similar(view, typed)
         output.remark("nothing matches." + (f" Did you mean {' or '.join(close)}?" if close else ""))
         raise typer.Exit(1)
 
