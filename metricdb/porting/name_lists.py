@@ -28,6 +28,8 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//).*")
 # The list may be the next word, or the next string of a Python list. -m and -e mean other things to other programs.
 _LONG_OPTION = re.compile(r"""(?<![\w-])--(metric|event)s["']?(?:=|,? +)(?:f(?=["']))?["']?([^\s"';|&)\]]+)""")
 _NVPROF = re.compile(r"nvprof(?:\.exe)?\b(?![./-])[)}]?", re.I)
+# What follows nvprof's program belongs to that program, but not past the end of the command.
+_BEFORE_A_CALL = re.compile(r"[;&|](?=[^;&|]{0,200}(?<![\w.-])(?:ncu|nv-nsight-cu-cli|nvprof) )")
 _TOKEN = re.compile(r"""[\s"',]*+(?:f(?=["']))?["']?([^\s"';|&)\]]++)""")
 _CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nv-nsight-cu-cli|nvprof|grep) |dcgmi dmon """)
 _NEXT_IN_A_LIST = re.compile(r"""["'] *,\s*\Z""")
@@ -159,7 +161,7 @@ def extract(view: View, text: str, filename: str = "", for_check: bool = False) 
 
 
 def _option_arguments(lines: list[str]) -> Iterator[str]:
-    for line in lines:
+    for line in (part for whole in lines for part in _BEFORE_A_CALL.split(whole)):
         calls = list(_NVPROF.finditer(line))
         lists = [(option[1], _value(option, 2)) for option in _LONG_OPTION.finditer(line)] if not calls else []
         for call, end in zip(calls, [*(later.start() for later in calls[1:]), len(line)], strict=False):

@@ -68,6 +68,10 @@ def test_names_in_programs(name, expected):
     ("text", "expected"),
     [
         ("nvprof -m ipc ./a -e x && nvprof --csv --log-file f -e branch b -m 2\n", ["ipc", "event:branch"]),
+        (
+            "nvprof -m ipc ./a && ncu --metrics dram__bytes.sum ./b; nvprof -m cf_issued c",
+            ["ipc", "dram__bytes.sum", "cf_issued"],
+        ),
         ('names = ["ipc"]\nfor sm_efficiency, kernel_name in rows:\n    r["Duration"] + r["gld_efficiency"]', ["ipc"]),
         ('sm_efficiency=3\nEVENTS=(\n inst_executed\n)\nnvprof -e $EVENTS a "$sm_efficiency"', ["event:inst_executed"]),
         ('add("cuda:::dram__bytes.per_second:stat=sum:device=0");', ["dram__bytes.sum.per_second"]),
