@@ -146,9 +146,10 @@ def show(name: str, arch: str | None = None, *, ncu_version: str | None = None, 
     """
     view, name = current(ncu_version), name.strip()
     chips = architectures.chosen(view, arch or None, vendor)
-    bare = name.removeprefix(f"{COUNTERS}:").lower()
-    if "__" in bare and base_name(bare) in _counter_names(view.any_version, None):
-        return _counter(view, bare, chips)
+    typed = name.removeprefix(f"{COUNTERS}:")
+    for bare in (typed.lower(), typed):
+        if "__" in bare and base_name(bare) in _counter_names(view.any_version, None):
+            return _counter(view, bare, chips)
     mapping = names.require(view.of(chips[0].vendor), name)
     answers = grouped(view, mapping, chips_for(view, mapping, arch, vendor))
     return Overview(mapping.name, mapping.vocabulary, answers, used_by=_users(view, mapping))

@@ -71,8 +71,12 @@ def passes(bundled: Bundled, catalog: Catalog, chip: str, counters: tuple[str, .
     if not (key := pass_key(counters)):
         return None
     known = catalog.counters.get(base_name(key))
-    if len(counters) == 1 and key.partition(".")[2] in _PLAIN and known and known.passes:
-        return known.passes
+    suffix = key.partition(".")[2]
+    if len(counters) == 1 and suffix in _PLAIN and known and known.passes:
+        # A share of the peak needs the cycles too, which a pass that patches the code cannot count.
+        needs_another_pass = known.type == "Counter" and known.method == "SW" and "pct_of_peak" in suffix
+        if not needs_another_pass:
+            return known.passes
     if stored := catalog.passes.get(key) or bundled.passes_of(chip, counters):
         return stored
     from metricdb.nvidia import scheduler

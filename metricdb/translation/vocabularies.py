@@ -34,7 +34,9 @@ def _first(view: View, name: str) -> Mapping | None:
     if "__" not in bare or vocabulary not in (None, COUNTERS):
         return found
     # Lookup keys ignore a doubled underscore, but `dram__bytes` is ncu's counter and not the portable `dram_bytes`.
-    return found if found and is_legacy(view, found) else view.counter(bare.strip().lower())
+    if found and is_legacy(view, found):
+        return found
+    return view.counter(bare.strip().lower()) or view.counter(bare.strip())  # a few end in a size such as `32B`
 
 
 def _by_case(named: list[Mapping], typed: str) -> Mapping | None:

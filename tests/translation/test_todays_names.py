@@ -162,3 +162,20 @@ def test_the_excess_is_what_the_samples_faults_cost(current):
     warps, accesses = 8192**2 // 32, 2 * 3 * 2**20 // 32
     assert list(first_launch(current["transposeCoalesced"], names).values()) == [31 * warps, 0]
     assert list(first_launch(current["addConstDouble3"], names).values()) == [0, (24 - 8) * accesses]
+
+
+def test_a_patching_counters_share_of_peak_costs_what_the_scheduler_says(passes_extra):
+    from metricdb.nvidia import scheduler
+
+    name = "sm__sass_data_bytes_mem_global_op_ldgsts.avg.pct_of_peak_sustained_elapsed"
+    assert metricdb.translate(name, "ga102").passes == scheduler.for_chip("ga102").passes([name]) == 2
+
+
+def test_a_counter_with_a_capital_letter_can_be_looked_up():
+    name = "lrc__xbar2lrc_requests_op_read_coalescing_type_programmatic_size_32B.sum"
+    assert metricdb.translate(name, "H100").expression == metricdb.show(name).name == name
+
+
+def test_search_mends_a_counters_typo_and_knows_activity(run):
+    assert "Did you mean dram__bytes_read?" in run("search", "dram__bytes_raed.sum").err
+    assert metricdb.search("dcgm tensor activity")[0].name == "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE"
