@@ -149,6 +149,10 @@ def test_the_manuals_counts_are_current(corpus):
     ampere, hopper, blackwell = (sum(bool(row.expression) for row in found) for found in rows)
     claim = f"{len(rows[0])} metrics that nvprof had on Volta, {ampere} translate on an RTX 3090 or an H100"
     assert ampere == hopper and f"{claim}, and {blackwell} on" in MANUAL
+    rows = [metricdb.plan("portable:all", gpu).translations for gpu in ("H100", "MI300X")]
+    nvidia, amd = (sum(bool(row.expression) for row in found) for found in rows)
+    assert f"Of the {len(rows[0])} portable names" in MANUAL
+    assert f"{nvidia} work on an H100 and {amd} on an MI300X" in MANUAL
 
 
 def test_links_lead_somewhere():

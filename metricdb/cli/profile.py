@@ -62,12 +62,7 @@ def profile(
         int, typer.Option(metavar="N", min=0, help="Without -m, how many kernels, from the longest on; 0 gives all.")
     ] = 10,
 ) -> None:
-    """Run a program, and explain or measure its kernels.
-
-    \b
-    metricdb profile -- ./app
-    metricdb profile -m kernel_time,dram_bytes --kernel gemm -- ./app -n 3
-    """
+    """Run a program, and explain or measure its kernels."""
     if misplaced:
         raise MetricDBError(f"the program comes after `--`, as in `metricdb profile -- {shlex.join(misplaced)}`")
     if metrics is None and (per_launch or format.startswith("nvprof")):
