@@ -225,6 +225,7 @@ def test_ingested_text_stays_text(visit, write, tmp_path):
 
 READ, BYTES = "nvprof:dram_read_bytes", "ncu:dram__bytes_read.sum"
 BOTH = ["nvprof:ipc", "nvprof:achieved_occupancy"]
+AMDS = ["rocprof:SQ_WAVES", "rocprof:VALUBusy"]
 CSV_START = '"0","77","app","127.0.0.1","a_kernel_with_a_long_name(float *, int)","1","7","Instruction Statistics"'
 WHOLE_PASTES = {
     "nvprof -m ipc ./a\nnvprof --metrics achieved_occupancy ./b": BOTH,
@@ -267,6 +268,20 @@ WHOLE_PASTES = {
         "label:SM Frequency"
     ],
     "dcgmi dmon -e 1002": ["dcgm:DCGM_FI_PROF_SM_ACTIVE"],
+    'C="SQ_WAVES VALUBusy"\nrocprofv3 --pmc $C -- ./app': AMDS,
+    'for c in VALUBusy; do rocprofv3 --pmc SQ_WAVES "${c}" -- ./app; done': AMDS,
+    "jobs:\n  - pmc:\n      - SQ_WAVES\n  - pmc: [VALUBusy]": AMDS,
+    "jobs:\n  - pmc: [SQ_WAVES]\n  - pmc:\n      - VALUBusy  # in percent\n    kernel_include_regex: gemm": AMDS,
+    'counters = [\n  "SQ_WAVES",\n  "Wavefronts",  # again\n]': ["rocprof:SQ_WAVES", "rocprof:Wavefronts"],
+    "VALUBusy MemUnitBusy": ["rocprof:VALUBusy", "rocprof:MemUnitBusy"],
+    'wanted = ["SM Frequency", "dram__bytes_read.sum"]': ["label:SM Frequency", BYTES],
+    'wanted = ["SM Frequency", "Compute (SM) Throughput"]': ["label:SM Frequency", "label:Compute (SM) Throughput"],
+    'plot(title="L2 Hit Rate", y=row["dram__bytes_read.sum"])': [BYTES],
+    "  ipc:  Work in a cycle, on average\n\n  achieved_occupancy:  Warps, where 1 = full": BOTH,
+    "dram__bytes_read      Counter      byte      # read, in all": [BYTES],
+    "ipc   achieved_occupancy": BOTH,
+    "# ncu --metrics dram__bytes_read.sum ./app": [BYTES],
+    "/work # nvprof -m ipc ./a\n/work # nvprof -m achieved_occupancy ./a": BOTH,
 }
 
 
@@ -290,6 +305,13 @@ def test_what_a_paste_leaves_unread_is_named(visit):
             [BYTES],
             ["could not read", "Brand New Label inst"],
         ),
+        "rocprofv3 --pmc SQ_WAVES $MORE -- ./app": (AMDS[:1], ["could not read", "$MORE"]),
+        "rocprofv3 --pmc SQ_WAVES $(cat more) -- ./app": (AMDS[:1], ["could not read", "$(cat more)"]),
+        'M = [\n  "ipc",\n  "gld_eficiency",\n]': (["nvprof:ipc"], ['Unknown name: "gld_eficiency"']),
+        'M = {"dram__bytes_read.sum": 1, "lts__t_byte.sum": 2}': ([BYTES], ['Unknown name: "lts__t_byte.sum"']),
+        "dram__bytes_read.sum\nlts__t_sectors_op_{read,write}.sum": ([BYTES], ["lts__t_sectors_op_{read,write}.sum"]),
+        'M = ["dram__bytes_read.sum", f"lts__t_sectors{op}.sum"]': ([BYTES], ["lts__t_sectors{op}.sum"]),
+        "ipc: a rate, lts__t_byte.sum: more\nachieved_occupancy": (BOTH[1:], ["lts__t_byte.sum"]),
         "nsys profile ./app": ([], ["records timings"]),
         "ncu --metrics pmsampling:dram__bytes.sum ./app": ([], ["--pm-sampling"]),
         "ncu --metrics $(cat names.txt) ./app": ([], ["$(cat names.txt)"]),

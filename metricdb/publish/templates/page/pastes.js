@@ -5,6 +5,7 @@ const PROFILER = /(?<![\w.-])(nvprof|ncu|nv-nsight-cu-cli|rocprof(?:v[23]|-compu
 const CALL = new RegExp(`${PROFILER.source}["']? +(?:[-./$~]|python|profile )`, "i");
 const OUR_CALL = /\bmetricdb (?:(?:translate|command|plan|show|check)((?: +[^\s>-]\S*)*)|profile|convert|compare)/;  // and the names after it
 const COMMENT = /(?:^|\s)(?:#(?!define| (?:SMs|TPCs)\b)|\/\/).*/;  // two of ncu's labels start like one
+const BUILT_COUNTER = /(?<![\w.])[a-z][a-z0-9]*__[\w.]*(?:\$?\{[^{}\s]*\}[\w.]*)+/g;  // as in dram__bytes_{read,write}.sum
 const DEEPEST_VARIABLE = 2;  // one that is set from others, which are set to names
 const CODE = /[={}$]|\[["'\s]|\w\(["']|^grep |dcgmi dmon |cuda:::/;
 
@@ -23,15 +24,28 @@ function linesOf(text) {
   return lines.filter((line) => /[A-Za-z]/.test(line) && !/^==\w+==/.test(line));
 }
 
-// rocprofv3's passes, and the fields of DCGM's commands, tables and lists.
-function namesOfOtherTools(text) {
-  const code = text.replace(/(?:^|\s)#.*/gm, ""), all = (pattern, within) => [...within.matchAll(pattern)].map((found) => found[1] ?? found[2]);
-  const passes = all(/\bpmc["']? *: *\[([\w\s,"']*)\]|(?:^[ \t]*pmc *:|--pmc[ =])((?:(?:[ \t,"']|\\\n)*[A-Za-z]\w*(?:\[\d+\])?)+)/gm, code);
+// What rocprofv3's passes ask for: on a line, in a text file, or in either kind of YAML's lists. An item may be a variable.
+function itemsOfPasses(text) {
+  const item = String.raw`[A-Za-z]\w*(?:\[\d+\])?|\$\([^)\n]*\)|\$?\{[^}\n]*\}|\$[\w@*]+`;
+  const forms = [
+    String.raw`\bpmc["']? *: *\[([\w\s,"']*)\]`,
+    String.raw`\bpmc["']? *:((?:[ \t]*\n\s*- +["']?\w+["']?(?=[ \t]*$))+)`,
+    String.raw`(?:^[ \t]*(?:- +)?pmc *:|--pmc[ =])((?:(?:[ \t,"']|\\\n)*(?:${item}))+)`,
+  ];
+  return [...withoutRemarks(text).matchAll(new RegExp(forms.join("|"), "gm"))]
+    .flatMap((found) => found.slice(1).join("").match(new RegExp(item, "g")) ?? []).map((each) => each.replace(/\[\d+\]$/, ""));
+}
+
+const withoutRemarks = (text) => text.replace(/(?:^|\s)#.*/gm, "");
+
+// The fields of DCGM's commands, tables and lists.
+function fieldsOfDcgm(text) {
+  const all = (pattern, within) => [...within.matchAll(pattern)].map((found) => found[1]);
   const columns = all(/# ?(?:Entity|GPU)((?:[ \t]+[A-Z][A-Z0-9]{3,5})+)\s+(?:.{0,40}\bI[Dd]\b|GPU[ -]|\d)/g, text);
   return [
-    ...[...passes, ...columns].flatMap((list) => list.match(/[A-Za-z]\w*/g) ?? []),
+    ...columns.flatMap((list) => list.match(/\w+/g)),
     ...all(/^[ \t"]*(DCGM_\w+)(?:"? *[,;\t][ "]*(?:gauge|counter|label)\b|\{\w+=")/gim, text),
-    ...all(/\bdcgmi dmon\b.*? (?:-e|--field-id)[ =]*["']?([\d,]+)/g, code).flatMap((list) => list.split(",").filter(Boolean)),
+    ...all(/\bdcgmi dmon\b.*? (?:-e|--field-id)[ =]*["']?([\d,]+)/g, withoutRemarks(text)).flatMap((list) => list.split(",").filter(Boolean)),
   ];
 }
 
@@ -88,7 +102,7 @@ function readCommands(lines, vendor, paste) {
       if (option === "--analysis-metrics") paste.presets.push({ ...presetOf("--set", "full"), asked: option, collects: "all that nvprof's guided analysis needed" });
       if (!["--metrics", "--events"].includes(option)) continue;
       paste.hasVariables ||= value.includes("$");
-      for (const item of value.split(",").filter(Boolean).flatMap((each) => valuesOf(each, lines))) {
+      for (const item of (value.match(/(?:\{[^{}]*\}|[^,])+/g) ?? []).flatMap((each) => valuesOf(each, lines))) {
         const isAName = (/^[\w.:]+$/.test(item) || (/^[^${`]* /.test(item) && findRow(item, vendor))) && !item.startsWith("regex:") && !isAVariable(item, command);
         if (isAName) paste.names.push(option === "--events" ? `event:${item}` : item);
         else paste.unread.push(item);
@@ -102,18 +116,29 @@ function readCommands(lines, vendor, paste) {
 // In a program's list of strings, an item without quotes.
 const isAVariable = (item, command) => [`", ${item}`, `', ${item}`].some((text) => command.includes(text));
 
+const counterUnits = remembered(() => new Set(baseNames.map((base) => base.split("__")[0])));
+
+// A word that can only be meant as a name, such as VALUBusy or a misspelt lts__t_byte.sum. "Duration" is no such word.
+function isClearlyAName(word, vendor) {
+  if (COUNTER.test(word)) return bases.has(baseOf(word)) || (/\.(sum|avg|min|max|pct|ratio)\b/.test(word) && counterUnits().has(word.split("__")[0]));
+  const row = findRow(word, vendor);
+  return row && (/[_:]/.test(word) || word === "ipc" || (row.source === "rocprof" && row.name === word && /.[A-Z]/.test(word)));
+}
+
 // The names that stand anywhere in these lines. A word that is listed beside a name is one too, perhaps misspelt.
 function mentionsIn(lines, vendor) {
-  const word = String.raw`(?:[a-z]+:)?[A-Za-z][\w.]*(?![\w.]|[(/-]| *\+?=(?!=))`;
+  const label = String.raw`(?<=["'])[A-Z][A-Za-z0-9/.-]*(?: [A-Za-z0-9/.()-]+){1,7}(?=["'])`;
+  const word = String.raw`(?:${label}|(?:[a-z]+:)?[A-Za-z][\w.]*(?![\w.]|[({/-]|\$\{| *\+?=(?!=)))`;
   const lists = new RegExp(String.raw`(?<![\w./$-]|\$[{(])${word}(?:["']?\s?,\s?["']?${word})*`, "g");
-  const isClear = (each) => (COUNTER.test(each) ? bases.has(baseOf(each)) : (/[_:]/.test(each) || each === "ipc") && findRow(each, vendor));
+  const areLabels = (words) => words.length > 1 && words.some((each) => each.includes(" ")) && words.every((each) => findRow(each, vendor));
   let ofEvents = false;
-  return lines.flatMap((line) => {
+  // A program's list of strings often has a line for each.
+  return lines.join("\n").replace(/(?<=["'],)\n(?=["'])/g, " ").split("\n").flatMap((line) => {
     const code = line.replace(/"[^"]*"|'[^']*'/g, "").toLowerCase();
     if (/[=(]|define/.test(code)) ofEvents = code.includes("event") && !code.includes("metric");  // for the rest of a list
     const plain = line.replace(/cuda:::(?:metric:)?|:-|[/-](?=[a-z0-9]+__)/g, " ").replace(/(\w+__\w+)([\w.]*)(?::\w+=\w+)*?:stat=(\w+)/g, "$1.$3$2");
-    return (plain.match(lists) ?? []).map((list) => list.split(/["',\s]+/).map((each) => each.replace(/\.+$/, "")))
-      .filter((words) => words.some(isClear))
+    return (plain.match(lists) ?? []).map((list) => list.split(/["']?\s?,\s?["']?/).map((each) => each.replace(/\.+$/, "")))
+      .filter((words) => words.some((each) => isClearlyAName(each, vendor)) || areLabels(words))
       .flatMap((words) => words.filter((each) => each.includes("_") || findRow(each, vendor)))
       .filter((each) => !/\.(csv|dat|json|log|out|txt)$/.test(each))
       .map((each) => (ofEvents && findRow(`event:${each}`, vendor) ? `event:${each}` : each));
@@ -165,6 +190,21 @@ function headingsIn(lines) {
   return table.find((cells, at) => cells.length >= 4 && !cells.some(isNumber) && table.slice(at + 1, at + 3).some(hasValues));
 }
 
+// Only the name, where a line goes on to describe it, as the profilers' own lists do.
+function withoutDescription(line, vendor) {
+  const [, name, rest] = /^([\w.]+)(?::\s+|\s{2,})([A-Za-z].*)/.exec(line) ?? [];
+  if (!name || !(COUNTER.test(name) || isClearlyAName(name, vendor))) return line;
+  const next = rest.split(/[,;\t|]|\s{2}/)[0], [word] = next.split(" ");
+  const isAList = rest.includes("_") || isClearlyAName(word, vendor) || entryOf(data.labels, next.toLowerCase());
+  return isAList ? line : name;
+}
+
+// Calls that all follow a # were copied with root's prompt, or are all that the paste is about.
+function withoutPrompts(text) {
+  const prompt = /^[ \t]*(?:[/~]\S* )?# /gm, commands = text.replace(/\\\n/g, " ").split("\n").filter((line) => line.trim());
+  return commands.every((line) => line.match(prompt) && CALL.test(line)) ? text.replace(prompt, "") : text;
+}
+
 function readList(lines, vendor, paste) {
   const cells = lines.flatMap((line) => line.split(/[,;\t|]/))
     .map((cell) => cell.trim().replace(/^(?:[-*\u2022]|\d+[.)]?) +/, "").replace(/^["'`[ ]+|["'`\] ]{1,9}$/g, ""));
@@ -182,15 +222,18 @@ function isASearch(text, vendor) {
   if (/[\n,;\t|]/.test(text)) return false;
   if (findRow(text, vendor)) return true;
   if (CODE.test(text) || CALL.test(text) || OUR_CALL.test(text) || /(^|\s)--?[a-z]+\s|^pmc *:/.test(text) || nameInRow(text, vendor)) return false;
+  if (withoutDescription(text, vendor) !== text) return false;
   if (distinct(mentionsIn([text], vendor)).length > 1) return false;  // a formula, or a sentence
   return words.length === 1 || !words.every((word) => word.includes("_") || word === "ipc");
 }
 
 // Null for words to search for. Otherwise the `names`; what was asked for but is `unread`; the names that are only
 // `mentioned`; ncu's `presets`; and the profilers whose `bareCalls` name no metric.
-function readPaste(text, vendor) {
+function readPaste(pasted, vendor) {
+  const text = withoutPrompts(pasted);
   if (isASearch(text, vendor)) return null;
-  const paste = { names: namesOfOtherTools(text), unread: [], presets: [], bareCalls: [] }, lines = linesOf(text), others = [];
+  const paste = { names: fieldsOfDcgm(text), unread: [], presets: [], bareCalls: [] }, lines = linesOf(text), others = [];
+  for (const item of distinct(itemsOfPasses(text)).flatMap((each) => valuesOf(each, lines))) paste[NAME.test(item) ? "names" : "unread"].push(item);
   const isOfOtherTools = paste.names.length > 0, isCommand = (line) => CALL.test(line) || OUR_CALL.test(line) || /(^|[\s"'])(--[a-z]{3}|-[me] )/.test(line);
   let isResult = false;
   for (const line of lines) {
@@ -200,11 +243,13 @@ function readPaste(text, vendor) {
     isResult ||= Boolean(name);
   }
   const headings = !isResult && !isOfOtherTools && headingsIn(text.split("\n"));
-  const isCode = others.some(isCommand) || (!isResult && !headings && others.some((line) => CODE.test(line)));
+  const entries = others.map((line) => withoutDescription(line, vendor));
+  const isCode = others.some(isCommand) || (!isResult && !headings && entries.some((line) => CODE.test(line)));
+  if (isCode) paste.unread.push(...(others.join("\n").match(BUILT_COUNTER) ?? []));
   if (isCode) readCommands(others, vendor, paste);
   else if (isResult) paste.unread.push(...others.map(unreadRow).filter(Boolean));
   else if (headings) for (const cell of headings) paste[findRow(cell, vendor) || COUNTER.test(cell) ? "names" : "unread"].push(cell);
-  else if (!isOfOtherTools) readList(others, vendor, paste);
+  else if (!isOfOtherTools) readList(entries, vendor, paste);
   // Where a script asks through variables, or through no option at all, its names are wherever they stand.
   const mentions = mentionsIn(lines, vendor), asked = new Set(paste.names.map((name) => splitPrefix(name)[1]));
   const isIndirect = !paste.names.length || paste.hasVariables || paste.unread.some((item) => !item.startsWith("regex:"));
@@ -212,7 +257,7 @@ function readPaste(text, vendor) {
   const isASentence = !isCode && !text.includes("\n") && !paste.names.some((name) => name.includes("_") || rowsNamed(name, vendor).length);
   if (isASentence) return null;
   const taken = new Set(paste.names.flatMap((name) => [splitPrefix(name)[1], ...rowsNamed(name, vendor)]));
-  const isNew = (name) => /_|ipc/.test(name) && findRow(name, vendor) && !taken.has(findRow(name, vendor)) && !taken.has(splitPrefix(name)[1]);
+  const isNew = (name) => isClearlyAName(name, vendor) && findRow(name, vendor) && !taken.has(findRow(name, vendor)) && !taken.has(splitPrefix(name)[1]);
   return {
     names: distinct(paste.names), unread: distinct(paste.unread), mentioned: distinct(mentions).filter(isNew),
     presets: [...new Map(paste.presets.map((preset) => [preset.asked, preset])).values()], bareCalls: distinct(paste.bareCalls),
