@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
+from metricdb.database.records import Mapping
 from metricdb.errors import MetricDBError
 from metricdb.model import COUNTERS
-from metricdb.porting import dcgm_lists, mentions, notebooks, pmc_lists
+from metricdb.porting import code_values, dcgm_lists, mentions, notebooks, pmc_lists
 from metricdb.porting.edits import Lines
 from metricdb.porting.options import BY_LETTER, BY_NAME
 from metricdb.porting.sources import Source
-from metricdb.results.launches import NCU
+from metricdb.results.launches import NCU, ROCPROF, pass_of
 from metricdb.results.readers import detect
 from metricdb.results.readers.base import Reading, Row
 from metricdb.results.values.labels import Labels
@@ -33,12 +34,6 @@ _BEFORE_A_CALL = re.compile(r"[;&|](?=[^;&|]{0,200}(?<![\w.-])(?:ncu|nv-nsight-c
 _TOKEN = re.compile(r"""[\s"',]*+(?:f(?=["']))?["']?([^\s"';|&)\]]++)""")
 _CODE = re.compile(r"""[={}$]|\[["'\s]|\w\(["']|^(?:\S*/)?(?:ncu|nv-nsight-cu-cli|nvprof|grep) |dcgmi dmon """)
 _NEXT_IN_A_LIST = re.compile(r"""["'] *,\s*\Z""")
-_QUOTED = re.compile(r""""([^"\n]{1,5000})"|'([^'\n]{1,5000})'""")
-_SUBSCRIPT = re.compile(r"""(?<=[\w)\]])\[ *["'][^"'\n]{1,200}["'] *\]""")
-_WORD = re.compile(r"(?<![\w./$-])(?<!\$[{(])(?:(\w+):)?([A-Za-z_][\w.]*+)(?! *\+?=(?!=)|[(/-])")
-_FIELD = re.compile(r"(?<!\$)\{\w+[^{}]{0,20}\}")  # of an f-string
-_SHELL_VALUES = re.compile(r"^(?:export |local |declare -\w+ )?\w+ *[+:?]?=|^for \w+ in ")
-_NOT_SHELL = re.compile(r"^(?:import |from \w+ import|def |#include)|^\w+ = [\[{(\"']", re.M)
 _PAPI = re.compile(r"cuda:::(metric|event):(\w+)")
 _LIST_MARK = re.compile(r"^(?:[-*\u2022]|\d+[.)]?) +")
 
@@ -107,13 +102,22 @@ def of_a_result(view: View, file: Input) -> NameList | None:
     def note(row: Row) -> None:
         layouts[row.kernel.tool, row.names] = None
 
+    def mapping_of(tool: str, name: str) -> Mapping | None:
+        if tool == NCU:
+            return view.counter(labels.counter_for(name) or "")
+        if tool == ROCPROF:
+            return vocabularies.find(view, f"{ROCPROF}:{pmc_lists.without_instance(pass_of(name)[0])}")
+        return vocabularies.find_legacy(view, name)
+
     reading, labels = Reading(note), Labels(view.bundled.labels)
     with suppress(MetricDBError):
         detect.read(file, view.bundled, reading)
     found = NameList()
     for tool, name in dict.fromkeys((tool, name) for tool, listed in layouts for name in listed):
-        mapping = view.counter(labels.counter_for(name) or "") if tool == NCU else vocabularies.find_legacy(view, name)
-        (found.names if mapping else found.skipped).append(vocabularies.qualified(view, mapping) if mapping else name)
+        if mapping := mapping_of(tool, name):
+            found.names.append(vocabularies.qualified(view, mapping))
+        elif tool != ROCPROF or "__" not in name:  # AMD's files have a launch's time and size without being asked
+            found.skipped.append(pass_of(name)[0])
     found.names = list(dict.fromkeys(found.names))
     return found if layouts or reading.totals.of else None
 
@@ -129,13 +133,13 @@ def extract(view: View, text: str, filename: str = "", for_check: bool = False) 
         mapping = vocabularies.find(view, word)
         return mapping is not None and mapping.vocabulary != COUNTERS
 
-    if (passes := pmc_lists.passes_in(text)) and not _LONG_OPTION.search(text):
-        return NameList(list(dict.fromkeys(name for each in passes for name in each.names)), passes=passes)
     if (fields := dcgm_lists.fields_in(text)) and not _LONG_OPTION.search(text):
         return NameList([name for name in fields if known(name)], [name for name in fields if not known(name)])
     # A list may go on after a backslash, and a web page's copy has line numbers.
     joined = re.sub(r"\\\n", " ", re.sub(r",\\\n\s*", ",", text))
     lines = [line for raw in joined.splitlines() if (line := _COMMENT.sub("", raw).strip()) and not line.isdigit()]
+    if (passes := pmc_lists.passes_in(text)) and not _LONG_OPTION.search(text):
+        return _of_passes(view, passes, lines)
     found, arguments = NameList(), list(_option_arguments(lines))
     counters = list(mentions.counters_in(view, Source(joined, filename)))
     whole = [mention.name for mention in counters if not mention.partial]
@@ -151,13 +155,25 @@ def extract(view: View, text: str, filename: str = "", for_check: bool = False) 
     for field_id in dcgm_lists.ids_asked_for(lines):
         (found.names if known(field_id) else found.skipped).append(field_id)
     found.names += [f"event:{name}" if kind == "event" else name for kind, name in _PAPI.findall(joined)]
-    if (found.skipped or not arguments) and not for_check:
-        found.names += _legacy_mentions(view, [_PAPI.sub("", line) for line in lines], known)
+    is_indirect = bool(found.skipped or not arguments)
+    if is_indirect and not for_check:
+        found.names += code_values.legacy_names(view, [_PAPI.sub("", line) for line in lines], known)
     if for_check or not found.names or "cuda:::" in text or (found.skipped and arguments):
         found.names += [name for name in whole if for_check or ":" not in name]
+    if is_indirect and not for_check:
+        found.names += code_values.listed_labels(view, lines)
     found.skipped += [mention.name for mention in counters if mention.partial]
-    found.names = list(dict.fromkeys(found.names))
+    found.names = list(dict.fromkeys(found.names or code_values.amds_names(view, lines)))
     return found
+
+
+def _of_passes(view: View, passes: list[pmc_lists.Pass], lines: list[str]) -> NameList:
+    """What a variable holds may stand anywhere in the script."""
+    asked = [name for each in passes for name in each.names]
+    variables = [variable for each in passes for variable in each.variables]
+    asked += code_values.amds_names(view, lines) if variables else []
+    spelt_out = [each for each in passes if each.names]
+    return NameList(list(dict.fromkeys(asked)), list(dict.fromkeys(variables)), passes=spelt_out)
 
 
 def _option_arguments(lines: list[str]) -> Iterator[str]:
@@ -209,36 +225,3 @@ def _plain_list(view: View, lines: list[str], known: Callable[[str], bool], foun
                 (found.names if typo else found.skipped).append(cell)
             else:
                 found.names += words
-
-
-def _legacy_mentions(view: View, lines: list[str], known: Callable[[str], bool]) -> Iterator[str]:
-    """Known names among the values in code: in strings, and in a shell's assignments and loops."""
-    code = "\n".join(lines)
-    is_shell, in_values = not _NOT_SHELL.search(code), False
-    only_events = "cuptiEventGetIdFromName" in code and "cuptiMetricGetIdFromName" not in code
-    of_events = False
-    for line in lines:
-        line = _SUBSCRIPT.sub("", line)  # a column of a table
-        unquoted = _QUOTED.sub("", line).lower()
-        if re.search(r"[=(]|define", unquoted):  # it holds for the rest of a list
-            of_events = only_events or ("event" in unquoted and "metric" not in unquoted)
-        in_values = is_shell and (in_values or bool(_SHELL_VALUES.match(line)))
-        for word in _values_in(view, line, in_values, known):
-            yield f"event:{word}" if of_events and known(f"event:{word}") else word
-        in_values = in_values and ")" not in line and (line.endswith("(") or not _SHELL_VALUES.match(line))
-
-
-def _values_in(view: View, line: str, without_quotes: bool, known: Callable[[str], bool]) -> Iterator[str]:
-    """A plain English word, such as `branch`, counts only as a whole string; and a column's heading never does."""
-    strings = [_FIELD.sub(" ", found[1] or found[2]) for found in _QUOTED.finditer(line)]
-    for text in [*strings, *([_QUOTED.sub(" ", line)] if without_quotes else [])]:
-        if " " in text and "_" not in text and known(text) and known(f"nvprof:{text}"):
-            yield text
-        for prefix, word in _WORD.findall(text):
-            name = f"{prefix}:{word}" if prefix in view.bundled.vocabularies else word
-            mapping = vocabularies.find(view, name) if known(name) else None
-            if not mapping or (name == word and mapping.vocabulary in view.bundled.everyday_vocabularies):
-                continue
-            is_plain = name.isalpha() and name != "ipc" and (mapping.name != name or name.islower())
-            if not is_plain or text == mapping.name:
-                yield name

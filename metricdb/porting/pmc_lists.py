@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 PREFIX = "pmc:"
 _NAME = r"[A-Za-z]\w*(?:\[\d+\])?"
+_VARIABLE = r"\$\([^)\n]{0,200}\)|\$?\{[^}\n]{1,200}\}|\$[\w@*]+"  # a shell's, or an f-string's
+_ITEM = re.compile(f"(?P<variable>{_VARIABLE})|{_NAME}")
 # In YAML and JSON the list is in brackets, and may go on over lines. An option ends a script's list.
-_IN_BRACKETS = r"""\bpmc["']? *: *\[(?P<listed>[\w\s,"']*)\]"""
-_ON_A_LINE = rf"""(?:^[ \t]*pmc *:|--pmc[ =])(?P<plain>(?:(?:[ \t,"']|\\\r?\n)*+{_NAME})++)"""
-_PASS = re.compile(f"{_IN_BRACKETS}|{_ON_A_LINE}", re.MULTILINE)
+_IN_BRACKETS = r"""\bpmc["']? *: *\[([\w\s,"']*)\]"""
+_WITH_DASHES = r"""\bpmc["']? *:((?:\s*+- +["']?\w+["']?(?=[ \t\r]*$))++)"""
+_ON_A_LINE = rf"""(?:^[ \t]*(?:- +)?pmc *:|--pmc[ =])((?:(?:[ \t,"']|\\\r?\n)*+(?:{_VARIABLE}|{_NAME}))++)"""
+_PASS = re.compile(f"{_IN_BRACKETS}|{_WITH_DASHES}|{_ON_A_LINE}", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*", re.MULTILINE)
 
 
 class Pass(NamedTuple):
     line: int
     names: list[str]
+    variables: list[str]
 
     def __str__(self) -> str:
         return f"{PREFIX} {' '.join(self.names)}"
@@ -27,9 +31,10 @@ def passes_in(text: str) -> list[Pass]:
     line, counted_to = 1, 0
     for match in _PASS.finditer(code):
         line, counted_to = line + code.count("\n", counted_to, match.start()), match.start()
-        names = re.findall(_NAME, match["listed"] or match["plain"] or "")
-        found.append(Pass(line, list(dict.fromkeys(map(without_instance, names)))))
-    return [each for each in found if each.names]
+        items = list(_ITEM.finditer("".join(match.groups(""))))
+        names = dict.fromkeys(without_instance(item[0]) for item in items if not item["variable"])
+        found.append(Pass(line, list(names), [item[0] for item in items if item["variable"]]))
+    return [each for each in found if each.names or each.variables]
 
 
 def without_instance(name: str) -> str:

@@ -102,3 +102,43 @@ def test_a_result_gives_its_own_metrics_only(shared):
     assert metricdb.read_names(log) == list(dict.fromkeys(re.findall(r"(?m)^ +\d+ +([a-z]\w+) ", log.read_text())))
     profile = shared / "samples/binary/gtx980_metrics.nvprof"
     assert set(metricdb.read_names(profile)) == {n for k in metricdb.convert(profile).kernels for n in k.metrics}
+
+
+@pytest.mark.parametrize(
+    ("text", "unread"),
+    [
+        ('C="SQ_WAVES VALUBusy"\nrocprofv3 --pmc $C -- ./app\n', "$C"),
+        ('for c in VALUBusy; do rocprofv3 --pmc SQ_WAVES "${c}" -- ./app; done\n', "${c}"),
+        ("rocprofv3 --pmc SQ_WAVES VALUBusy $(cat more) -- ./app\n", "$(cat more)"),
+        ('import os\nC = ["SQ_WAVES", "VALUBusy"]\nos.system(f"rocprofv3 --pmc {C[0]} -- ./app")\n', "{C[0]}"),
+        ('counters = [\n    "SQ_WAVES",\n    "VALUBusy",\n]\ntitle = "Wavefronts"\n', None),
+        ("jobs:\r\n  - pmc:\r\n      - SQ_WAVES  # first\r\n  - pmc: [VALUBusy]\r\n", None),
+        ("jobs:\n  - pmc:\n      - SQ_WAVES\n      - 'VALUBusy'\n  - kernel_include_regex: gemm\n", None),
+    ],
+)
+def test_amds_names_in_scripts_and_what_stays_unread(run, text, unread):
+    done = run("translate", "--from", "-", "-a", "MI300X", "--format", "json", stdin=text)
+    assert [row["name"] for row in done.json["translations"]] == ["SQ_WAVES", "VALUBusy"]
+    assert (f"not read as names: {unread}" in done.err) if unread else "not read" not in done.err
+
+
+def test_the_names_of_amds_results_are_their_counters(run, shared):
+    (passed,) = (shared / "amd/results/rocprofv3/copy1GiB-mi300x/pmc3").glob("*/*counter_collection.csv")
+    done = run("command", "--from", passed, "-a", "MI300X")
+    assert done.out.startswith("rocprofv3 --pmc TCC_HIT_sum TCC_MISS_sum --") and not done.err
+    assert metricdb.read_names(shared / "amd/results/legacy/rocprof_v1_fetch_size.csv") == ["FETCH_SIZE"]
+    workload = shared / "amd/results/compute/vcopy-mi350-2026/results_pmc_perf_SQ_INST_LEVEL_LDS_ACCUM.csv"
+    assert "TCC_EA0_RDREQ_32B_sum" in metricdb.read_names(workload)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('m = ["Duration", "SM Frequency", "dram__bytes.sum"]', ["dram__bytes.sum", "Duration", "SM Frequency"]),
+        ('m = (\n  "SM Frequency",\n  "Compute (SM) Throughput",\n)', ["SM Frequency", "Compute (SM) Throughput"]),
+        ('table = rows[["Kernel Name", "Duration"]]\nm = ["dram__bytes.sum"]', ["dram__bytes.sum"]),
+        ('title("SM Frequency")\nm = ["dram__bytes.sum"]', ["dram__bytes.sum"]),
+    ],
+)
+def test_labels_count_in_a_list_of_names_and_nowhere_else(text, expected):
+    assert metricdb.read_names(io.StringIO(text)) == expected
