@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -95,7 +97,14 @@ def _reading_ahead(arguments: list[str]) -> AbstractContextManager[None]:
     return report.reading_ahead(reports)
 
 
+def _collect_garbage_seldom() -> None:
+    """Modules and rows leave no cycles behind, and looking for some among them takes up to a third of the time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Python would look through them all again as it ends
+
+
 def main() -> None:
+    _collect_garbage_seldom()
     output.prepare_streams()
     try:
         with warnings.catch_warnings(), progress.enabled(), _reading_ahead(sys.argv[1:]):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
@@ -73,7 +72,6 @@ def convert(
     ncu_version: NcuVersion = None,
 ) -> None:
     """Read a profiler's result as named values."""
-    gc.set_threshold(100_000)  # rows make no cycles, and looking for some among them takes a third of the time
     view, per = current(), Per.chosen(per_launch=per_launch, per_range=per_range, total=total)
     # Nothing is analysed here, so to keep more than is printed would only cost time.
     kept = [KERNEL_TIME] if per.joins_kernels else []

@@ -97,7 +97,7 @@ def selects(catalog: Catalog, has: str | None, lacks: str | None) -> bool:
 def counter_on(counter: str, catalog: Catalog, renames: Sequence[Rename]) -> Node | None:
     """The counter under its name in this catalogue, or None if it has no such counter under any name."""
     exists = catalog.has(counter)
-    for tree, supersedes in renamed(counter, renames):
+    for tree, supersedes in renamed(counter, [rename for rename in renames if rename.supersedes or not exists]):
         if (supersedes or not exists) and all(map(catalog.has, expression.counters(tree))):
             return tree
     return counter if exists else None

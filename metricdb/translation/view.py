@@ -80,6 +80,8 @@ class View:
 
     def counter(self, name: str) -> Mapping | None:
         """One of ncu's names, if some chip has it. Without a suffix it gets the usual one."""
+        if name in self._counters:
+            return self._counters[name]
         if (owner := self.of(self.bundled.owners[COUNTERS])) is not self:
             return owner.counter(name)
         from metricdb.recipes.catalog import Catalog, plain_name
