@@ -24,7 +24,8 @@ class KernelRoofline:
     `flops` is by kind of work: fp16, fp32, fp64 and tensor. `bytes` and `intensity` are by level: dram, l2 and l1.
     `peak` has FLOPs a second for each kind and bytes a second for each level. `rate` is all FLOPs a second, and
     `ceiling` the most that this mix of work and DRAM traffic allows. `bound` says which of the two sets it.
-    `missing` says, for each portable name that is absent, what to collect.
+    `missing` says, for each portable name that is absent, what to collect. Launches that lack a time are left out of
+    an amount that they all have.
 
     `limit` is the verdict of `explain`, which may be another unit than `bound` names, and `summary` says it in words.
     `used` has the percentage of each `peak` that was reached; for l2 and l1 it is of the path that returns data.

@@ -160,7 +160,7 @@ def title_of(key: str) -> str:
 def _of_a_kernel(kernel: KernelResult, tally: Tally, given: Mapping[str, float]) -> KernelRoofline:
     values, notes = _of_the_same_launches(tally)
     # Rates without a time are the amounts of one second.
-    of_a_second, of_a_launch = _rates_alone(tally, values), {name: float(tally.value(name).avg) for name in values}
+    of_a_second, of_a_launch = _rates_alone(tally, values), _of_a_launch(tally, values)
     if of_a_second:
         values = values | of_a_second
         notes += [_UNWEIGHTED] if kernel.invocations > 1 else []
@@ -274,6 +274,12 @@ def _of_the_same_launches(tally: Tally) -> tuple[dict[str, float], list[str]]:
         else:
             values[name] = rate * values[KERNEL_TIME]
     return values, [_SOME_LAUNCHES]
+
+
+def _of_a_launch(tally: Tally, values: Mapping[str, float]) -> dict[str, float]:
+    """An amount that every launch has is the mean of those with a time. Others, scaled to that time, fit no launch."""
+    partial = [name for name in values if name in _AMOUNTS and tally.sums[name].count < tally.invocations]
+    return {**values, **{name: float(tally.value(name).avg) for name in partial}}
 
 
 def _missing(tally: Tally, values: Container[str], has_tensor_work: bool, peak: Container[str]) -> dict[str, str]:
