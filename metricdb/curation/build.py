@@ -130,7 +130,8 @@ def _mapping_rows(corpus: Corpus) -> Iterator[Row]:
     answer_ids: dict[tuple[str | int | None, ...], int] = {}
     histories = {chip: corpus.history(chip) for chip in curated.chips.chips if corpus.releases}
     for number, key in _numbered(corpus):
-        yield Row("definitions", (number, json.dumps(corpus.definitions[key])))
+        if corpus.releases:  # a name is resolved again only for another version of the profiler, or for its dump
+            yield Row("definitions", (number, json.dumps(corpus.definitions[key])))
         if key in curated.guide:
             difference = curated.differences.get(key)
             yield Row("guide", (number, curated.guide[key], difference.reason if difference else None))
