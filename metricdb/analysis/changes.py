@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from metricdb.analysis.gate import Gate
 from metricdb.analysis.records import Change, KernelComparison
 from metricdb.model import APPROXIMATE, EXACT
@@ -56,8 +54,6 @@ class Comparer:
             self._warnings[text] = None
         shared = [name for name in old.metrics if name in new.metrics]
         changes = [self.change(name, old.metrics[name], new.metrics[name], generations) for name in shared]
-        if self.gate.of_totals:
-            changes = [self._unless_partial(change, old, new) for change in changes]
         for name in self.gate.limits:
             if self.is_analogous(name):
                 self._warnings[f"{name} is only analogous between the two vendors, so no tolerance judges it"] = None
@@ -65,7 +61,7 @@ class Comparer:
                 self._warnings[f"the baseline has no {name} for {old.kernel[:60]}, so that is not judged"] = None
         if find(old, KERNEL_TIME) and find(new, KERNEL_TIME) and self.old_is_ncu != self.new_is_ncu:
             self._warnings[_TIMED_BY_NCU] = None
-        self.thinned += [name for name in shared if _coverage(new, name) < _coverage(old, name)]
+        self.thinned += [name for name in shared if coverage(new, name) < coverage(old, name)]
         lost = [name for name in old.metrics if name not in new.metrics]
         self._lost |= dict.fromkeys(lost)
         missing = {name: f"new: {new.missing.get(name, NOT_IN_FILE)}" for name in lost}
@@ -83,15 +79,6 @@ class Comparer:
             rank=old.rank,
             range=old.range,
         )
-
-    def _unless_partial(self, change: Change, old: KernelResult, new: KernelResult) -> Change:
-        """A baseline's total that lacks launches would make any whole one look like a rise."""
-        name = change.metric
-        if old.metrics[name].total is None or _coverage(old, name) >= _coverage(new, name):
-            return change
-        self._warnings["some of the baseline's totals lack launches, so they are not judged"] = None
-        why = f"the baseline's total covers only {old.metrics[name].invocations} of its {old.invocations} launches"
-        return replace(change, comparable=False, within=None, warning=why)
 
     def warnings(self) -> list[str]:
         if not self._lost:
@@ -159,5 +146,7 @@ class Comparer:
         )
 
 
-def _coverage(kernel: KernelResult, name: str) -> float:
-    return min(1.0, kernel.metrics[name].invocations / max(1, kernel.invocations))
+def coverage(kernel: KernelResult, name: str) -> float:
+    """The share of its launches that have a value."""
+    value = find(kernel, name)
+    return min(1.0, value.invocations / max(1, kernel.invocations)) if value else 0.0

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from metricdb.analysis import copies, gist, pairing, unjudged
+from metricdb.analysis import copies, gist, pairing, totals, unjudged
 from metricdb.analysis.changes import Comparer
 from metricdb.analysis.gate import Gate, Limit, Losses, Tolerance, percentages, size_of
 from metricdb.analysis.records import Comparison
@@ -93,6 +93,9 @@ def _compared(view: View, gate: Gate, sides: Sides, match: Mapping[str, str]) ->
     paired = pairing.pair(view, sides.old, sides.new, match, lone_kernels=not gate.is_set)
     comparer = Comparer(view, gate, sides.old, sides.new)
     kernels = [gist.added_to(comparer.kernels(*pair), comparer, *pair) for pair in paired.pairs]
+    if gate.of_totals:
+        pooled = zip(kernels, paired.pairs, paired.runs, strict=True)
+        kernels = [totals.checked(kernel, pair, runs, paired.warnings.append) for kernel, pair, runs in pooled]
     warnings = [
         *sides.warnings,
         *paired.warnings,

@@ -12,6 +12,7 @@ from metricdb.results.launches import Site, pair_sites
 from metricdb.results.records import KernelResult, find
 from metricdb.results.reshaping import are_runs_of_the_same_launches, pooled, site_of
 from metricdb.results.result import Result
+from metricdb.results.sums import are_alike
 from metricdb.results.value import KERNEL_TIME
 from metricdb.translation.view import View
 
@@ -21,6 +22,7 @@ Records = list[KernelResult]
 @dataclass
 class Pairing:
     pairs: list[tuple[KernelResult, KernelResult]] = field(default_factory=list)  # old, new
+    runs: list[tuple[int, int]] = field(default_factory=list)  # the most on one device, for each of the pairs
     only_old: list[str] = field(default_factory=list)
     only_new: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -50,6 +52,7 @@ def pair(view: View, old: Result, new: Result, given: Mapping[str, str], lone_ke
     for old_name, new_name in names.items():
         for before, after in _by_site(olds[old_name], news[new_name], pairing.warnings.append):
             pairing.pairs.append((pooled(view, before), pooled(view, after)))
+            pairing.runs.append((_most_runs(before), _most_runs(after)))
     return pairing
 
 
@@ -93,13 +96,41 @@ def _by_site(olds: Records, news: Records, warn: Callable[[str], None]) -> list[
             f" ({len(old_sites)} of them before, {len(new_sites)} now), so each side's launches are pooled"
         )
         return [(olds, news)]
-    groups = [(old_sites[old], new_sites[new]) for old, new in sites.items()]
-    if any(_are_several_runs(records) for group in groups for records in group):
-        warn(
-            f"{name} has {len(olds)} old and {len(news)} new records, of runs or processes that cannot be told apart,"
-            " so the launches of each device are pooled and averaged"
-        )
+    groups = []
+    untold = f"{name} has {len(olds)} old and {len(news)} new records, of runs or processes that cannot be told apart"
+    for before, after in ((old_sites[old], new_sites[new]) for old, new in sites.items()):
+        if by_size := _by_size(before, after):
+            warn(f"{untold} but by their size, so they are paired from the smallest to the largest")
+        elif _are_several_runs(before) or _are_several_runs(after):
+            warn(f"{untold}, so the launches of each device are pooled and averaged")
+        groups += by_size or [(before, after)]
     return groups
+
+
+def _by_size(olds: Records, news: Records) -> list[tuple[Records, Records]]:
+    """For a sweep: as many runs on each side, of unlike sizes. In a pool, the largest would hide all the others."""
+    records = [*olds, *news]
+    if len(olds) != len(news) or not _are_several_runs(olds) or any(record.launch for record in records):
+        return []
+    for name in (KERNEL_TIME, *olds[0].metrics):
+        sizes = [value.total for record in records if (value := find(record, name)) and value.total is not None]
+        if len(sizes) < len(records):
+            continue
+        old_sizes, new_sizes = sizes[: len(olds)], sizes[len(olds) :]
+        if not are_alike(min(old_sizes), max(old_sizes)):
+            pairs = zip(_in_order_of(old_sizes, olds), _in_order_of(new_sizes, news), strict=True)
+            return [([old], [new]) for old, new in pairs]
+        if name == KERNEL_TIME:
+            break
+    return []
+
+
+def _in_order_of(sizes: Sequence[float], records: Records) -> Records:
+    return [records[place] for place in sorted(range(len(records)), key=sizes.__getitem__)]
+
+
+def _most_runs(records: Records) -> int:
+    return max(len({one.run for one in site}) if _are_several_runs(site) else 1 for site in _sites(records).values())
 
 
 def _sites(records: Records) -> dict[Site, Records]:

@@ -31,7 +31,7 @@ def read_both(view: View, request: Request, old: Side, new: Side, gated: Sequenc
     if not isinstance(old, Result) and not isinstance(new, Result) and is_stdin(old) and is_stdin(new):
         raise MetricDBError("only one of the two results can come from standard input")
     if request.narrowed:
-        request = request.narrowed_to(view, [*request.wanted, *gated])
+        request = request.narrowed_to(view, [*request.wanted, *gated])._replace(optional=request.optional - {*gated})
     refusals: dict[str, OtherVendorError] = {}
     with _reader(view, old, "old", refusals) as read_old, _reader(view, new, "new", refusals) as read_new:
         before, after = read_old(request), read_new(request)

@@ -45,7 +45,8 @@ def warnings(
     limit, rise = Limit(notable, notable), f"+{notable:g}"
     for name, what in _WATCHED.items():
         unjudged = [pair for pair, kernel in zip(paired.pairs, kernels, strict=False) if not _judges(kernel, name)]
-        if not is_analogous(name) and (moves := list(_moves(name, unjudged, limit, gate.of_totals))):
+        can_be_added = name not in gate.limits and not is_analogous(name)
+        if can_be_added and (moves := list(_moves(name, unjudged, limit, gate.of_totals))):
             yield _warning(f"{what} ({name}) moved", moves, f"--tolerance {name}={rise}")
     for name in copies.TYPE_OF:
         times = [] if name in gate.limits else copies.times(name, sides.old, sides.new)

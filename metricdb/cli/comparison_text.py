@@ -80,7 +80,9 @@ def _kernel(kernel: KernelComparison, names_its_site: bool, every: bool, used: s
 
 
 def _gist(kernel: KernelComparison) -> Iterator[str]:
-    if kernel.time:
+    if kernel.time and not kernel.time.comparable:
+        yield f"Time: not comparable, as {kernel.time.warning}."
+    elif kernel.time:
         yield f"Time: {_speed(kernel.time.old, kernel.time.new, kernel.time.rounding)}"
     if kernel.old_invocations != kernel.new_invocations:
         yield f"Launches: {kernel.old_invocations} before, {kernel.new_invocations} now."

@@ -321,6 +321,7 @@ class Collection(Strict):
     when_zero: dict[str, WhenZero] = {}
     totals: Totals = Totals(names=[], parts={}, tolerance=0, cycles="")
     shifting_labels: dict[str, ShiftingLabel] = {}
+    optional_in_groups: list[str] = []
 
 
 class Work(Strict):

@@ -64,10 +64,11 @@ class Collection(NamedTuple):
     when_zero: Mapping[str, WhenZero]
     totals: Totals
     shifting_labels: Mapping[str, ShiftingLabel]
+    optional_in_groups: Sequence[str]
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Collection:
         when_zero = {name: WhenZero(**rule) for name, rule in data["when_zero"].items()}
         parts = {name: Pipe(**pipe) for name, pipe in data["totals"]["parts"].items()}
         labels = {text: ShiftingLabel(**label) for text, label in data["shifting_labels"].items()}
-        return cls(when_zero, Totals(**data["totals"] | {"parts": parts}), labels)
+        return cls(when_zero, Totals(**data["totals"] | {"parts": parts}), labels, data["optional_in_groups"])

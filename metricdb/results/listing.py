@@ -70,7 +70,8 @@ class Listing:
         if key not in self._missing:
             own = [name for name in tally.gaps if name not in tally.unlisted]
             expected = [*(self.request.wanted if self._goes_by_the_request(tally) else own), *names]
-            missing: dict[str, str] = {name: tally.why_not(name) for name in expected if name not in present}
+            absent = (name for name in expected if name not in present and name not in self.request.optional)
+            missing: dict[str, str] = {name: tally.why_not(name) for name in absent}
             self._missing[key] = tally.gaps, missing  # the gaps must live on, or their id could come again
         return self._missing[key][1]
 

@@ -40,6 +40,7 @@ class Request(NamedTuple):
 
     The `kept` names are read whether wanted or not, and their sums stay with each record for the analyses.
     `of_their_ncu` is the view of the ncu whose spelling the counters to add should have.
+    The `optional` names are wanted, but are not missed in a file that lacks them.
     """
 
     wanted: Mapping[str, records.Mapping]
@@ -50,6 +51,7 @@ class Request(NamedTuple):
     kernel: re.Pattern[str] | None
     decimal: str | None
     of_their_ncu: View | None = None
+    optional: frozenset[str] = frozenset()
 
     def narrowed_to(self, view: View, metrics: Iterable[str]) -> Request:
         return self._replace(wanted=_by_name(view, metrics), narrowed=True)
@@ -74,7 +76,9 @@ def request_for(
     versioned = view.for_version(ncu_version)
     if arch and not devices.retired_family(view, arch):
         architectures.locate(versioned, arch)  # a typo is reported whether or not the file needs a chip
-    wanted = _by_name(view, "all" if metrics is None else metrics)
+    asked = names.split("all" if metrics is None else metrics)
+    wanted = _by_name(view, asked)
+    named = {mapping.name for name in asked if (mapping := vocabularies.find(view, name))}
     beside = _by_name(view, kept) if kept else {}
     return Request(
         wanted,
@@ -85,6 +89,7 @@ def request_for(
         _pattern(kernel),
         decimal,
         versioned if versioned.release else None,
+        frozenset(view.bundled.collection.optional_in_groups) - named,
     )
 
 

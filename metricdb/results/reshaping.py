@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -16,6 +17,7 @@ from metricdb.results.request import Per, Request
 from metricdb.results.result import Result
 from metricdb.results.sums import Sums
 from metricdb.results.tally import Tally
+from metricdb.results.value import KERNEL_TIME
 from metricdb.translation import vocabularies
 from metricdb.translation.view import View
 
@@ -115,16 +117,30 @@ def pooled(view: View, kernels: Sequence[KernelResult]) -> KernelResult:
     """One record of all their launches, with all the names that they list or keep."""
     if len(kernels) == 1:
         return kernels[0]
-    pool = grouping.pooled([tally_of(view, kernel) for kernel in kernels])
-    if are_runs_of_the_same_launches(kernels):
-        pool.invocations = max(kernel.invocations for kernel in kernels)
+    tallies = [tally_of(view, kernel) for kernel in kernels]
+    if not are_runs_of_the_same_launches(kernels):
+        pool = grouping.pooled(tallies)
+    else:
+        are_all_timed = all(tally.has(KERNEL_TIME) for tally in tallies)
+        _leave_each_name_once(tallies)
+        pool = grouping.pooled(tallies)
+        pool.invocations = kernels[0].invocations if are_all_timed else max(kernel.invocations for kernel in kernels)
     return Listing(_AS_THEY_ARE, {}, kept=list(pool.sums)).record(pool)
 
 
+def _leave_each_name_once(runs: Sequence[Tally]) -> None:
+    """What several runs have, such as the time, is the first one's. Their sum would be a multiple of it."""
+    seen: set[str] = set()
+    for run in runs:
+        run.sums = {name: sums for name, sums in run.sums.items() if name not in seen}
+        seen |= run.sums.keys()
+
+
 def are_runs_of_the_same_launches(kernels: Sequence[KernelResult]) -> bool:
-    """They are taken to be if each has other names."""
-    listed = [name for kernel in kernels for name in kernel.metrics or _kept_names(kernel)]
-    return len(listed) == len(set(listed)) and not kernels[0].launch
+    """They are taken to be if each has a name that no other has."""
+    listed = [list(kernel.metrics or _kept_names(kernel)) for kernel in kernels]
+    runs_with = Counter(name for names in listed for name in names)
+    return not kernels[0].launch and all(any(runs_with[name] == 1 for name in names) for names in listed if names)
 
 
 def _kept_names(kernel: KernelResult) -> Iterable[str]:

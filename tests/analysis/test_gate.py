@@ -148,3 +148,39 @@ def test_matching_looks_at_each_name_a_fixed_number_of_times(monkeypatch):
         return len(looks)
 
     assert looks_for(200) == 4 * looks_for(50)
+
+
+def runs_of(*times, launches=1):
+    """One process after another, on one GPU."""
+    made = [Launch(ns, process=100 + place) for place, ns in enumerate(times) for _ in range(launches)]
+    return as_csv(made)
+
+
+def test_the_largest_run_of_a_sweep_hides_no_other():
+    gate = {"tolerances": {"kernel_time": "+5"}}
+    assert metricdb.compare(runs_of(10, 1000, 100_000), runs_of(100_000, 10, 1000), **gate).passed
+    found = metricdb.compare(runs_of(10, 1000, 100_000), runs_of(100_000, 30, 1000), **gate)
+    assert [kernel.time.change for kernel in found.kernels] == [approx(200), 0, 0] and not found.passed
+    (repeats,) = metricdb.compare(runs_of(100, 110), runs_of(104, 106), **gate).kernels
+    assert repeats.time.change == 0
+
+
+def test_a_baseline_of_two_runs_is_no_excuse_for_one_slow_run():
+    gate = {"total": True, "tolerances": {"kernel_time": "+5"}}
+    found = metricdb.compare(runs_of(100, 100), runs_of(190), **gate)
+    assert not found.passed and "runs or processes was 2 and is now 1" in found.kernels[0].time.warning
+    assert metricdb.compare(runs_of(100, 100), runs_of(100, launches=2), **gate).passed
+
+
+def test_a_total_that_lost_a_launchs_time_is_not_called_faster(run, write):
+    text = as_csv([Launch(1000), Launch(7000)]).getvalue()
+    done = run("compare", write(text, "old.csv"), write(text.replace('"7000"', '"n/a"'), "new.csv"), "--total")
+    assert "Time: not comparable, as the new total covers only 1 of its 2 launches" in done.out
+
+
+def test_a_file_that_was_collected_for_a_smaller_group_is_whole(write):
+    text = (FIXTURES.parent.parent / "docs/examples/roofline.csv").read_text()
+    path = write(text.replace('active.sum"', 'other.sum"').replace('mem_lg.sum"', 'other.sum"'))
+    assert metricdb.compare(path, path, metrics="roofline", tolerance=5).passed
+    assert not metricdb.compare(path, path, metrics="roofline,l2_return_bytes", tolerance=5).passed
+    assert not metricdb.compare(path, path, metrics="roofline", tolerances={"l2_return_bytes": 5}).passed

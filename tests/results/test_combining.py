@@ -240,3 +240,8 @@ def test_the_json_of_a_release_gains_its_totals(run, write):
     for value in document["kernels"][0]["metrics"].values():
         del value["total"], value["weight"]
     assert [value.total for value in only(write(json.dumps(document)), None).metrics.values()] == [101_000_000, None]
+
+
+def test_a_time_of_zero_is_no_time():
+    value = only(as_csv([Launch(ns=0, bytes=5000), Launch(ns=1000, bytes=1000)]), "dram_bandwidth").metrics
+    assert (value["dram_bandwidth"].avg, value["dram_bandwidth"].invocations) == (approx(1e9), 1)

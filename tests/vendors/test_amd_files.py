@@ -379,3 +379,10 @@ def test_a_spreadsheets_row_of_totals_is_no_kernel():
 def test_a_folder_without_results(run, tmp_path):
     done = run("convert", folder(tmp_path, {"notes.csv": "a,b\n"}))
     assert done.status == 2 and "no results of AMD's profilers" in done.err
+
+
+def test_passes_of_unequal_launches_do_not_add_their_times_in_a_gate(tmp_path):
+    old = passes(tmp_path / "old", [Launch(reads(MIB))] * 10, [Launch(writes(MIB))] * 11)
+    new = passes(tmp_path / "new", [Launch(reads(MIB), ns=1900)] * 10, [Launch(writes(MIB), ns=1900)] * 10)
+    found = metricdb.compare(old, new, total=True, tolerances={"kernel_time": "+5"})
+    assert (found.kernels[0].time.old, found.kernels[0].time.new) == pytest.approx((10e-6, 19e-6)) and not found.passed

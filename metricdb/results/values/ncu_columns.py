@@ -18,6 +18,7 @@ from metricdb.results.values.labels import Labels
 from metricdb.results.values.units import ncu_scale
 
 _COARSE = re.compile(r"\.(?:pct|ratio|per_cycle)")
+_DURATION = "gpu__time_duration.sum"
 _PRINTED_DECIMALS = 2  # a spreadsheet may have dropped trailing zeros
 _HALF_A_DIGIT = 10.0**-_PRINTED_DECIMALS / 2
 
@@ -81,6 +82,8 @@ class Columns:
             return [counts[counter.removeprefix(FROM_OPCODES)] for counts in self._from_opcodes]
         spot = self.spots[counter]
         values = self.parse(self._cells(spot), self._units(spot) if spot.scaled else None)
+        if counter == _DURATION and 0 in values:  # no launch is that fast, and its work would inflate every rate
+            return [value or None for value in values]
         if counter not in self._witnessed:
             return values
         pairs = zip(values, self._bounds_by(self._witnessed[counter]), strict=True)
