@@ -25,9 +25,10 @@ def text(found: Comparison, every: bool) -> str:
     used: set[str] = set()
     records = Counter(kernel.old_kernel for kernel in found.kernels)
     longest_first = sorted(found.kernels, key=lambda kernel: -max(_all_time(kernel, found.of_totals)))
+    failing_first = sorted(longest_first, key=lambda kernel: all(one.within is not False for one in kernel.metrics))
     heading = headings([*records, *(one.new_kernel for one in found.kernels), *found.only_old, *found.only_new])
     blocks = [_overall(found)]
-    for one in longest_first:
+    for one in failing_first:
         title = heading[one.old_kernel] + (f"= {heading[one.new_kernel]}" if one.new_kernel != one.old_kernel else "")
         blocks.append(title + _kernel(one, records[one.old_kernel] > 1, every, used))
     for side, names in (("old", found.only_old), ("new", found.only_new)):

@@ -184,3 +184,9 @@ def test_a_file_that_was_collected_for_a_smaller_group_is_whole(write):
     assert metricdb.compare(path, path, metrics="roofline", tolerance=5).passed
     assert not metricdb.compare(path, path, metrics="roofline,l2_return_bytes", tolerance=5).passed
     assert not metricdb.compare(path, path, metrics="roofline", tolerances={"l2_return_bytes": 5}).passed
+
+
+def test_the_kernel_that_fails_comes_first(run, write):
+    old, new = (as_csv([Launch(9000, kernel="long"), Launch(ns, kernel="short")]).getvalue() for ns in (10, 30))
+    out = run("compare", write(old, "old.csv"), write(new, "new.csv"), *SLOWER.split()).out
+    assert out.index("short") < out.index("long")
