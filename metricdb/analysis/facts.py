@@ -90,5 +90,9 @@ class Facts:
         return None
 
     @property
+    def grades_are_translated(self) -> bool:
+        return self.sm is not None and self.sm > self.limits.last_graded_sm
+
+    @property
     def global_sectors(self) -> float:
         return sum(self.known(("gld_transactions", "gst_transactions")).values())

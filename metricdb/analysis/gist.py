@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from metricdb.analysis.changes import Comparer
 from metricdb.analysis.findings import all_waste, findings, unchecked
+from metricdb.analysis.limits import Limit, of_peak
 from metricdb.analysis.records import Change, KernelComparison
 from metricdb.analysis.rooflines import Examined, examined
 from metricdb.results.records import KernelResult, find
@@ -38,28 +39,49 @@ def added_to(kernel: KernelComparison, comparer: Comparer, old: KernelResult, ne
         names = (name for name in comparer.view.bundled.criteria.across_vendors if name != KERNEL_TIME)
         shown = [change for change in map(change_of, names) if change and (change.old or change.new)]
     old_kinds, new_kinds = ([finding.kind for finding in found] for found in (found_before, found_after))
+    old_limit, new_limit = _limits(before, after)
     return replace(
         kernel,
         time=change_of(KERNEL_TIME),
-        old_limit=before.verdict.limit,
-        new_limit=after.verdict.limit,
+        old_limit=old_limit,
+        new_limit=new_limit,
         old_findings=old_kinds,
         new_findings=new_kinds,
         moved=shown,
         unmatched_findings=dict(
-            [*_unmatched(old_kinds, new_kinds, after, "new"), *_unmatched(new_kinds, old_kinds, before, "old")]
+            [
+                *_unmatched(old_kinds, new_kinds, before, after, "new"),
+                *_unmatched(new_kinds, old_kinds, after, before, "old"),
+            ]
         ),
     )
 
 
-def _unmatched(ours: list[str], theirs: list[str], other: Examined, side: str) -> Iterator[tuple[str, str]]:
+def _are_of_one_kind(one: Examined, other: Examined) -> bool:
+    """Shares of peak and nvprof's coarser figures can give one and the same kernel different verdicts."""
+    return bool(of_peak(one.facts)) == bool(of_peak(other.facts))
+
+
+def _limits(before: Examined, after: Examined) -> tuple[Limit | None, Limit | None]:
+    """Where the kinds of figures may be all that changed, the side with the coarser ones cannot tell."""
+    old, new = before.verdict.limit, after.verdict.limit
+    if old == new or None in (old, new) or _are_of_one_kind(before, after):
+        return old, new
+    return (old, None) if of_peak(before.facts) else (None, new)
+
+
+def _unmatched(
+    ours: list[str], theirs: list[str], own: Examined, other: Examined, side: str
+) -> Iterator[tuple[str, str]]:
     """Those of our kinds that the other side lacks only because it cannot tell, or because they cost it nothing."""
     unknown = {kind for check in unchecked(other.facts) for kind in check.kinds}
-    for kind in ours:
-        if kind in unknown and kind not in theirs:
+    for kind in (kind for kind in ours if kind not in theirs):
+        if kind in unknown:
             yield kind, f"the {side} result lacks the counters to check that"
-        elif kind not in theirs and kind in all_waste(other.facts, other.verdict.limit):
+        elif kind in all_waste(other.facts, other.verdict.limit):
             yield kind, f"the {side} result has that too, but in a nearly idle unit"
+        elif not _are_of_one_kind(own, other):
+            yield kind, f"the {side} result has other kinds of figures, so that may be no change"
 
 
 def size(change: Change) -> float:

@@ -67,6 +67,8 @@ def busiest_share(facts: Facts) -> float | None:
 def _compute_share(facts: Facts) -> Share | None:
     if (share := facts.get(COMPUTE)) is not None:
         return Share(share)
+    if facts.grades_are_translated:
+        return None
     pipes = facts.pipes
     has_nvprofs_whole_set = {"issue", "fp32", "fp64"} <= pipes.keys() and pipes["fp32"].level is not None
     return max(pipes.values(), key=_size) if has_nvprofs_whole_set else None
@@ -76,7 +78,8 @@ def _memory_share(facts: Facts) -> Share | None:
     if (share := facts.get(MEMORY)) is not None:
         return Share(share)
     units = facts.criteria.memory.values()
-    has_every_level = all(facts.known([unit.share, *unit.levels]) for unit in units)
+    are_graded = not facts.grades_are_translated
+    has_every_level = all(facts.known([unit.share, *(unit.levels if are_graded else ())]) for unit in units)
     return max(facts.memory.values(), key=_size) if has_every_level else None
 
 
@@ -98,7 +101,8 @@ def _from_some_units(facts: Facts) -> Verdict:
     if COMPUTE in whole and "l1" in shares and shares["l1"].percent < whole[COMPUTE].percent - facts.limits.same_gap:
         shares[COMPUTE] = whole[COMPUTE]
     busiest = _busiest(shares)
-    if busiest and shares[busiest].percent >= facts.limits.high:
+    is_rough = busiest and busiest != "dram" and shares[busiest].level is not None and facts.grades_are_translated
+    if busiest and not is_rough and shares[busiest].percent >= facts.limits.high:
         if busiest in facts.criteria.memory:
             return Verdict(cast(Limit, busiest), f"{titles[busiest]} limits it, at {shares[busiest]}.")
         return Verdict("compute", f"Compute limits it: {titles[busiest]} is at {shares[busiest]}.")

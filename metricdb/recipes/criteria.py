@@ -33,6 +33,7 @@ class Thresholds(NamedTuple):
     slow_pipe_ratio: float
     unlike_launches_ratio: float
     unlike_launches_gap: float
+    last_graded_sm: float
 
 
 class Unit(NamedTuple):

@@ -252,3 +252,23 @@ def test_small_blocks_are_named_as_the_cause(shared):
     kernels = metricdb.explain(shared / "samples/paired/v100_ncu_xplacer_gaussian_1024.log").kernels
     said = " ".join(finding.text for finding in kernels[0].findings)
     assert "only 16 threads" in said and "because of shared memory" not in said
+
+
+@pytest.mark.parametrize(("cc", "limit"), [("7.0", "compute"), ("8.0", None)])
+def test_a_pipes_grade_counts_only_on_a_gpu_that_nvprof_graded(cc, limit):
+    found = explained(
+        [
+            ("sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active", "%", 85),
+            ("sm__inst_executed_pipe_fp64.avg.pct_of_peak_sustained_active", "%", 85),
+        ],
+        cc=cc,
+    )
+    assert found.limit == limit and "level 9 of 10" in found.summary
+
+
+def test_compare_sees_no_change_between_grades_and_shares():
+    grades = nvprof_csv(("k", "dram_utilization", "High (9)"), ("k", "gld_efficiency", "25%"))
+    shares = ncu_csv(launch(memory=90, l2=90, dram=85, load_bytes_used=100), kernel="k", cc="7.0")
+    (kernel,) = metricdb.compare(io.StringIO(grades), io.StringIO(shares)).kernels
+    assert (kernel.old_limit, kernel.new_limit) == (None, "l2")
+    assert "other kinds of figures" in kernel.unmatched_findings["uncoalesced"]

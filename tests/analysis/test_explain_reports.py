@@ -115,3 +115,11 @@ def test_the_roofline_of_real_reports(paths, ncu, tmp_path):
     assert wgmma.rate is None and not wgmma.intensity and "flop_rate" in wgmma.missing
     (left_out,) = metricdb.roofline(read(paths["t4_wmma_gemm_4096"])).plot(str(tmp_path / "t4.svg"))
     assert left_out.startswith("init_matrix_half") and "init_matrix_half" in (tmp_path / "t4.svg").read_text()
+
+
+@pytest.mark.parametrize("name", ["rtx5090_attention", "h100_wgmma_8192"])
+def test_a_report_does_not_differ_from_its_saved_result(paths, run, write, name):
+    saved = write(run("convert", paths[name], "--format", "json").out, "saved.json")
+    (kernel,) = metricdb.compare(saved, paths[name]).kernels
+    assert metricdb.explain(saved).kernels[0].limit is kernel.old_limit is None
+    assert set(kernel.old_findings) ^ set(kernel.new_findings) == set(kernel.unmatched_findings)
