@@ -63,7 +63,17 @@ class Facts:
 
     def of_the_launch(self, name: str) -> float | None:
         """A thousand short launches with a small grid must not outvote the long one that takes the time."""
-        return self.tally.sums[name].over_time if self.tally.has(name) else None
+        low, high = self.span(name)
+        return low if low == high else None
+
+    def span(self, name: str) -> tuple[float, float] | tuple[None, None]:
+        """The least and the most that `of_the_launch` can be. They differ if the file has only a plain mean."""
+        if not self.tally.has(name):
+            return None, None
+        sums, time = self.tally.sums[name], self.tally.sums.get(KERNEL_TIME)
+        if sums.per_second or sums.low is None or sums.high is None or (time and time.are_alike):
+            return sums.over_time, sums.over_time
+        return sums.low, sums.high
 
     @property
     def memory(self) -> dict[str, Share]:

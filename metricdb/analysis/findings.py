@@ -51,18 +51,21 @@ Found = Iterator[KernelFinding]
 
 def _small_grid(case: Case) -> Found:
     facts = case.facts
-    blocks, sms, waves = (facts.of_the_launch(name) for name in (GRID, SMS, WAVES))
+    values = {name: most for name in (GRID, SMS, WAVES) if (most := facts.span(name)[1]) is not None}
+    blocks, sms, waves = map(values.get, (GRID, SMS, WAVES))
     leaves_sms_idle = blocks is not None and sms is not None and 100 * blocks < facts.limits.small_grid * sms
     if case.limit != "grid" and not leaves_sms_idle:
         return
     noun = "block" if blocks == 1 else "blocks"
     size = "it" if blocks is None else f"{blocks:,.0f} {noun}"
-    if blocks is not None and not facts.tally.sums[GRID].all_agree:
+    if any(facts.of_the_launch(name) is None for name in values):
+        size = f"at most {size}" if blocks is not None else "at most, it"
+    elif blocks is not None and not facts.tally.sums[GRID].all_agree:
         size = f"on average {size}"
     text = f"Small grid: {size}{f' for {sms:.0f} {facts.vendor.core}s' if sms else ''}"
     if waves is not None:
         text += f"{',' if blocks else ' is'} {waves:.2g} of what the GPU can hold at once"
-    yield KernelFinding("small_grid", f"{text}.", facts.known((GRID, SMS, WAVES)))
+    yield KernelFinding("small_grid", f"{text}.", values)
 
 
 def _tail(case: Case) -> Found:

@@ -117,9 +117,10 @@ def _with_nothing_busy(facts: Facts, compute: Share, memory: Share) -> Verdict:
     shares = f"compute is at {compute}, and memory at {memory.brief}"
     is_small, busier = _grid_is_small(facts), _busier(facts, facts.limits.low)
     if is_small is None:
-        return Verdict(
-            None, f"Latency or too small a grid limits it, and the file cannot tell which: {shares}.{busier}", (WAVES,)
-        )
+        text = f"Latency or too small a grid limits it, and the file cannot tell which: {shares}.{busier}"
+        if facts.tally.has(WAVES):
+            return Verdict(None, f"{text} Its grids differ, and the file does not say which took the time.")
+        return Verdict(None, text, (WAVES,))
     if is_small:
         return Verdict("grid", f"Its grid is too small to fill the GPU: {shares}.{busier}")
     why = "" if busier else ", since no unit is busy"
@@ -137,15 +138,16 @@ def _busier(facts: Facts, than: float, limit: str | None = None) -> str:
 
 
 def _grid_is_small(facts: Facts) -> bool | None:
-    waves, blocks, sms = (facts.of_the_launch(name) for name in (WAVES, GRID, SMS))
-    if waves is not None:
-        return waves < 1
+    fewest_waves, most_waves = facts.span(WAVES)
+    if fewest_waves is not None and most_waves is not None:
+        return None if fewest_waves < 1 <= most_waves else most_waves < 1
+    (blocks, most_blocks), sms = facts.span(GRID), facts.of_the_launch(SMS)
     if blocks and blocks >= max(facts.limits.blocks_of_any_wave, facts.limits.blocks_of_any_core * (sms or 0)):
         return False
-    threads = facts.of_the_launch("Block Size")
+    threads, _ = facts.span("Block Size")
     if blocks and threads and sms and blocks * threads >= sms * facts.limits.threads_of_any_core:
         return False
-    return True if blocks is not None and sms is not None and blocks < sms else None
+    return True if most_blocks is not None and sms is not None and most_blocks < sms else None
 
 
 def _by_memory(facts: Facts, memory: Share, compute: Share) -> Verdict:

@@ -9,7 +9,7 @@ import typer
 
 from metricdb.analysis import explanation
 from metricdb.analysis.explanation import Explanation, KernelExplanation
-from metricdb.analysis.facts import percent
+from metricdb.analysis.facts import WAVES, percent
 from metricdb.cli import output
 from metricdb.cli.output import count, wrap
 from metricdb.cli.parsing import Arch, Decimal, Format, FormatOption, Kernel, NcuVersion, PerRange, ResultFiles, Total
@@ -79,13 +79,18 @@ def _text(found: Explanation) -> str:
         footer = _footer(found, "The file has none of the counters that tell what limits a kernel.")
         return f"{_times(found.kernels, has_several_runs)}\n{footer}"
     unchecked = dict.fromkeys(topic for kernel in found.kernels for topic in kernel.unchecked)
-    topics = ["the limit"] * any(kernel.limit is None for kernel in found.kernels) + list(unchecked)
+    topics = ["the limit"] * any(map(_lacks_a_limits_counters, found.kernels)) + list(unchecked)
     footer = _footer(found, f"The file lacks the counters to check {', '.join(topics)}." if topics else "")
     warning_lines = sum(len(text) // output.WIDTH + 1 for text in found.warnings[:_WARNING_LINES])
     room = _LINES - 1 - footer.count("\n") - warning_lines - _LONGEST_HEADING
     names = headings((kernel.kernel for kernel in found.kernels), _LONGEST_HEADING)
     blocks = [names[kernel.kernel] + _kernel(kernel, room, has_several_runs) for kernel in found.kernels]
     return "\n".join(filter(None, [*blocks, footer]))
+
+
+def _lacks_a_limits_counters(kernel: KernelExplanation) -> bool:
+    """No counter gives one limit to launches that differ."""
+    return kernel.limit is None and any(name == WAVES or name.endswith("_of_peak") for name in kernel.missing)
 
 
 def _footer(found: Explanation, ending: str) -> str:

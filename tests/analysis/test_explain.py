@@ -272,3 +272,22 @@ def test_compare_sees_no_change_between_grades_and_shares():
     (kernel,) = metricdb.compare(io.StringIO(grades), io.StringIO(shares)).kernels
     assert (kernel.old_limit, kernel.new_limit) == (None, "l2")
     assert "other kinds of figures" in kernel.unmatched_findings["uncoalesced"]
+
+
+@pytest.mark.parametrize(
+    ("short", "long", "limit", "blocks"), [(1, 4000, None, []), (2000, 4000, "latency", []), (1, 40, "grid", [40])]
+)
+def test_a_saved_mean_of_unlike_grids_decides_nothing(run, write, short, long, limit, blocks):
+    sizes = [(2000, short)] * 20 + [(10**7, long)]
+    path = write(ncu_csv(*(launch(ns=ns, blocks=size, waves=size / 1000, sms=80) for ns, size in sizes)))
+    saved = write(run("convert", path, "-m", "overview", "--format", "json").out, "saved.json")
+    (found,) = metricdb.explain(saved).kernels
+    assert found.limit == limit and [finding.values["Grid Size"] for finding in found.findings] == blocks
+    assert "to check the limit" not in run("explain", saved).out
+
+
+def test_a_small_grids_values_are_weighted_by_time_as_its_text_is():
+    long, short = launch(ns=999_000, blocks=1, waves=0.001, sms=80), launch(ns=1000, blocks=9001, waves=9.001, sms=80)
+    (finding,) = explained(long, short).findings
+    assert finding.values == pytest.approx({"Grid Size": 10, "# SMs": 80, "waves": 0.01})
+    assert "on average 10 blocks for 80 SMs, 0.01 of" in finding.text
