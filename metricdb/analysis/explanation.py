@@ -12,7 +12,7 @@ from metricdb.analysis.facts import GRID, WAVES, Facts, percent
 from metricdb.analysis.findings import KernelFinding
 from metricdb.analysis.limits import Limit
 from metricdb.analysis.loads import load_of
-from metricdb.analysis.rooflines import examined
+from metricdb.analysis.rooflines import TRAFFIC, WORK, examined
 from metricdb.errors import MetricDBError
 from metricdb.results import grouping, reshaping
 from metricdb.results.conversion import Source, for_analyses, read
@@ -35,6 +35,7 @@ class KernelExplanation:
     are known of compute, l1, l2 and dram. `missing` has the names that would tell more, with the reasons, and
     `unchecked` the kinds of waste that could not be looked for. `compute_part` is what sets compute's share.
     `flops` and `dram_bytes` are one launch's, and `load` says in words what one launch gave the limiting unit to do.
+    `timed` counts the launches that have a time. `time`, `share`, `flop_rate` and `dram_bandwidth` are of those alone.
     """
 
     device: str
@@ -57,6 +58,9 @@ class KernelExplanation:
     rank: str | None = None
     range: str | None = None
     load: str | None = None
+    timed: int = 0
+    flop_rate: float | None = None
+    dram_bandwidth: float | None = None
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,12 @@ def _with_all_the_time(view: View, request: Request, path: Source) -> tuple[Resu
 
 def _total_time(record: KernelResult) -> float:
     time = find(record, KERNEL_TIME)
-    return time.avg * record.invocations if time else 0.0
+    return time.avg * _timed(record) if time else 0.0
+
+
+def _timed(record: KernelResult) -> int:
+    time = find(record, KERNEL_TIME)
+    return min(time.invocations, record.invocations) if time else 0
 
 
 def _outermost(records: Sequence[KernelResult]) -> list[KernelResult]:
@@ -150,6 +159,8 @@ def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> Ke
     # No further counter gives different kernels one grid.
     unchecked = [c for c in findings.unchecked(facts) if not isinstance(facts.tally.why_not(c.needs[0]), Undefined)]
     lacking = [*([KERNEL_TIME] if time is None else []), *verdict.lacks, *(check.needs[0] for check in unchecked)]
+    # The roofline's amounts leave out the launches that lack a time.
+    flops = sum(facts.get(WORK[kind]) or count for kind, count in roofline.flops.items())
     return KernelExplanation(
         device=record.device,
         kernel=record.kernel,
@@ -164,13 +175,16 @@ def _of_a_kernel(view: View, record: KernelResult, whole: float, per: Per) -> Ke
         unchecked=list(dict.fromkeys(check.topic for check in unchecked)),
         notes=list(_notes(facts, per)),
         compute_part=limits.busiest_part_of_compute(facts),
-        flops=roofline.rate * roofline.time if roofline.rate and roofline.time else None,
-        dram_bytes=roofline.rates["dram"] * time if time and "dram" in roofline.rates else roofline.bytes.get("dram"),
+        flops=flops if roofline.rate and roofline.time else None,
+        dram_bytes=facts.get(TRAFFIC["dram"]),
         chip=record.chip,
         run=record.run,
         rank=record.rank,
         range=record.range,
         load=load_of(facts, verdict.limit),
+        timed=_timed(record),
+        flop_rate=roofline.rate or None,
+        dram_bandwidth=roofline.rates.get("dram"),
     )
 
 

@@ -61,6 +61,10 @@ class Facts:
         """The values of those that the file has."""
         return {name: value for name in names if (value := self.get(name)) is not None}
 
+    def rate(self, name: str) -> float | None:
+        """An amount for each second, over the launches that have both it and a time."""
+        return self.tally.sums[name].per_second if self.tally.has(name) else None
+
     def of_the_launch(self, name: str) -> float | None:
         """A thousand short launches with a small grid must not outvote the long one that takes the time."""
         low, high = self.span(name)

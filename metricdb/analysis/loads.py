@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from metricdb.analysis.facts import Facts, percent
 from metricdb.analysis.limits import Limit
-from metricdb.results.value import KERNEL_TIME
 from metricdb.support.quantities import counted, readable
 
 _PIPES_SHOWN = 3
@@ -28,9 +27,9 @@ def _of_l1(facts: Facts) -> list[str]:
 
 
 def _of_l2(facts: Facts) -> list[str]:
-    parts, size, time = [], facts.get("l2_bytes"), facts.get(KERNEL_TIME)
-    if size and time:
-        parts.append(f"{readable(size, 'byte')} through L2 at {readable(size / time, 'byte/s')}")
+    parts, size, rate = [], facts.get("l2_bytes"), facts.rate("l2_bytes")
+    if size and rate:
+        parts.append(f"{readable(size, 'byte')} through L2 at {readable(rate, 'byte/s')}")
     if (hits := facts.get("l2_hit_rate")) is not None:
         parts.append(f"{percent(hits)} of L2's accesses hit")
     return parts

@@ -119,10 +119,15 @@ def _times(kernels: Sequence[KernelExplanation], has_several_runs: bool) -> str:
     names = headings((kernel.kernel for kernel in kernels), lines=1)
     for kernel in kernels:
         share = "?" if kernel.share is None else percent(kernel.share)
-        total, each = ("?" if kernel.time is None else readable(kernel.time * n, "s") for n in (kernel.invocations, 1))
+        total, each = ("?" if kernel.time is None else readable(kernel.time * n, "s") for n in (kernel.timed, 1))
         where = _where(kernel, has_several_runs) * has_several_sites
-        rows.append([share, total, str(kernel.invocations), each, where, names[kernel.kernel].rstrip()])
+        launches = f"{_some_of(kernel)}{kernel.invocations}"
+        rows.append([share, total, launches, each, where, names[kernel.kernel].rstrip()])
     return tables.to_text(rows, right=range(4))
+
+
+def _some_of(kernel: KernelExplanation) -> str:
+    return f"{kernel.timed} of " if 0 < kernel.timed < kernel.invocations else ""
 
 
 def _where(kernel: KernelExplanation, has_several_runs: bool) -> str:
@@ -151,7 +156,9 @@ def _time(kernel: KernelExplanation) -> str:
         return f"{launches} of unknown time"
     time = readable(kernel.time, "s")
     if kernel.invocations > 1:
-        time = f"{readable(kernel.time * kernel.invocations, 's')} in {launches} of {time}"
+        time = f"{readable(kernel.time * kernel.timed, 's')} in {count(kernel.timed, 'launch', 'es')} of {time}"
+    if untimed := kernel.invocations - kernel.timed:
+        time += f" (and {untimed} of unknown time)"
     return time if kernel.share is None else f"{time}, {percent(kernel.share)} of all kernel time"
 
 
@@ -165,11 +172,12 @@ def _bars(kernel: KernelExplanation) -> Iterator[str]:
 def _work(kernel: KernelExplanation) -> Iterator[str]:
     if kernel.load:
         yield f"Its load: {kernel.load}."
-    time, parts = kernel.time, []
-    if time and kernel.flops:
-        parts.append(f"{readable(kernel.flops, 'flop')} at {readable(kernel.flops / time, 'flop/s')}")
-    if time and kernel.dram_bytes:
-        rate = readable(kernel.dram_bytes / time, "byte/s")
+    parts = []
+    if kernel.flops and kernel.flop_rate:
+        parts.append(f"{readable(kernel.flops, 'flop')} at {readable(kernel.flop_rate, 'flop/s')}")
+    if kernel.dram_bytes and kernel.dram_bandwidth:
+        rate = readable(kernel.dram_bandwidth, "byte/s")
         parts.append(f"{readable(kernel.dram_bytes, 'byte')} of DRAM at {rate}")
     if parts:
-        yield f"Per launch: {'; '.join(parts)}."
+        partial = " The rates are of the launches that have a time." if _some_of(kernel) else ""
+        yield f"Per launch: {'; '.join(parts)}.{partial}"

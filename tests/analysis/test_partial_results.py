@@ -76,3 +76,17 @@ def test_a_saved_result_says_where_its_means_can_differ(run):
     assert warnings(saved) == "" and "plain mean of achieved_occupancy" in warnings(saved, total=True)
     del saved["per"]
     assert "averaged flop_rate differently" in warnings(saved)
+
+
+@pytest.mark.parametrize("options", [(), ("--total",)])
+def test_explain_invents_no_time_for_a_launch_that_lacks_one(run, options):
+    launches = [Launch(ns=1000, flops=10**6), Launch(ns=5000, flops=7 * 10**6), Launch(ns=3000, flops=10**6)]
+    text = blanked(launches, l1="gpu__time").getvalue()
+    said = " ".join(run("explain", "-", *options, stdin=text).out.split())
+    assert "4 us in 2 launches of 2 us (and 1 of unknown time)" in said and "3 MFLOP at 500 GFLOP/s" in said
+
+
+def test_a_kernels_share_counts_only_its_timed_launches():
+    launches = [Launch(ns=1000, kernel="a"), Launch(kernel="a"), Launch(ns=3000, kernel="b")]
+    found = metricdb.explain(blanked(launches, l1="gpu__time")).kernels
+    assert {one.kernel: one.share for one in found} == pytest.approx({"a": 25, "b": 75})
