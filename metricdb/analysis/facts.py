@@ -9,6 +9,7 @@ from metricdb.database.facts import Vendor
 from metricdb.recipes.combining import Rule
 from metricdb.recipes.criteria import Criteria, Unit
 from metricdb.results.gaps import Gap
+from metricdb.results.grouping import ALL_KERNELS, OUTSIDE_RANGES
 from metricdb.results.tally import Tally
 from metricdb.results.value import KERNEL_TIME
 
@@ -102,6 +103,11 @@ class Facts:
             level = max(levels.values())
             return Share(max(0.0, level - 0.5) * _POINTS_A_LEVEL, level)
         return None
+
+    @property
+    def joins_kernels(self) -> bool:
+        """Whether these are the facts of a whole run or of a range."""
+        return self.tally.kernel.name in (ALL_KERNELS, OUTSIDE_RANGES, "/".join(self.tally.place.ranges))
 
     @property
     def grades_are_translated(self) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from metricdb.analysis.facts import GRID, SMS, WAVES, Facts, percent
-from metricdb.analysis.limits import COMPUTE, MEMORY, Limit, busiest_share
+from metricdb.analysis.limits import COMPUTE, MEMORY, Limit, busiest_share, peaks_that_the_average_hides
 from metricdb.support.quantities import counted
 
 _SECTOR_BYTES, _SECTORS_A_WAVEFRONT, _WARP_THREADS = 32, 4, 32
@@ -43,6 +43,8 @@ class Case(NamedTuple):
         """Whether no unit's peak explains why they wait."""
         if self.limit in ("grid", "latency"):
             return self.limit == "latency"
+        if peaks_that_the_average_hides(self.facts):
+            return False
         return (busiest_share(self.facts) or 0) < self.facts.limits.high
 
 

@@ -9,6 +9,7 @@ from metricdb.analysis.facts import GRID, SMS, WAVES, Facts, Share, percent
 
 Limit = Literal["compute", "dram", "l2", "l1", "grid", "latency"]
 COMPUTE, MEMORY = "compute_of_peak", "memory_of_peak"
+_TITLES = {COMPUTE: "compute", MEMORY: "memory"}
 _SECTORS_A_WAVEFRONT = 4  # at best; at worst each sector takes one
 
 
@@ -25,6 +26,9 @@ def verdict(facts: Facts) -> Verdict:
     if compute is None or memory is None:
         lacks = tuple(name for name, share in ((COMPUTE, compute), (MEMORY, memory)) if share is None)
         return _from_some_units(facts)._replace(lacks=lacks)
+    if peaks := peaks_that_the_average_hides(facts):
+        said = ", and ".join(f"{_TITLES[name]} reaches {percent(peak)}" for name, peak in peaks.items())
+        return Verdict(None, f"It has no one limit, since its launches have different ones: in some, {said}.")
     if max(compute.percent, memory.percent) < facts.limits.low:
         return _with_nothing_busy(facts, compute, memory)
     if memory.percent >= compute.percent:
@@ -34,6 +38,24 @@ def verdict(facts: Facts) -> Verdict:
         return Verdict("l1", text + _busier(facts, compute.percent, "l1"))
     second = _busier(facts, compute.percent) or _close(facts, compute, memory)
     return Verdict("compute", f"Compute limits it: {_busiest_pipe(facts, compute)}.{second}")
+
+
+def peaks_that_the_average_hides(facts: Facts) -> dict[str, float]:
+    """The highest shares of launches that a unit limits, where on average none is busy.
+
+    Of one kernel, such launches count only if they are unlike the rest and can have taken half of the time.
+    """
+    averages, low = facts.known((COMPUTE, MEMORY)), facts.limits.low
+    if max(averages.values(), default=low) >= low:
+        return {}
+    peaks, busy_time = {}, 0.0
+    for name, average in averages.items():
+        least, most = facts.tally.sums[name].low, facts.tally.sums[name].high
+        if least is not None and most is not None and most >= low:
+            peaks[name] = most
+            if most - least >= facts.limits.unlike_launches_gap:
+                busy_time += (average - least) / (low - least)  # at most
+    return peaks if facts.joins_kernels or busy_time >= 0.5 else {}
 
 
 def of_peak(facts: Facts) -> dict[str, float]:
@@ -96,7 +118,7 @@ def _from_some_units(facts: Facts) -> Verdict:
     titles = {key: unit.title for key, unit in {**facts.criteria.memory, **facts.criteria.pipes}.items()}
     shares = facts.memory | facts.pipes
     whole = {name: Share(share) for name, share in facts.known((COMPUTE, MEMORY)).items()}
-    titles |= {COMPUTE: "compute", MEMORY: "memory"}
+    titles |= _TITLES
     # Compute's share may be the load/store pipe's, unless L1 is known to be less busy.
     if COMPUTE in whole and "l1" in shares and shares["l1"].percent < whole[COMPUTE].percent - facts.limits.same_gap:
         shares[COMPUTE] = whole[COMPUTE]

@@ -291,3 +291,19 @@ def test_a_small_grids_values_are_weighted_by_time_as_its_text_is():
     (finding,) = explained(long, short).findings
     assert finding.values == pytest.approx({"Grid Size": 10, "# SMs": 80, "waves": 0.01})
     assert "on average 10 blocks for 80 SMs, 0.01 of" in finding.text
+
+
+@pytest.mark.parametrize("options", [{}, {"total": True}, {"per_range": True}])
+@pytest.mark.parametrize("waves", [0.5, 8])
+def test_launches_with_different_limits_do_not_average_to_latency(options, waves):
+    both = {"waves": waves, "occupancy": 20}
+    text = ncu_csv(launch(compute=95, **both), launch(memory=95, dram=95, **both))
+    (found,) = metricdb.explain(io.StringIO(text), **options).kernels
+    assert found.of_peak["compute"] == 52.5 and (found.limit, found.findings) == (None, [])
+    assert "no one limit" in found.summary and "compute reaches 95%, and memory reaches 95%" in found.summary
+
+
+def test_a_brief_busy_launch_leaves_its_kernels_verdict_but_not_a_totals():
+    text = ncu_csv(launch(ns=10**6), launch(**DRAM_BOUND))
+    limits = [metricdb.explain(io.StringIO(text), total=total).kernels[0].limit for total in (False, True)]
+    assert limits == ["latency", None]
