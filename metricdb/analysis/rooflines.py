@@ -38,7 +38,10 @@ _RETURN_SHARES = {"l2": "l2_return_of_peak", "l1": "l1_return_of_peak"}
 _AMOUNTS = (*WORK.values(), *TRAFFIC.values(), *_RETURNED.values(), *_TENSOR_PARTS, _TENSOR_TIME)
 _READ = (*_AMOUNTS, KERNEL_TIME, _TENSOR_ACTIVE, *PEAKS.values(), *(f"peak_{name}" for name in _TENSOR_PARTS))
 _OTHER_LAUNCHES = Undefined("the time and the work are of different launches")
-_SOME_LAUNCHES = "Some launches lack a time or a counter. Each rate is from the launches that have both of its sides."
+_SOME_LAUNCHES = (
+    "Some launches lack a time or a counter. Each rate is from the launches that have both of its sides."
+    " An amount that every launch has is the mean of those with a time."
+)
 _UNWEIGHTED = "The file has no times, so each rate is the plain mean over the launches."
 _BUSY = 0.1  # of the time; below it, the tensor pipes may only be running moves
 # Work below this share of the FLOPs needs no ceiling: compilers load constants with FP16 instructions.
