@@ -83,6 +83,19 @@ def test_readers_take_file_objects_and_leave_them_open(opened, write, tmp_path):
     assert page.read_text() == "ipc\n"
 
 
+def types_in(data):
+    inner = [*data, *data.values()] if isinstance(data, dict) else data if isinstance(data, list | tuple) else []
+    return {type(data)}.union(*map(types_in, inner))
+
+
+@pytest.mark.parametrize("function", [metricdb.convert, metricdb.roofline, metricdb.explain])
+@pytest.mark.parametrize("example", ["ncu.csv", "nvprof.csv", "roofline.csv"])
+def test_asdict_gives_only_the_built_in_types_that_strict_serialisers_take(function, example):
+    record = function(EXAMPLES / example)
+    assert record.kernels
+    assert types_in(dataclasses.asdict(record)) <= {dict, list, tuple, str, int, float, bool, type(None)}
+
+
 def test_an_error_carries_its_file(write):
     path = write("a,b\n1,2\n")
     with pytest.raises(metricdb.MetricDBError) as raised:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from metricdb.analysis.limits import Limit
+from metricdb.results.gaps import TypedText
 
 Bound = Literal["memory", "compute"]
 
 
-class TrafficNote(str):
+class TrafficNote(TypedText):
     """How a level's bytes are approximate. These are long, and the same for every kernel of a chip."""
 
     __slots__ = ()

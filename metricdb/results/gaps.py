@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 
-class Gap(str):
+class TypedText(str):
+    """Text in a public record whose type means something to our code."""
+
+    __slots__ = ()
+
+    def __deepcopy__(self, memo: object) -> str:
+        """`dataclasses.asdict` copies text this way, and its callers may take nothing but built-in types."""
+        return str(self)
+
+
+class Gap(TypedText):
     """A reason of no particular kind."""
 
     __slots__ = ()

@@ -76,9 +76,8 @@ class Listing:
         return self._missing[key][1]
 
     def _with_kept(self, values: dict[str, Value], tally: Tally) -> Metrics:
-        metrics = Metrics(values)
-        metrics.kept = replace(tally, sums={name: tally.sums[name] for name in self.kept if name in tally.sums})
-        return metrics
+        sums = {name: tally.sums[name] for name in self.kept if name in tally.sums}
+        return Metrics(values, replace(tally, sums=sums))
 
 
 def is_partly_covered(kernel: KernelResult) -> bool:

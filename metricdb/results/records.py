@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,12 +16,26 @@ from metricdb.translation.view import current
 TimingType = Literal["kernel", "memcpy", "memset", "api", "range", "graph"]
 # These have a record in a result's `kernels` too. A CUDA graph that was timed as a whole stands for its kernels.
 KERNEL_TYPES = ("kernel", "graph")
+_Values = Mapping[str, Value] | Iterable[tuple[str, Value]]
 
 
 class Metrics(dict[str, Value]):
     """A record's values. `kept` has the sums of what the analyses need, whether it is among those or not."""
 
-    kept: Tally | None = None
+    def __new__(cls, values: _Values, kept: Tally | None = None) -> dict[str, Value]:  # type: ignore[misc]
+        """With nothing to keep it is a plain dictionary, which is how `dataclasses.asdict` comes to give one."""
+        return dict(values) if kept is None else super().__new__(cls)
+
+    def __init__(self, values: _Values, kept: Tally | None = None) -> None:
+        super().__init__(values)
+        self.kept = kept
+
+    def __reduce__(self) -> tuple[type[Metrics], tuple[_Values, Tally | None]]:
+        return Metrics, (dict(self), self.kept)
+
+    def __deepcopy__(self, memo: object) -> dict[str, Value]:
+        """Neither values nor kept sums ever change, and a copy of the latter would lose the types of their gaps."""
+        return Metrics(self, self.kept)
 
 
 @dataclass(frozen=True)

@@ -108,9 +108,8 @@ def rule_of(view: View, name: str, unit: str) -> Rule:
 
 def also_listing(kernel: KernelResult, names: Iterable[str]) -> KernelResult:
     """With those of these kept names that have a value, ahead of its own."""
-    metrics = Metrics({name: value for name in names if (value := find(kernel, name))} | kernel.metrics)
-    metrics.kept = kept_with(kernel)
-    return replace(kernel, metrics=metrics)
+    found = {name: value for name in names if (value := find(kernel, name))}
+    return replace(kernel, metrics=Metrics(found | kernel.metrics, kept_with(kernel)))
 
 
 def pooled(view: View, kernels: Sequence[KernelResult]) -> KernelResult:
