@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 
 import pytest
-from conftest import FIXTURES
+from conftest import FIXTURES, output_of
 from printed import nvprof_csv
 
 import metricdb
@@ -47,10 +47,82 @@ def test_a_table_in_a_comment_or_without_its_indent(text, change):
     assert read(re.sub(*change, text, flags=re.M) + "\n").rows() == read(text).rows()
 
 
+def with_tab_stops(text):
+    """As an editor with a tab of eight columns saves it."""
+    pieces = re.findall(r".{1,8}|\n", text)
+    return "".join(re.sub(" {2,}$", "\t", piece) if len(piece) == 8 else piece for piece in pieces)
+
+
+loosely = pytest.mark.parametrize(
+    "loosen",
+    [lambda text: re.sub(" +", " ", text), lambda text: re.sub(" {2,}", "\t", text), with_tab_stops],
+    ids=["single blanks", "tabs", "tab stops"],
+)
+
+
+@loosely
 @pytest.mark.parametrize("text", [NVPROF, NSYS], ids=["nvprof", "nsys"])
-def test_a_summary_with_single_blanks(text):
-    result = read(re.sub(" +", " ", text))
+def test_a_summary_that_lost_its_alignment(text, loosen):
+    result = read(loosen(text))
     assert result.timings == read(text).timings and not result.warnings
+
+
+@loosely
+@pytest.mark.parametrize("options", ["", "--page raw", "--print-summary per-kernel", "--print-metric-name name"])
+def test_ncus_pages_that_lost_their_alignment(ncu, shared, options, loosen):
+    text = output_of(ncu, "-i", shared / "profiles/current/h100_sgemm_8192.ncu-rep", *options.split())
+    whole, loose = (metricdb.convert(io.StringIO(form), metrics="all,overview") for form in (text, loosen(text)))
+    assert len(whole.kernels[0].metrics) > 10
+    assert loose.rows() == whole.rows() and loose.warnings == whole.warnings and not loose.truncated
+
+
+@loosely
+@pytest.mark.parametrize("text", [NCU, without_line(without_line(NCU, 3), 3)], ids=["header", "no header"])
+def test_ncus_counters_that_lost_their_alignment(text, loosen):
+    assert read(loosen(text)).kernels[0].metrics["ipc"].avg == 200 / 100
+
+
+@loosely
+def test_a_wrapped_row_that_lost_its_alignment_is_reported(loosen):
+    wrapped = "    sass__opcodes                inst  9 (FADD: 4;\n" + "FMUL: 5)\n".rjust(51)
+    result = read(loosen(NCU.replace("    sm__inst", wrapped + "    sm__inst")))
+    assert result.kernels[0].metrics["ipc"].avg == 2 and not result.truncated
+    assert ["squeezed or made tabs" in warning for warning in result.warnings] == [True]
+
+
+@loosely
+def test_a_trace_that_lost_its_alignment_is_not_called_truncated(loosen):
+    trace = """\
+ Start (ns)  Duration (ns)  CorrId  GrdX  GrdY  GrdZ  Bytes (MB)  Strm   Name
+ ----------  -------------  ------  ----  ----  ----  ----------  ----  -------
+       1000           2000     121     4     1     1                 7  step()
+"""
+    assert read(trace).timings[0].total == 2e-6
+    with pytest.raises(metricdb.MetricDBError, match="squeezed or made tabs"):
+        read(loosen(trace))
+
+
+@loosely
+@pytest.mark.parametrize("options", ["--print-gpu-trace", "--print-api-trace", "--print-gpu-trace -u us"])
+def test_nvprofs_traces_that_lost_their_alignment_are_whole_or_reported(nvprof, shared, tmp_path, run, options, loosen):
+    text = nvprof("-i", shutil.copy(shared / "profiles/timing/t4_vector_add.prof", tmp_path), *options.split())
+    (path := tmp_path / "loose.txt").write_text(loosen(text))
+    said = run("convert", path).err
+    assert "truncated" not in said
+    assert "squeezed or made tabs" in said or metricdb.convert(path).timings == read(text).timings
+
+
+@loosely
+def test_a_unit_that_lost_its_place_goes_to_no_other_metric(loosen):
+    trace = """\
+==7== Profiling result:
+          Device   Context    Stream                Kernel        ipc  gld_throughput
+                                                                                 GB/s
+    Tesla V100 (0)         1         7             step(int)       2.00            5.00
+"""
+    assert read(trace).kernels[0].metrics["gld_throughput"].avg > 5e9
+    with pytest.raises(metricdb.MetricDBError, match="squeezed or made tabs"):
+        read(loosen(trace))
 
 
 def test_a_gpu_keeps_its_timings_below_the_unified_memory_of_another():

@@ -126,6 +126,13 @@ class Reading:
         message = f"it has {tool}'s rows but no header, so their columns have no names; put the header line back"
         self.left_out(Cause.NO_HEADER, message)
 
+    def misaligned(self) -> None:
+        message = (
+            "rows were left out: their blanks were squeezed or made tabs, so their columns cannot be told apart;"
+            " save the profiler's output unchanged, or as CSV"
+        )
+        self.left_out(Cause.UNCLEAR_HEADER, message)
+
     def left_out(self, cause: Cause, message: str) -> None:
         """For a part that cannot be read. It is the reason if the file has nothing else, and otherwise a warning."""
         self.causes.setdefault(cause, message)
@@ -162,3 +169,8 @@ class PassedOver(Section):
 
     def take(self, line: str) -> bool:
         return False
+
+
+def lost_alignment(header: str) -> bool:
+    """Whether the blanks between a text table's headings were squeezed or made tabs."""
+    return "\t" in header.strip() or "  " not in header

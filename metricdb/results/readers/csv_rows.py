@@ -33,6 +33,7 @@ class Header:
     cells: list[str]
     delimiter: str
     columns: dict[str, int]
+    indent: str = ""  # with tabs between the cells, a sign that this may be text whose blanks became tabs
 
     @classmethod
     def parse(cls, line: str) -> Header | None:
@@ -47,6 +48,7 @@ class Header:
             cells,
             delimiter,
             {" ".join(cell.lower().replace("_", " ").split()): i for i, cell in reversed(list(enumerate(cells)))},
+            line[: len(line) - len(line.lstrip())],
         )
 
     def has(self, *names: str) -> bool:
@@ -66,6 +68,7 @@ class CsvTable(Section):
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(reading)
         self.header = header
+        self.is_misaligned = False
         self.unfinished: list[str] = []  # the lines so far of a row with a line break in a cell
 
     def is_row(self, cells: list[str]) -> bool:
@@ -78,6 +81,8 @@ class CsvTable(Section):
         raise NotImplementedError
 
     def _row_in(self, text: str) -> list[str] | None:
+        if self.is_misaligned:
+            return None
         # Blanks before a separator upset the csv module.
         cells = split_csv(
             text.replace(f'" {self.header.delimiter}', f'"{self.header.delimiter}'), self.header.delimiter
@@ -98,6 +103,9 @@ class CsvTable(Section):
         elif cells := next(filter(None, map(self._row_in, _without_glued_output(line))), None):
             self._give_up()
             self.add(cells, line)
+        elif self.header.indent and self.header.delimiter == "\t" and "\t" in line:
+            self.is_misaligned = True  # this may have been the row of units, so no later row can be trusted
+            self.reading.misaligned()
         elif 0 < len(self.unfinished) < _LONGEST_RECORD:
             self.unfinished.append(line)
         elif self.resembles_a_row(line):

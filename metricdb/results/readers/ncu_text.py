@@ -9,7 +9,7 @@ from metricdb.results.launches import Device, Place
 from metricdb.results.readers import ncu_ranges
 from metricdb.results.readers.base import Cause, Reading, Row, Section, Spread
 from metricdb.results.readers.ncu_launches import Launches, opcodes_in, shape_of, without_instances
-from metricdb.results.readers.ncu_text_table import Table
+from metricdb.results.readers.ncu_text_table import TAB, Table
 from metricdb.results.readers.numbers import whole_number
 
 _PROCESS = re.compile(r"\[(\d+)\] .{0,300}@\S{1,300}\s*$")
@@ -69,9 +69,9 @@ class _Text(Section):
         self.has_closing_rulers = False  # the raw page of newer versions has none
 
     def take(self, line: str) -> bool:
-        line = line.expandtabs(4)
         if glued := _GLUED.search(line) if line[:1].strip() else None:
             line = line[glued.start() :]
+        as_written, line = line, line.expandtabs(TAB)
         if not line.strip():
             return True
         if process := _PROCESS.match(line):
@@ -89,14 +89,14 @@ class _Text(Section):
             self.ranges.start_state()
         elif _HEADER.match(line):
             self._end_table()
-            self.header, self.has_headers = line, True
+            self.header, self.has_headers = as_written, True
         elif _RULER.match(line):
             self._ruler(line)
         elif _AFTER_A_TABLE.match(line):
             self._end_table()
             self._note_section(line.strip())
         elif self.table:
-            return self.table.take(line, self.reading.last_line)
+            return self.table.take(as_written, self.reading.last_line)
         else:
             return not self.rows and self.ranges.take(line)
         return True
@@ -116,7 +116,10 @@ class _Text(Section):
         self.sections.add(title)
 
     def foreign(self, line: str) -> None:
-        if self.table and (self.reading.last_line or self.table.resembles_a_row(line)):
+        if self.table and self.table.is_loose and not self.reading.last_line:
+            if self.table.open_brackets or Table.resembles_a_row(line) or re.search(r"\s\d[\d.,]*\s*$", line):
+                self.reading.misaligned()
+        elif self.table and (self.reading.last_line or self.table.resembles_a_row(line)):
             self.reading.broken(line)
         elif self.header and Table.resembles_a_row(line):
             self.reading.warn("a table of ncu was left out, as the line of dashes under its header is missing")

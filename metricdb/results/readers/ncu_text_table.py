@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from metricdb.results.readers import ncu_loose_rows
+
+TAB = 4  # ncu's indent, which an editor may have made a tab
 _MISSING_MARK = "(!)"
 _COUNTER = re.compile(r"[a-z][a-z\d]*__[\w.]+")
 _LONGEST_CELL = 20_000  # it holds any list of opcodes; the rest of a longer list of instances is of no use
@@ -17,18 +20,29 @@ class Table:
 
     columns: list[range]
     flush_left: bool
+    is_loose: bool  # its blanks were squeezed or made tabs, so its cells do not stand under the ruler
+    open_brackets: int = 0  # of a loose row that goes on in the next line
     rows: list[list[str]] = field(default_factory=list)
     filled: list[bool] = field(default_factory=list)  # which cells of the line before reached their column's end
 
     @classmethod
     def under(cls, ruler: str, header: str | None) -> Table | None:
         columns = [range(*dashes.span()) for dashes in re.finditer("-+", ruler)]
-        flush_left = header is not None and len(header.rstrip()) < columns[-1].stop
-        return cls(columns, flush_left) if len(columns) in (3, 5) else None
+        if len(columns) not in (3, 5):
+            return None
+        if header is None:  # old versions print none, but an indent of one blank shows that it was squeezed
+            return cls(columns, flush_left=False, is_loose=columns[0].start == 1)
+        header = header.expandtabs(TAB).rstrip()
+        is_loose = header[columns[1].start : columns[1].stop].strip().lower() != "metric unit"
+        return cls(columns, len(header) < columns[-1].stop, is_loose)
 
     def take(self, line: str, is_last: bool) -> bool:
         """`is_last` is for a line without an end, which counts only if it is as wide as the table."""
-        width = self.columns[-1].stop
+        has_tabs, line, width = "\t" in line.strip(), line.expandtabs(TAB), self.columns[-1].stop
+        self.is_loose |= has_tabs and line[0] == " " and len(line.rstrip()) != width
+        if self.is_loose:
+            cells = None if is_last else self._loose(line)
+            return cells is not None and self._add(cells)
         if is_last and len(line) < width:
             return False
         line = line.rstrip()
@@ -37,6 +51,9 @@ class Table:
             cells = self._aligned(line[-width:])  # a program's output without a line end ran into the row
         if cells is None:
             return not is_last and self._take_unaligned(line)
+        return self._add(cells)
+
+    def _add(self, cells: list[str]) -> bool:
         if self.rows and self._continues(cells):
             self._extend(cells)
         elif cells[0] and (any(cells[1:]) or " " not in cells[0] or "__" in cells[0]):
@@ -54,6 +71,25 @@ class Table:
         if "".join(gaps).strip() or len(line) > last.stop or is_cut:
             return None
         return [line[column.start : column.stop].strip() for column in self.columns]
+
+    def _loose(self, line: str) -> list[str] | None:
+        """A row with a wrapped list of instances is left out: nothing tells which cell its further lines are of."""
+        was_open = self.open_brackets
+        self.open_brackets = max(0, was_open + line.count("(") - line.count(")"))
+        if was_open or self.open_brackets:
+            return None
+        words, blanks = line.split(), [""] * (len(self.columns) - 1)
+        if self._wraps_a_text(words):
+            return [*blanks, " ".join(words)]
+        if len(words) == 1:  # the rest of a long name, or a name without a value
+            return [*words, *blanks]
+        return ncu_loose_rows.cells_of(line, len(self.columns))
+
+    def _wraps_a_text(self, words: list[str]) -> bool:
+        """Whether these words go on with an attribute such as the GPU's name, for which its column was too narrow."""
+        name, *_, value = self.rows[-1] if self.rows else ("", "")
+        is_text = "__" in name and value[:1].isalpha()
+        return is_text and "__" not in words[0] and len(f"{value} {words[0]}") > len(self.columns[-1])
 
     def _continues(self, cells: list[str]) -> bool:
         name, value = self.rows[-1][0], self.rows[-1][-1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from metricdb.results.readers.base import Cause, PassedOver, Reading, Section
+from metricdb.results.readers.base import Cause, PassedOver, Reading, Section, lost_alignment
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.nsys_columns import Columns, Kind
 
@@ -34,6 +34,8 @@ def start_report(line: str, reading: Reading) -> Section | None:
 
 
 def start_csv(header: Header, reading: Reading) -> Section | None:
+    if header.delimiter == "\t" and header.indent.startswith(" "):  # columns whose blanks became tabs
+        return None
     columns = Columns(header.cells, reading, dot_is_usual=header.delimiter != ";")
     return _without_units(columns) or _Csv(header, columns) if columns.kind else None
 
@@ -42,7 +44,7 @@ def start_text(line: str, reading: Reading) -> Section | None:
     """A copy from a web page may have only one blank between its headings."""
     headings = _headings(line)
     columns = Columns(headings if len(headings) > 1 else _SQUEEZED_HEADING.findall(line), reading, dot_is_usual=True)
-    return _without_units(columns) or _Text(columns) if columns.kind else None
+    return _without_units(columns) or _Text(columns, lost_alignment(line)) if columns.kind else None
 
 
 def _without_units(columns: Columns) -> Section | None:
@@ -54,7 +56,7 @@ def _without_units(columns: Columns) -> Section | None:
 
 
 def _headings(line: str) -> list[str]:
-    return re.split(r"\s{2,}", line.strip())
+    return re.split(r"\s{2,}|\t", line.strip())
 
 
 def _starts_another_table(cells: list[str]) -> bool:
@@ -107,9 +109,10 @@ class _Csv(CsvTable):
 
 
 class _Text(Section):
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, is_loose: bool) -> None:
         super().__init__(columns.reading)
         self.columns = columns
+        self.is_loose = is_loose
         self.starts: list[int] = []
         self.ended = False
 
@@ -120,7 +123,7 @@ class _Text(Section):
             return True
         if self.ended or not re.match(r"\s*\d", line):
             return False
-        cells = self._aligned(line) or self._unaligned(line)
+        cells = self._unaligned(line) if self.is_loose else self._aligned(line) or self._unaligned(line)
         if cells:
             self.columns.add(cells, line)
         return bool(cells)
@@ -145,6 +148,8 @@ class _Text(Section):
 
     def foreign(self, line: str) -> None:
         self.ended |= _starts_another_table(_headings(line))
+        if self.is_loose and not (self.ended or self.reading.last_line) and re.match(r"\s*\d[\d.,]*\s+\d", line):
+            return self.reading.misaligned()
         has_figures = re.search(r"\d {2,}\d[\d.,]* {2,}\d", line) or (
             self.reading.last_line and re.match(r"\s*\d", line)
         )

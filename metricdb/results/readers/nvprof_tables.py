@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from metricdb.results.kernel_names import TRACE_WIDTH
 from metricdb.results.launches import NVPROF, UNKNOWN_DEVICE, Place, printed_device
-from metricdb.results.readers.base import Cell, Reading, Row, Section, Spread
+from metricdb.results.readers.base import Cell, Reading, Row, Section, Spread, lost_alignment
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.numbers import whole_number
 
@@ -305,6 +305,8 @@ class _TextTrace(Section):
         super().__init__(reading)
         columns = list(re.finditer(r"\S+(?: \(\d+\))?", header))[4:]
         self.cut_names: set[str] = set()
+        self.is_loose = lost_alignment(header)
+        self.has_stray_units = False
         self.ends = [column.end() for column in columns]
         self.trace = _Trace(reading, [column[0] for column in columns])
         reading.dot_is_usual = True
@@ -312,13 +314,15 @@ class _TextTrace(Section):
     def take(self, line: str) -> bool:
         words = list(re.finditer(r"\S+", line))
         if words and self.trace.device is None and all(_UNIT.fullmatch(word[0]) for word in words):
-            under = {word.end(): word[0] for word in words}  # a unit stands flush right under its name
-            self.trace.units = [under.get(end, "") for end in self.ends]
+            self._note_units(words)
             return True
         found = _trailing_values(line, len(self.ends)) if len(words) > len(self.ends) else None
         row = _TRACE_ROW.match(found[0]) if found else None
         if not found or not row or (self.reading.last_line and len(line.rstrip()) < self.ends[-1]):
             return False
+        if self.has_stray_units:
+            self.reading.misaligned()
+            return True
         known = self.trace.device
         device = known if known and row[1].endswith(known) else row[1]  # a program's output may have run into it
         if row[4] in self.cut_names:
@@ -327,6 +331,15 @@ class _TextTrace(Section):
             self.cut_names.add(row[4])
         self.trace.add(device, row[4], found[1], Place(None, row[2], row[3]))
         return True
+
+    def _note_units(self, words: list[re.Match[str]]) -> None:
+        """A unit stands flush right under its name. Where some names have none, only its place says whose it is."""
+        under = {word.end(): word[0] for word in words}
+        if len(words) == len(self.ends):
+            self.trace.units = list(under.values())
+        else:
+            self.trace.units = [under.get(end, "") for end in self.ends]
+            self.has_stray_units = self.is_loose or not under.keys() <= set(self.ends)
 
     def foreign(self, line: str) -> None:
         if self.trace.resembles_a_row(line):

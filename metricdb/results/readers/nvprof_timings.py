@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from metricdb.results.launches import NVPROF, Place, printed_device
-from metricdb.results.readers.base import Reading, Section
+from metricdb.results.readers.base import Reading, Section, lost_alignment
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.timing_rows import NANOSECONDS, Printed, TimingRows, is_api_call, type_of
 from metricdb.results.records import TimingType
@@ -17,7 +17,7 @@ _TIME = r"\d[\d.,]*(?:e[-+]\d+)?(?:ns|us|ms|s)?"
 _SUMMARY_HEADER = re.compile(r"Time\(%\)\s+Time\s+Calls\s+Avg\s+Min\s+Max\s+Name\s*$", re.I)
 _SUMMARY_ROW = re.compile(
     rf"(?:([A-Z][A-Za-z ()]{{1,20}}):)?\s+(\d[\d.,]*)%?\s+({_TIME})\s+(\d+)"
-    rf"\s+({_TIME})\s+({_TIME})\s+({_TIME})(?: +(.*))?$"
+    rf"\s+({_TIME})\s+({_TIME})\s+({_TIME})(?:\s+(.*))?$"
 )
 _SUMMARY_UNITS = re.compile(r"\s*%((?:\s+(?:ns|us|ms|s)){4})\s*$")
 _TRACE_HEADER = re.compile(r"Start\s+Duration\s.*\bName\s*$", re.I)
@@ -55,7 +55,7 @@ def start_csv(header: Header, reading: Reading) -> Section | None:
 
 def start_text(line: str, reading: Reading) -> Section | None:
     if _SUMMARY_HEADER.search(line):
-        return _TextSummary(reading)
+        return _TextSummary(_Summary(reading, dot_is_usual=True))
     is_a_trace = _TRACE_HEADER.search(line[:1000]) and not _OF_OTHER_TRACES.search(line)
     return _TextTrace(line, reading) if is_a_trace else None
 
@@ -94,9 +94,9 @@ class _Summary:
 
 
 class _TextSummary(Section):
-    def __init__(self, reading: Reading) -> None:
-        super().__init__(reading)
-        self.summary = _Summary(reading, dot_is_usual=True)
+    def __init__(self, summary: _Summary) -> None:
+        super().__init__(summary.reading)
+        self.summary = summary
         self.least_share = 0.0  # of the rows since the last label, in percent
 
     def take(self, line: str) -> bool:
@@ -136,6 +136,8 @@ class _CsvSummary(CsvTable):
     def __init__(self, header: Header, reading: Reading) -> None:
         super().__init__(header, reading)
         self.summary = _Summary(reading, dot_is_usual=header.delimiter == ",")
+        # Text whose blanks became tabs has the same header as a table with tabs, but other rows.
+        self.as_text = _TextSummary(self.summary) if header.delimiter == "\t" else None
 
     def is_row(self, cells: list[str]) -> bool:
         calls = self.header.get(cells, "calls") or ""
@@ -148,6 +150,10 @@ class _CsvSummary(CsvTable):
             self.summary.units = times
         else:
             self.summary.add(get(cells, "type"), get(cells, "name") or "", get(cells, "calls") or "", times, line)
+
+    def foreign(self, line: str) -> None:
+        if not (self.as_text and self.as_text.take(line)):
+            super().foreign(line)
 
     def resembles_a_row(self, line: str) -> bool:
         return bool(re.match(r'"?(?:GPU activities|API calls)|\d+\.\d{6},\d', line))
@@ -187,6 +193,7 @@ class _TextTrace(Section):
         super().__init__(reading)
         self.rows, self.unit = TimingRows(reading, NVPROF, dot_is_usual=True), ""
         self.size_unit = ""
+        self.is_loose = lost_alignment(header)
         self.name_at = len(header.rstrip()) - len("Name")
         # Cells are flush right under their headings, so each starts where the heading before it ends.
         headings = list(re.finditer(r"\S+(?: \S+)?", header))
@@ -198,7 +205,7 @@ class _TextTrace(Section):
 
     def take(self, line: str) -> bool:
         row, name = _TRACE_ROW.match(line), line[self.name_at :].strip()
-        if row and name and line[self.name_at - 2 : self.name_at] == "  ":
+        if row and name and not self.is_loose and line[self.name_at - 2 : self.name_at] == "  ":
             place = Place(None, self._cell(line, "context"), self._cell(line, "stream"))
             time, size = Printed(row[2], self.unit), Printed(self._cell(line, "size") or "", self.size_unit)
             _add_traced(self.rows, _Traced(name, self._cell(line, "device"), time, size, place), line)
@@ -209,7 +216,9 @@ class _TextTrace(Section):
         return True
 
     def foreign(self, line: str) -> None:
-        if re.search(rf"\d(?:ns|us|ms|s)\s+{_TIME}\s", line[:400]) or (
+        if self.is_loose and _TRACE_ROW.match(line):
+            self.reading.misaligned()
+        elif re.search(rf"\d(?:ns|us|ms|s)\s+{_TIME}\s", line[:400]) or (
             self.reading.last_line and re.match(r" *\d", line)
         ):
             self.reading.broken(line)
