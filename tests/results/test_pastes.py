@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 import sqlite3
+import textwrap
 
 import pytest
 from conftest import FIXTURES, output_of
@@ -21,6 +22,11 @@ NVPROF = """\
                    40.00%  4.0000ms         2  2.0000ms  1.0000ms  3.0000ms  cudaMemcpy
 """
 NSYS = (CASES / "cut_alike.txt").read_text()
+NSYS_TRACE = """\
+ Start (ns)  Duration (ns)  CorrId  GrdX  GrdY  GrdZ  Bytes (MB)  Strm   Name
+ ----------  -------------  ------  ----  ----  ----  ----------  ----  -------
+       1000           2000     121     4     1     1                 7  step()
+"""
 NCU = """\
   first(float *) (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 8.6
     Section: Command line profiler metrics
@@ -92,24 +98,19 @@ def test_a_wrapped_row_that_lost_its_alignment_is_reported(loosen):
 
 @loosely
 def test_a_trace_that_lost_its_alignment_is_not_called_truncated(loosen):
-    trace = """\
- Start (ns)  Duration (ns)  CorrId  GrdX  GrdY  GrdZ  Bytes (MB)  Strm   Name
- ----------  -------------  ------  ----  ----  ----  ----------  ----  -------
-       1000           2000     121     4     1     1                 7  step()
-"""
-    assert read(trace).timings[0].total == 2e-6
+    assert read(NSYS_TRACE).timings[0].total == 2e-6
     with pytest.raises(metricdb.MetricDBError, match="squeezed or made tabs"):
-        read(loosen(trace))
+        read(loosen(NSYS_TRACE))
 
 
 @loosely
 @pytest.mark.parametrize("options", ["--print-gpu-trace", "--print-api-trace", "--print-gpu-trace -u us"])
-def test_nvprofs_traces_that_lost_their_alignment_are_whole_or_reported(nvprof, shared, tmp_path, run, options, loosen):
+def test_nvprofs_traces_that_lost_their_alignment_are_whole_or_refused(nvprof, shared, tmp_path, run, options, loosen):
     text = nvprof("-i", shutil.copy(shared / "profiles/timing/t4_vector_add.prof", tmp_path), *options.split())
     (path := tmp_path / "loose.txt").write_text(loosen(text))
-    said = run("convert", path).err
-    assert "truncated" not in said
-    assert "squeezed or made tabs" in said or metricdb.convert(path).timings == read(text).timings
+    done = run("convert", path)
+    is_refused = done.status == 2 and "squeezed or made tabs" in done.err
+    assert is_refused or metricdb.convert(path) == read(text)
 
 
 @loosely
@@ -123,6 +124,42 @@ def test_a_unit_that_lost_its_place_goes_to_no_other_metric(loosen):
     assert read(trace).kernels[0].metrics["gld_throughput"].avg > 5e9
     with pytest.raises(metricdb.MetricDBError, match="squeezed or made tabs"):
         read(loosen(trace))
+
+
+INDENTS = {"none": ("^ +", ""), "blanks": ("^", "    "), "a tab": ("^", "\t"), "tabs for blanks": ("^(    )+", "\t")}
+
+
+@pytest.mark.parametrize("indent", INDENTS.values(), ids=INDENTS)
+@pytest.mark.parametrize("options", ["--print-gpu-trace -u col", "--print-gpu-trace", "--print-api-trace"])
+def test_nvprofs_traces_with_another_indent(nvprof, shared, tmp_path, options, indent):
+    text = nvprof("-i", shutil.copy(shared / "profiles/timing/t4_vector_add.prof", tmp_path), *options.split())
+    assert read(re.sub(*indent, text, flags=re.M)) == read(text)
+
+
+def test_nsyss_trace_without_its_indent():
+    assert read(re.sub("^ +", "", NSYS_TRACE, flags=re.M)).timings[0].total == 2e-6
+
+
+def test_the_runs_of_an_indented_log_stay_apart():
+    result = read(textwrap.indent(NVPROF * 2, "    "))
+    assert [(kernel.run, kernel.invocations) for kernel in result.kernels] == [(1, 1), (1, 1), (2, 1), (2, 1)]
+
+
+def test_a_squeezed_table_that_is_cut():
+    rows = " 1 ipc Executed IPC 2.000000 2.000000 2.000000\n 1 inst_executed Instructions Executed 10 1"
+    result = read(f'Device "Tesla V100 (0)"\n Kernel: step(int)\n{rows}')
+    assert result.truncated and list(result.kernels[0].metrics) == ["ipc"]
+
+
+def test_old_ncus_text_squeezed_and_without_its_indent():
+    lines = without_line(without_line(NCU, 3), 3).splitlines()
+    lines[2] = lines[-1] = f"{'-' * 70} {'-' * 15} {'-' * 30}"
+    assert read("".join(" ".join(line.split()) + "\n" for line in lines)).kernels[0].metrics["ipc"].avg == 2
+
+
+def test_a_grid_with_more_tabs_than_bars():
+    header = "| Time (%) | Total Time (ns) | Instances | Avg (ns) | Min (ns) | Max (ns) |" + "\t" * 20 + "Name |\n"
+    assert read(header + "|\t100.0 |\t\t30 |\t2 |\t15.0 |\t10 |\t20 | step() |\n").timings[0].total == 30e-9
 
 
 def test_a_gpu_keeps_its_timings_below_the_unified_memory_of_another():

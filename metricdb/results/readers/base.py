@@ -174,3 +174,9 @@ class PassedOver(Section):
 def lost_alignment(header: str) -> bool:
     """Whether the blanks between a text table's headings were squeezed or made tabs."""
     return "\t" in header.strip() or "  " not in header
+
+
+def first_cell_ending_at(column: int, line: str) -> str:
+    """Tables of timings have their first cell flush right, which gives a line back the indent that it lost."""
+    text = line.lstrip()
+    return " " * (column - len(text.partition(" ")[0])) + text

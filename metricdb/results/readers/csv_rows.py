@@ -33,12 +33,12 @@ class Header:
     cells: list[str]
     delimiter: str
     columns: dict[str, int]
-    indent: str = ""  # with tabs between the cells, a sign that this may be text whose blanks became tabs
+    indent: str = ""
 
     @classmethod
     def parse(cls, line: str) -> Header | None:
         line = line[line.find('"') :] if re.match(r'[^"]*[^\s",]"[\w ]+","', line) else line  # output ran into it
-        delimiter = max(",;\t|", key=line.count)
+        delimiter = "|" if line.startswith("|") else max(",;\t|", key=line.count)
         cells = split_csv(line, delimiter) if delimiter in line else None
         while cells and not cells[-1]:
             cells.pop()
@@ -50,6 +50,11 @@ class Header:
             {" ".join(cell.lower().replace("_", " ").split()): i for i, cell in reversed(list(enumerate(cells)))},
             line[: len(line) - len(line.lstrip())],
         )
+
+    @property
+    def may_be_text(self) -> bool:
+        """A profiler's text whose blanks became tabs has such a header, and so has a table with an index column."""
+        return bool(self.indent) and self.delimiter == "\t"
 
     def has(self, *names: str) -> bool:
         return all(name in self.columns for name in names)
@@ -103,7 +108,7 @@ class CsvTable(Section):
         elif cells := next(filter(None, map(self._row_in, _without_glued_output(line))), None):
             self._give_up()
             self.add(cells, line)
-        elif self.header.indent and self.header.delimiter == "\t" and "\t" in line:
+        elif self.header.may_be_text and "\t" in line:
             self.is_misaligned = True  # this may have been the row of units, so no later row can be trusted
             self.reading.misaligned()
         elif 0 < len(self.unfinished) < _LONGEST_RECORD:

@@ -30,8 +30,8 @@ class Table:
         columns = [range(*dashes.span()) for dashes in re.finditer("-+", ruler)]
         if len(columns) not in (3, 5):
             return None
-        if header is None:  # old versions print none, but an indent of one blank shows that it was squeezed
-            return cls(columns, flush_left=False, is_loose=columns[0].start == 1)
+        if header is None:  # old versions print none, so only a row can show that the table is loose
+            return cls(columns, flush_left=False, is_loose=False)
         header = header.expandtabs(TAB).rstrip()
         is_loose = header[columns[1].start : columns[1].stop].strip().lower() != "metric unit"
         return cls(columns, len(header) < columns[-1].stop, is_loose)
@@ -40,6 +40,7 @@ class Table:
         """`is_last` is for a line without an end, which counts only if it is as wide as the table."""
         has_tabs, line, width = "\t" in line.strip(), line.expandtabs(TAB), self.columns[-1].stop
         self.is_loose |= has_tabs and line[0] == " " and len(line.rstrip()) != width
+        self.is_loose |= not (self.rows or is_last) and self._is_squeezed(line)
         if self.is_loose:
             cells = None if is_last else self._loose(line)
             return cells is not None and self._add(cells)
@@ -52,6 +53,11 @@ class Table:
         if cells is None:
             return not is_last and self._take_unaligned(line)
         return self._add(cells)
+
+    def _is_squeezed(self, line: str) -> bool:
+        """A whole row with only single blanks is as wide as the table, unless it was squeezed."""
+        is_narrow = "  " not in line and len(line) < self.columns[-1].start
+        return is_narrow and ncu_loose_rows.cells_of(line, len(self.columns)) is not None
 
     def _add(self, cells: list[str]) -> bool:
         if self.rows and self._continues(cells):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from metricdb.results.readers.base import Cause, PassedOver, Reading, Section, lost_alignment
+from metricdb.results.readers.base import Cause, PassedOver, Reading, Section, first_cell_ending_at, lost_alignment
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.nsys_columns import Columns, Kind
 
@@ -114,16 +114,19 @@ class _Text(Section):
         self.columns = columns
         self.is_loose = is_loose
         self.starts: list[int] = []
+        self.first_end = 0
         self.ended = False
 
     def take(self, line: str) -> bool:
         if _RULER.match(line):
             self.ended |= bool(self.starts)  # a second ruler is another table's
             self.starts = [dashes.start() for dashes in re.finditer("-+", line)]
+            self.first_end = line.index("- ") + 1
             return True
         if self.ended or not re.match(r"\s*\d", line):
             return False
-        cells = self._unaligned(line) if self.is_loose else self._aligned(line) or self._unaligned(line)
+        forms = () if self.is_loose else (line, first_cell_ending_at(self.first_end, line))
+        cells = next(filter(None, map(self._aligned, forms)), None) or self._unaligned(line)
         if cells:
             self.columns.add(cells, line)
         return bool(cells)

@@ -25,6 +25,8 @@ _CSV_DEVICE = re.compile(r' \(\d+\)",|,,(?:%|[KMGT]?B/s)(?:,|$)')
 _TRACE_HEADER = re.compile(r"\s*Device\s+Context\s+Stream\s+Kernel\s+(\S.*)", re.I)
 _TRACE_ROW = re.compile(r"\s*(\S.{0,60}?)\s+(\d+)\s+(\d+)\s+(?!\d+\s)(\S.*)")  # a device may end in a number
 _STRAY_ROW = re.compile(rf"\s+\d+\s{{2,}}(?:ipc|[a-z]\w*_\w+)\s{{2,}}(?:[A-Z].{{0,80}}?)?(?:\s+{_VALUE}){{3,4}}\s*$")
+_ROW_START = re.compile(r"\s+\d+\s{2,}[a-z_]")
+_CUT_ROW = re.compile(r"\s+\d*\s*$|\s*\d+\s+(?:ipc|[a-z]\w*_)")  # its blanks may have been squeezed
 _END_OF_TABLE = re.compile(r"=[=\d]+ (?:Profiling|NVPROF|Metric result|Event result|API|Unified|NVTX)")
 _CUT_NAMES = "nvprof cut some kernels' names, so kernels whose names start alike are joined; --csv has whole names"
 _INSTANCE = re.compile(r" \(\d+(?: instances)?\)$")
@@ -235,9 +237,7 @@ class _TextSummary(Section):
         if _END_OF_TABLE.match(line):
             self._end_kernel()
             self.has_ended = True
-        elif self.kernel and re.match(
-            r"\s+\d+\s{2,}[a-z_]\w*" + (r"|\s+\d*\s*$" if self.reading.last_line else ""), line
-        ):
+        elif self.kernel and (_ROW_START.match(line) or (self.reading.last_line and _CUT_ROW.match(line))):
             self.reading.broken(line)
 
     def close(self) -> None:

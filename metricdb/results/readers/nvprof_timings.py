@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from metricdb.results.launches import NVPROF, Place, printed_device
-from metricdb.results.readers.base import Reading, Section, lost_alignment
+from metricdb.results.readers.base import Reading, Section, first_cell_ending_at, lost_alignment
 from metricdb.results.readers.csv_rows import CsvTable, Header
 from metricdb.results.readers.timing_rows import NANOSECONDS, Printed, TimingRows, is_api_call, type_of
 from metricdb.results.records import TimingType
@@ -30,6 +30,7 @@ _OTHER_TITLE = re.compile(r"=[=\d]+ +(?:Unified Memory profiling result|Dependen
 # nvprof's analysis of dependencies and nsys's trace have these beside a start, a duration and a name.
 _OF_OTHER_TRACES = re.compile("Critical path|CorrId", re.I)
 _SUMMARY_COLUMNS = ("time", "avg", "min", "max")
+_START_WIDTH = 40  # more than any start time of a trace takes
 _ROUNDING_OF_A_SHARE = 0.01
 # In a trace, these rows are moments, or belong to the table of unified memory.
 _NOT_TIMED = ("[Unified Memory", "[Range", "[Marker")
@@ -194,6 +195,7 @@ class _TextTrace(Section):
         self.rows, self.unit = TimingRows(reading, NVPROF, dot_is_usual=True), ""
         self.size_unit = ""
         self.is_loose = lost_alignment(header)
+        header = first_cell_ending_at(_START_WIDTH, header)
         self.name_at = len(header.rstrip()) - len("Name")
         # Cells are flush right under their headings, so each starts where the heading before it ends.
         headings = list(re.finditer(r"\S+(?: \S+)?", header))
@@ -204,6 +206,7 @@ class _TextTrace(Section):
         return None if text == "-" else text
 
     def take(self, line: str) -> bool:
+        line = first_cell_ending_at(_START_WIDTH, line)
         row, name = _TRACE_ROW.match(line), line[self.name_at :].strip()
         if row and name and not self.is_loose and line[self.name_at - 2 : self.name_at] == "  ":
             place = Place(None, self._cell(line, "context"), self._cell(line, "stream"))
@@ -235,7 +238,8 @@ class _CsvTrace(CsvTable):
 
     def is_row(self, cells: list[str]) -> bool:
         start = self.header.get(cells, "start") or ""
-        return self.header.fits(cells) and (start[:1].isdigit() or start in NANOSECONDS)
+        is_a_time = start[:1].isdigit() and not (self.header.may_be_text and start.endswith("s"))
+        return self.header.fits(cells) and (is_a_time or start in NANOSECONDS)
 
     def add(self, cells: list[str], line: str) -> None:
         get = self.header.get

@@ -81,6 +81,8 @@ class _Log:
             self.reading.warn("the last line has no line end, so the file may be truncated inside its last value")
 
     def _other_line(self, line: str) -> None:
+        if line.lstrip().startswith("=="):  # a profiler's own remark, in a log that may be indented
+            line = line.lstrip()
         nvprof_timings.note_title(line, self.reading)
         nsys_stats.note_title(line, self.reading)
         if self.section and _NEW_RUN.match(line):
