@@ -136,6 +136,11 @@ def test_nvprofs_traces_with_another_indent(nvprof, shared, tmp_path, options, i
     assert read(re.sub(*indent, text, flags=re.M)) == read(text)
 
 
+def test_nsyss_kernels_under_reworded_headings_are_reported():
+    result = read(" ** CUDA GPU Trace (cuda_gpu_trace):\n\n" + NSYS_TRACE.replace("Name", "What") + NVPROF)
+    assert ["headings are not those" in warning for warning in result.warnings] == [True]
+
+
 def test_nsyss_trace_without_its_indent():
     assert read(re.sub("^ +", "", NSYS_TRACE, flags=re.M)).timings[0].total == 2e-6
 

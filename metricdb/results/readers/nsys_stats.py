@@ -14,6 +14,10 @@ _TITLE = re.compile(
     r"\s*(?:Processing \[.*\] with \[|Running \[.*\.py\b|\*\* .*\(\w+\):\s*$|\[\d+/\d+\] Executing '"
     r"|CUDA [\w ]+ Statistics(?: \([\w ]+\))?:?\s*$)"
 )
+_TITLE_OF_GPU_TIMES = re.compile(
+    r"\b(?:cuda_gpu_(?:kern_sum|kern_gb_sum|mem_time_sum|sum|trace)|gpu(?:kernsum|memtimesum|sum|trace))\b"
+    r"|CUDA Kernel Statistics"
+)
 _FIGURES = re.compile(r'(?:[\s|,;"]*\d[\d.]*(?![\d.])){5}')
 _SQUEEZED_HEADING = re.compile(r"(?:Total Time|Num Calls|\w+)(?: ?\([\w%]+\))?")
 _HEADING = re.compile(r"[A-Z][\w ()/%-]{0,60}")
@@ -21,6 +25,7 @@ _FEWEST_HEADINGS = 3
 _NUMBER = re.compile(r"\d[\d.,]*%?")
 _NO_UNIT = "a table of nsys was left out, as its headings name no unit of time; print it without `nohdrunit`"
 _CUT_HEADINGS = "a table of nsys was left out, as its headings were cut; print it with wider columns, or as CSV"
+_OTHER_HEADINGS = "a table of nsys was left out, as its headings are not those that nsys prints; put them back"
 
 
 def note_title(line: str, reading: Reading) -> None:
@@ -30,7 +35,7 @@ def note_title(line: str, reading: Reading) -> None:
 
 
 def start_report(line: str, reading: Reading) -> Section | None:
-    return _UnderATitle(reading) if _TITLE.match(line) else None
+    return _UnderATitle(reading, bool(_TITLE_OF_GPU_TIMES.search(line))) if _TITLE.match(line) else None
 
 
 def start_csv(header: Header, reading: Reading) -> Section | None:
@@ -68,7 +73,9 @@ def _starts_another_table(cells: list[str]) -> bool:
 class _UnderATitle(PassedOver):
     """What follows a report's title, unless it is a header that we read. Its first line with words tells what it is."""
 
-    is_first = True
+    def __init__(self, reading: Reading, has_gpu_times: bool) -> None:
+        super().__init__(reading)
+        self.is_first, self.has_gpu_times = True, has_gpu_times
 
     def foreign(self, line: str) -> None:
         if not self.is_first or not re.search(r"\w", line):
@@ -78,6 +85,8 @@ class _UnderATitle(PassedOver):
             self.reading.headless("nsys")
         elif re.search("\u2026 +[|A-Z]", line):
             self.reading.left_out(Cause.UNCLEAR_HEADER, _CUT_HEADINGS)
+        elif self.has_gpu_times and re.search(r"\((?:%|[num]?s)\)", line):
+            self.reading.left_out(Cause.UNCLEAR_HEADER, _OTHER_HEADINGS)
 
 
 class _Csv(CsvTable):
